@@ -1,0 +1,34 @@
+//! `semdrift alerts`.
+
+use serde_json::json;
+
+use super::console::{Console, Exit};
+use crate::{
+    model::Result,
+    pipeline::send_test,
+    render::terminal::{Table, Tone},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Send a test message to every recipient and webhook
+    Test,
+}
+
+pub fn run(Command::Test: &Command, console: &Console) -> Result<Exit> {
+    let outcomes = console.with_store(send_test)?;
+    let destinations: Vec<_> = outcomes
+        .iter()
+        .map(|(to, error)| json!({"destination": to, "sent": error.is_none(), "error": error}))
+        .collect();
+    console.print(&json!({"destinations": destinations}), || {
+        let mut table = Table::new(&["to", "outcome"]);
+        for (to, error) in &outcomes {
+            table
+                .row([to.clone(), error.clone().unwrap_or_else(|| "sent".to_owned())])
+                .tone(1, if error.is_some() { Tone::Bad } else { Tone::Good });
+        }
+        table.to_string()
+    })?;
+    Ok(if outcomes.iter().all(|outcome| outcome.1.is_none()) { Exit::Fine } else { Exit::Failed })
+}

@@ -1,0 +1,129 @@
+//! `semdrift changes`.
+
+use chrono::NaiveDate;
+use serde_json::json;
+
+use super::console::{Console, Exit, person, send_waiting};
+use crate::{
+    change::{Change, Decision, Review},
+    model::{Error, Result},
+    pipeline::{Context, Desk, post_alerts, survey::Survey},
+    render::terminal::{self, Tone},
+};
+
+#[derive(clap::Args)]
+pub struct Verdict {
+    id: i64,
+    /// Who decides
+    #[arg(long, value_name = "NAME", value_parser = person)]
+    by: String,
+    /// Why
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the ledger
+    List {
+        #[arg(long, value_name = "F")]
+        feed: Option<String>,
+        /// Only those that wait for a review
+        #[arg(long)]
+        unreviewed: bool,
+        /// Also those that a replay has withdrawn
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show one change's evidence
+    Show { id: i64 },
+    /// It is real, and the new normal
+    Accept(Verdict),
+    /// It is real, and the vendor must undo it
+    Reject {
+        #[command(flatten)]
+        verdict: Verdict,
+        /// Let loads up to this date pass meanwhile
+        #[arg(long, value_name = "D")]
+        waive_until: Option<NaiveDate>,
+    },
+    /// It is not the vendor's doing: a false alarm, a real-world event, or our own change
+    Dismiss(Verdict),
+}
+
+fn desk_of(context: Context<'_>, id: i64) -> Result<Desk<'_>> {
+    let feed = context
+        .ledger
+        .feed_of_change(id)?
+        .ok_or_else(|| Error::invalid(format!("there is no change {id}; `semdrift changes list` lists them")))?;
+    Desk::open(context, context.config.feed(&feed)?)
+}
+
+fn review(
+    context: Context<'_>,
+    verdict: Verdict,
+    decision: Decision,
+    waive_until: Option<NaiveDate>,
+    console: &Console,
+) -> Result<()> {
+    let (mut desk, Verdict { id, by, note }) = (desk_of(context, verdict.id)?, verdict);
+    desk.purge()?;
+    let change = desk.review(Review {
+        change: id,
+        decision,
+        by,
+        at: context.now,
+        note,
+        waive_until,
+        through: std::collections::BTreeMap::new(),
+    })?;
+    post_alerts(&desk, false)?;
+    send_waiting(context);
+    let effect = match (decision, waive_until) {
+        (Decision::Accepted, _) => "It is the new normal.".to_owned(),
+        (Decision::Dismissed, _) => "It is not counted against the vendor.".to_owned(),
+        (_, Some(until)) => format!("Loads that show it pass until {until}."),
+        (_, None) => "Loads that show it keep its severity.".to_owned(),
+    };
+    console.print(&change, || {
+        format!(
+            "{}\n{effect}\n{}",
+            Tone::Plain.on(&format!("Change {id} is {decision}: {}", change.summary)),
+            console.next_step("status")
+        )
+    })
+}
+
+pub fn run(command: Command, console: &Console) -> Result<Exit> {
+    console.with_store(|context| match command {
+        Command::List { feed, unreviewed, all } => {
+            let survey = Survey::of(context, &context.config.chosen(feed.as_slice())?)?;
+            let mut changes: Vec<&Change> = survey
+                .changes()
+                .filter(|change| (all || !change.withdrawn) && (!unreviewed || change.awaits_review()))
+                .collect();
+            changes.sort_by_key(|change| (change.first_seen, change.id));
+            let advice = changes
+                .iter()
+                .rfind(|change| change.awaits_review())
+                .map(|change| console.next_step(&format!("changes show {}", change.id)));
+            console.print(&json!({"changes": changes}), || match changes.len() {
+                0 => "No changes.\n".to_owned(),
+                _ => terminal::changes(changes.iter().copied()).to_string() + &advice.unwrap_or_default(),
+            })
+        }
+        Command::Show { id } => {
+            let desk = desk_of(context, id)?;
+            let evidence = desk.evidence(&desk.change(id)?)?;
+            let advice = evidence
+                .change
+                .awaits_review()
+                .then(|| console.next_step(&format!("changes accept|reject|dismiss {id} --by NAME")));
+            console.print(&evidence, || evidence.text() + &advice.unwrap_or_default())
+        }
+        Command::Accept(verdict) => review(context, verdict, Decision::Accepted, None, console),
+        Command::Reject { verdict, waive_until } => review(context, verdict, Decision::Rejected, waive_until, console),
+        Command::Dismiss(verdict) => review(context, verdict, Decision::Dismissed, None, console),
+    })?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,157 @@
+//! The command line: one file per command. Results go to stdout, and all else to stderr.
+
+mod alerts;
+mod backup;
+mod baseline;
+mod changes;
+mod check;
+mod console;
+mod contract;
+mod demo;
+mod diff;
+mod explain;
+mod gate;
+mod history;
+mod init;
+mod merge;
+mod notice;
+mod profile;
+mod report;
+mod run;
+mod scan;
+mod scorecard;
+mod serve;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use console::{Console, Exit};
+
+use crate::model::{Result, wording::printable};
+
+/// Says when a vendor's export changes meaning, says it once, and keeps the tally.
+#[derive(Parser)]
+#[command(
+    name = "semdrift",
+    version,
+    after_help = "Start with `semdrift demo`, or `semdrift scan FOLDER` on your own exports.\n\
+    Exit codes: 0 pass or warn, 1 stop, 2 could not do the job, 3 no baseline yet."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    console: Console,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Generate a year of nine feeds, run the real pipeline on it, and print the scorecard
+    Demo(demo::Arguments),
+    /// Show the timeline of changes in a folder of old exports; needs no configuration
+    Scan(scan::Arguments),
+    /// Profile a file; needs no configuration
+    Profile(profile::Arguments),
+    /// Show the findings between two files or profiles; needs no configuration
+    Diff(diff::Arguments),
+    /// Merge the profiles of a load's parts
+    Merge(merge::Arguments),
+    /// Add a feed to the configuration, from the files at a path
+    Init(init::Arguments),
+    /// Judge and record one load
+    Check(check::Arguments),
+    /// Make one pass: judge unseen loads, note late feeds, and send what is due
+    Run(run::Arguments),
+    /// Make passes on the schedule, until stopped
+    Serve(serve::Arguments),
+    /// Show the latest loads, open changes and unsent messages
+    Status(status::Arguments),
+    /// Approve what is normal, or show it
+    #[command(subcommand)]
+    Baseline(baseline::Command),
+    /// List, show and review changes
+    #[command(subcommand)]
+    Changes(changes::Command),
+    /// Record what vendors have announced
+    #[command(subcommand)]
+    Notice(notice::Command),
+    /// Tally each vendor's undeclared changes
+    Scorecard(scorecard::Arguments),
+    /// Export a feed's metrics per load
+    History(history::Arguments),
+    /// Write static HTML pages
+    Report(report::Arguments),
+    /// Draft and compare data contracts
+    #[command(subcommand)]
+    Contract(contract::Command),
+    /// Filter a stream of records from stdin to stdout
+    Gate(gate::Arguments),
+    /// Try the destinations of alerts
+    #[command(subcommand)]
+    Alerts(alerts::Command),
+    /// Copy the store consistently, even while it is in use
+    Backup(backup::Arguments),
+    /// Say what a kind of finding means, and what to do about it
+    Explain(explain::Arguments),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn dispatch(command: Command, console: &Console) -> Result<Exit> {
+    console.start(match command {
+        Command::Scorecard(_) => &[console::Format::Html, console::Format::Csv],
+        Command::History(_) => &[console::Format::Csv, console::Format::Parquet],
+        _ => &[],
+    })?;
+    match command {
+        Command::Demo(arguments) => demo::run(&arguments, console),
+        Command::Scan(arguments) => scan::run(&arguments, console),
+        Command::Profile(arguments) => profile::run(&arguments, console),
+        Command::Diff(arguments) => diff::run(&arguments, console),
+        Command::Merge(arguments) => merge::run(&arguments, console),
+        Command::Init(arguments) => init::run(&arguments, console),
+        Command::Check(arguments) => check::run(&arguments, console),
+        Command::Run(arguments) => run::run(&arguments, console),
+        Command::Serve(arguments) => serve::run(&arguments, console),
+        Command::Status(arguments) => status::run(&arguments, console),
+        Command::Baseline(command) => baseline::run(command, console),
+        Command::Changes(command) => changes::run(command, console),
+        Command::Notice(command) => notice::run(command, console),
+        Command::Scorecard(arguments) => scorecard::run(&arguments, console),
+        Command::History(arguments) => history::run(&arguments, console),
+        Command::Report(arguments) => report::run(&arguments, console),
+        Command::Contract(command) => contract::run(command, console),
+        Command::Gate(arguments) => gate::run(arguments, console),
+        Command::Alerts(command) => alerts::run(&command, console),
+        Command::Backup(arguments) => backup::run(&arguments, console),
+        Command::Explain(arguments) => explain::run(&arguments, console),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "semdrift", &mut script);
+            console::write_bytes(&script).map(|()| Exit::Fine)
+        }
+    }
+}
+
+/// Runs the `semdrift` command on this process's arguments, and gives its exit code.
+#[must_use]
+pub fn run_command_line() -> ExitCode {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::read::panic_is_caught() {
+            report_panic(panic);
+        }
+    }));
+    let Arguments { command, console } = Arguments::parse();
+    let exit = dispatch(command, &console).unwrap_or_else(|error| {
+        tracing::error!("{}", printable(&error.to_string()));
+        Exit::Failed
+    });
+    ExitCode::from(match exit {
+        Exit::Fine => 0,
+        Exit::Stop => 1,
+        Exit::Failed => 2,
+        Exit::NoBaseline => 3,
+    })
+}

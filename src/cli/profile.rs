@@ -1,0 +1,122 @@
+//! `semdrift profile`.
+
+use std::path::{Path, PathBuf};
+
+use super::console::{Bar, Console, Exit, write_bytes, write_file};
+use crate::{
+    detect,
+    model::{Error, Result},
+    profile::{Decimal, Key, Options, Profile},
+    read::{Input, Job, ReadSettings},
+    render,
+    source::{self, Fetched},
+};
+
+/// Each of these overrides a guess, as the `read` table of a feed does.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading")]
+pub struct ReadFlags {
+    /// Whether the first row names the columns
+    #[arg(long, value_name = "true|false")]
+    header: Option<bool>,
+    /// Lines above the header
+    #[arg(long, value_name = "N")]
+    skip_rows: Option<usize>,
+    /// One character, "tab" or ", "
+    #[arg(long)]
+    delimiter: Option<String>,
+    /// Such as utf-8, utf-16le or windows-1252
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_parser = [".", ","])]
+    decimal: Option<String>,
+    /// Such as %d/%m/%Y
+    #[arg(long)]
+    date_format: Option<String>,
+    /// The sheet of a workbook
+    #[arg(long)]
+    sheet: Option<String>,
+}
+
+impl ReadFlags {
+    pub fn settings(&self) -> Result<ReadSettings> {
+        let settings = ReadSettings {
+            header: self.header,
+            skip_rows: self.skip_rows,
+            delimiter: self.delimiter.clone(),
+            encoding: self.encoding.clone(),
+            decimal: self.decimal.as_ref().map(|mark| if mark == "," { Decimal::Comma } else { Decimal::Point }),
+            date_format: self.date_format.clone(),
+            sheet: self.sheet.clone(),
+            usually_headerless: false,
+        };
+        settings.validate().map(|()| settings).map_err(Error::Invalid)
+    }
+
+    /// Reads a file, a folder of parts, an object in a bucket, or `-` for stdin, with a progress bar.
+    pub fn read(&self, path: &Path, options: Options) -> Result<Profile> {
+        let mut job = Job { settings: self.settings()?, options, ..Job::default() };
+        if path == Path::new("-") {
+            return job.read(vec![Input::stream("stdin", std::io::stdin())]);
+        } else if path.starts_with("s3:") {
+            return job.read(vec![Input::file(path.display().to_string(), Fetched::of(path)?.path())]);
+        }
+        let (parts, bar) = (source::local_parts(path)?, Bar::new("{bar:32} {bytes}/{total_bytes}"));
+        bar.0.set_length(parts.iter().map(|part| part.bytes).sum());
+        let advance = |bytes: u64| bar.0.inc(bytes);
+        job.progress = Some(&advance);
+        job.read(parts.iter().map(|part| Input::file(&part.name, &part.location)).collect())
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A file, a folder of one load's parts, or - for stdin
+    file: PathBuf,
+    /// A column that identifies a row; repeat it for a key of several
+    #[arg(long, value_name = "COL")]
+    key: Vec<String>,
+    /// Save the profile, for `check`, `diff` or `merge`; - writes it to stdout, and nothing else
+    #[arg(long, value_name = "X.profile")]
+    out: Option<PathBuf>,
+    /// Name this part of a load, so that `merge` knows it by name and not by content
+    #[arg(long, value_name = "LABEL")]
+    part: Option<String>,
+    /// A column that keeps no values, besides those that are recognised
+    #[arg(long, value_name = "COL")]
+    personal: Vec<String>,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+/// Saves the profile where that is asked for, and prints it.
+pub fn finish(profile: &Profile, out: Option<&Path>, console: &Console) -> Result<Exit> {
+    match out {
+        Some(out) if out == Path::new("-") => return write_bytes(&profile.encode()).map(|()| Exit::Fine),
+        Some(out) => write_file(out, &profile.encode())?,
+        None => {}
+    }
+    for guess in detect::guesses(profile) {
+        tracing::warn!("{}{}", guess.column.map(|column| column + ": ").unwrap_or_default(), guess.reason);
+    }
+    console.print(&render::profile::json(profile), || render::profile::text(profile)).map(|()| Exit::Fine)
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
+    let personal = arguments.personal.iter().map(|name| (name.clone(), true)).collect();
+    let mut profile = arguments.read.read(
+        &arguments.file,
+        Options { key: Key::asked_for(arguments.key.clone()), personal, ..Options::default() },
+    )?;
+    if let Some(name) = arguments.personal.iter().find(|name| profile.position(name).is_none()) {
+        return Err(Error::invalid(format!(
+            "--personal: there is no column {name:?}{}",
+            crate::model::suggestion(name, profile.names())
+        )));
+    }
+    if let Some(label) = &arguments.part {
+        profile.label_part(label);
+    }
+    finish(&profile, arguments.out.as_deref(), console)
+}

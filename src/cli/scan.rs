@@ -1,0 +1,52 @@
+//! `semdrift scan`.
+
+use serde_json::json;
+
+use super::{
+    console::{Bar, Console, Exit},
+    profile::ReadFlags,
+};
+use crate::{
+    model::{Report, Result, wording::counted},
+    pipeline::scan,
+    render::{
+        shell_word,
+        terminal::{self, Tone},
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder, or a pattern such as 'exports/{instance}/orders_{date}.csv'
+    path: String,
+    #[command(flatten)]
+    read: ReadFlags,
+}
+
+pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
+    let (pattern, loads, left_out) = scan::discover(&arguments.path)?;
+    if let Some(example) = left_out.first() {
+        tracing::warn!(
+            "{} left out, such as {}: only {pattern} is scanned",
+            counted(left_out.len(), "file"),
+            example.name
+        );
+    }
+    let reports = scan::scan(&loads, &arguments.read.settings()?, &Bar::of_loads())?;
+    console.print(&json!({"loads": reports}), || {
+        let mut text = format!("{}\n\n", Tone::Strong.on(&format!("{} at {pattern}", counted(reports.len(), "load"))));
+        let mut quiet = 0;
+        for (at, report) in reports.iter().enumerate() {
+            let new: Vec<_> = report.findings.iter().filter(|finding| finding.new).collect();
+            let is_first = !reports[..at].iter().any(|earlier: &Report| earlier.instance == report.instance);
+            quiet += usize::from(new.is_empty() && !is_first);
+            if is_first || !new.is_empty() {
+                text += &(terminal::headline(report) + &new.into_iter().map(terminal::finding).collect::<String>());
+            }
+        }
+        text += &format!("\n{} showed nothing new.\n", counted(quiet, "load"));
+        text + &terminal::next_step(&format!("semdrift init {} --feed NAME --vendor NAME", shell_word(&arguments.path)))
+    })?;
+    // A timeline is about the past, so it stops nothing.
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,247 @@
+//! `semdrift.toml` as it is written. Values are checked as they are read, so that errors carry their line.
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+use chrono::NaiveDate;
+use chrono_tz::{TZ_VARIANTS, Tz};
+use lettre::message::Mailbox;
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use super::Schedule;
+use crate::{
+    model::{ColumnRules, Kind, Mode, Severity, SeveritySetting, nearest, suggestion},
+    read::ReadSettings,
+};
+
+/// Declares a value that is checked from its text.
+macro_rules! checked {
+    ($name:ident($inner:ty), $text:ident => $parse:expr) => {
+        #[derive(Clone, Debug, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(pub $inner);
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from($text: String) -> Result<Self, String> {
+                $parse.map(Self)
+            }
+        }
+    };
+}
+
+checked!(Zone(Tz), text => text.parse().map_err(|_| format!("{text:?} is not a time zone{}", suggestion(&text, TZ_VARIANTS.iter().map(|zone| zone.name())))));
+checked!(Address(Mailbox), text => text.parse().map_err(|_| format!("{text:?} is not an email address")));
+checked!(Span(Duration), text => humantime::parse_duration(&text)
+    .ok()
+    .filter(|span| span.as_secs() < 100 * 365 * 86_400)
+    .ok_or_else(|| format!("{text:?} is not a duration; write one such as \"2h\" or \"90d\"")));
+checked!(SmtpUrl(url::Url), text => match url::Url::parse(&text) {
+    Ok(url) if url.password().is_some() => Err("the password does not belong in this file; put it in SEMDRIFT_SMTP_PASSWORD".to_owned()),
+    Ok(url) if ["smtp", "smtps"].contains(&url.scheme()) && url.host_str().is_some() => Ok(url),
+    _ => Err("smtp is not a server's address; write one such as \"smtp://user@mail.example.com:587\"".to_owned()),
+});
+checked!(VariableName(String), text => match text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !text.is_empty() {
+    true => Ok(text),
+    false => Err("this takes the name of an environment variable, not the secret itself".to_owned()),
+});
+
+/// A TOML date, or one in quotes.
+#[derive(Clone, Copy, Debug)]
+pub struct Day(pub NaiveDate);
+
+impl<'de> Deserialize<'de> for Day {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let text = match toml::Value::deserialize(input)? {
+            toml::Value::String(text) => text,
+            other => other.to_string(),
+        };
+        text.parse()
+            .map(Self)
+            .map_err(|_| D::Error::custom(format!("{text} is not a date; write one such as 2027-03-31")))
+    }
+}
+
+/// A list, or a single value in its place.
+pub fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: std::fmt::Display>>(
+    input: D,
+) -> Result<Vec<T>, D::Error> {
+    let text = |value: toml::Value| match value {
+        toml::Value::String(text) => T::try_from(text).map_err(D::Error::custom),
+        other => Err(D::Error::custom(format!("expected text in quotes, not {}", other.type_str()))),
+    };
+    match toml::Value::deserialize(input)? {
+        toml::Value::Array(values) => values.into_iter().map(text).collect(),
+        single => Ok(vec![text(single)?]),
+    }
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub store: Option<PathBuf>,
+    pub timezone: Option<Zone>,
+    pub schedule: Option<Schedule>,
+    pub keep_samples: Option<Span>,
+    pub email: Email,
+    pub alerts: Alerts,
+    pub scorecard: Scorecard,
+    pub vendors: BTreeMap<String, Vendor>,
+    pub feeds: BTreeMap<String, Feed>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Email {
+    pub smtp: Option<SmtpUrl>,
+    pub username: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub from: Option<Address>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub to: Vec<Address>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WebhookFormat {
+    Slack,
+    Teams,
+    Json,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    pub env: VariableName,
+    pub format: Option<WebhookFormat>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Alerts {
+    pub min_severity: Option<Severity>,
+    pub webhook_env: Option<VariableName>,
+    pub webhook_format: Option<WebhookFormat>,
+    pub webhooks: Vec<Webhook>,
+    pub digest: Option<Schedule>,
+    pub remind_after: Option<Span>,
+    pub timeout: Option<Span>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scorecard {
+    #[serde(deserialize_with = "one_or_many")]
+    pub to: Vec<Address>,
+    pub send_after_days: Option<u16>,
+    pub fiscal_year_start: Option<u32>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Vendor {
+    pub name: Option<String>,
+    pub notice_days: Option<u16>,
+    pub renewal: Option<Day>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Instance {
+    pub like: Option<String>,
+    pub until: Option<Day>,
+}
+
+/// A table or a query in PostgreSQL.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Database {
+    pub url: Option<String>,
+    pub table: Option<String>,
+    pub query: Option<String>,
+    pub date_column: Option<String>,
+    pub instance_column: Option<String>,
+    pub password_env: Option<VariableName>,
+    pub ca_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Promotion {
+    pub share: f64,
+    pub days: u16,
+}
+
+impl Default for Promotion {
+    fn default() -> Self {
+        Self { share: 0.6, days: 14 }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Feed {
+    pub vendor: String,
+    pub path: String,
+    pub mode: Option<Mode>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub key: Vec<String>,
+    pub due: Option<Schedule>,
+    pub grace: Option<Span>,
+    pub settle: Option<Span>,
+    #[serde(default)]
+    pub strict_shape: bool,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub unread: Vec<String>,
+    pub contract: Option<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub to: Vec<Address>,
+    #[serde(default)]
+    pub read: ReadSettings,
+    pub postgres: Option<Database>,
+    pub loaded_into: Option<Database>,
+    #[serde(default)]
+    pub promote: Promotion,
+    #[serde(default)]
+    pub instances: BTreeMap<String, Instance>,
+    #[serde(default)]
+    pub severity: BTreeMap<Kind, SeveritySetting>,
+    #[serde(default)]
+    pub columns: BTreeMap<String, ColumnRules>,
+}
+
+/// Turns serde's ``unknown field `x`, expected one of …`` into a word and its nearest valid one.
+fn reworded(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let noun = [("unknown field", "key"), ("unknown variant", "value")]
+        .into_iter()
+        .find(|(start, _)| message.starts_with(start));
+    match (noun, quoted.next()) {
+        (Some((_, noun)), Some(word)) => {
+            format!("unknown {noun} {word:?}; try {:?}", nearest(word, quoted).unwrap_or_default())
+        }
+        _ => message.replace("missing field", "this table needs the key").replace('`', "\""),
+    }
+}
+
+impl File {
+    /// An error is a line and its cause. It never quotes the line, which may hold a secret by mistake.
+    pub fn parse(text: &str) -> Result<Self, (usize, String)> {
+        toml::from_str(text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or("");
+            let line = before.matches('\n').count() + 1;
+            let written = text.lines().nth(line - 1).unwrap_or("");
+            let hint = match error.message() {
+                cause if cause.contains("escape") || cause.contains("unicode") => {
+                    "; write a Windows path with forward slashes or in single quotes"
+                }
+                _ if written.contains(['“', '”', '‘', '’']) => {
+                    "; the line has curly quotes, and TOML needs straight ones"
+                }
+                _ if written.contains('\u{a0}') => "; the line has a no-break space",
+                _ => "",
+            };
+            (line, reworded(error.message().trim()) + hint)
+        })
+    }
+}

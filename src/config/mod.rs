@@ -1,0 +1,321 @@
+//! The configuration, checked and with its defaults filled in.
+
+mod file;
+mod pattern;
+mod schedule;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use chrono_tz::Tz;
+pub use file::{Database, Promotion, Webhook, WebhookFormat};
+use lettre::message::Mailbox;
+pub use pattern::{PathPattern, find_date};
+pub use schedule::Schedule;
+
+use crate::{
+    contract::Contract,
+    model::{Error, FeedRules, Result, Severity, Stamp, suggestion},
+    read::ReadSettings,
+    scorecard::{Quarter, Vendor},
+};
+
+pub const FILE_NAME: &str = "semdrift.toml";
+
+/// Where a feed's loads come from.
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Folder { root: PathBuf, pattern: PathPattern },
+    Bucket { bucket: String, pattern: PathPattern },
+    Database(Database),
+}
+
+#[derive(Debug)]
+pub struct Feed {
+    pub name: String,
+    pub vendor: Vendor,
+    pub origin: Origin,
+    pub rules: FeedRules,
+    pub read: ReadSettings,
+    pub due: Option<Schedule>,
+    pub grace: TimeDelta,
+    /// How long a file must have been left alone before it is read.
+    pub settle: Duration,
+    pub contract: Option<Contract>,
+    pub to: Vec<Mailbox>,
+    pub loaded_into: Option<Database>,
+    pub promote: Promotion,
+    pub instances: Vec<String>,
+    pub likes: BTreeMap<String, String>,
+    pub until: BTreeMap<String, NaiveDate>,
+}
+
+#[derive(Debug)]
+pub struct Email {
+    pub smtp: Option<url::Url>,
+    pub username: Option<String>,
+    pub ca_file: Option<PathBuf>,
+    pub from: Mailbox,
+    pub to: Vec<Mailbox>,
+    /// Where mail is written when there is no server.
+    pub outbox: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Alerts {
+    pub min_severity: Severity,
+    pub webhooks: Vec<Webhook>,
+    pub digest: Option<Schedule>,
+    pub remind_after: TimeDelta,
+    pub timeout: Duration,
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub store: PathBuf,
+    pub timezone: Tz,
+    pub schedule: Schedule,
+    pub keep_samples: TimeDelta,
+    pub email: Email,
+    pub alerts: Alerts,
+    pub scorecard_to: Vec<Mailbox>,
+    pub send_after_days: u16,
+    pub fiscal_year_start: u32,
+    pub feeds: Vec<Feed>,
+}
+
+/// A text file as an editor on any system may have saved it.
+pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
+    let is_unicode = encoding_rs::Encoding::for_bom(&bytes).is_some() || std::str::from_utf8(&bytes).is_ok();
+    Ok(if is_unicode { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 }
+        .decode(&bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
+}
+
+pub fn read_contract(path: &Path) -> Result<Contract> {
+    Contract::parse(&read_text(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+}
+
+fn delta(span: Option<file::Span>, default: TimeDelta) -> TimeDelta {
+    span.and_then(|span| TimeDelta::from_std(span.0).ok()).unwrap_or(default)
+}
+
+fn mailboxes(addresses: Vec<file::Address>, default: &[Mailbox]) -> Vec<Mailbox> {
+    if addresses.is_empty() { default.to_vec() } else { addresses.into_iter().map(|address| address.0).collect() }
+}
+
+fn database(settings: Database, default_url: Option<&str>, base: &Path) -> std::result::Result<Database, String> {
+    let url = settings
+        .url
+        .clone()
+        .or(default_url.map(str::to_owned))
+        .ok_or("loaded_into needs a url, such as \"postgres://user@host/db\"")?;
+    match url::Url::parse(&url) {
+        Ok(parsed) if parsed.password().is_some() || url.contains("password=") => {
+            Err("the password does not belong in this file; put it in PGPASSWORD".to_owned())
+        }
+        Ok(_) if settings.table.is_some() == settings.query.is_some() => {
+            Err("PostgreSQL needs either a table or a query".to_owned())
+        }
+        Ok(parsed) if parsed.scheme().starts_with("postgres") => {
+            Ok(Database { url: Some(url), ca_file: settings.ca_file.map(|file| base.join(file)), ..settings })
+        }
+        _ => Err("the database's address is not valid; write one such as \"postgres://user@host/db\"".to_owned()),
+    }
+}
+
+fn origin(path: &str, postgres: Option<Database>, base: &Path) -> std::result::Result<Origin, String> {
+    match path.split_once("://") {
+        Some(("postgres" | "postgresql", _)) => {
+            let postgres =
+                postgres.ok_or("a database as the path needs postgres = { table = \"…\" } or { query = \"…\" }")?;
+            Ok(Origin::Database(database(postgres, Some(path), base)?))
+        }
+        Some(("s3", rest)) => {
+            let (bucket, key) = rest
+                .split_once('/')
+                .ok_or("an S3 path needs a bucket and a pattern, as in \"s3://bucket/exports/{date}.csv\"")?;
+            Ok(Origin::Bucket { bucket: bucket.to_owned(), pattern: PathPattern::new(key)? })
+        }
+        Some((scheme, _)) => Err(format!("{scheme}:// is not known; a path is a file pattern, s3://… or postgres://…")),
+        None if path.trim().is_empty() => Err("the path is empty".to_owned()),
+        None => {
+            let pattern = PathPattern::new(&path.replace('\\', "/"))?;
+            Ok(Origin::Folder { root: base.join(&pattern.root), pattern })
+        }
+    }
+}
+
+impl Feed {
+    fn resolve(
+        name: String,
+        raw: file::Feed,
+        vendors: &BTreeMap<String, file::Vendor>,
+        config: &Config,
+        base: &Path,
+    ) -> std::result::Result<Self, String> {
+        raw.read.validate()?;
+        // A vendor needs no table of its own, so only a near miss can be told from a new one.
+        let is_slip = |known: &&String| {
+            **known != raw.vendor && strsim::damerau_levenshtein(&known.to_lowercase(), &raw.vendor.to_lowercase()) <= 1
+        };
+        if let Some(meant) = vendors.keys().find(is_slip).filter(|_| {
+            !vendors.contains_key(&raw.vendor)
+                && raw.vendor.len() > 3
+                && !raw.vendor.ends_with(|c: char| c.is_ascii_digit())
+        }) {
+            tracing::warn!("feed {name}: the vendor {:?} has no [vendors] table; is {meant:?} meant?", raw.vendor);
+        }
+        let contract = raw.contract.as_deref().map(|setting| {
+            let (path, table) = setting.rsplit_once('#').map_or((setting, None), |(path, table)| (path, Some(table)));
+            read_contract(&base.join(path))
+                .map_err(|error| error.to_string())?
+                .for_feed(&name, table)
+                .map_err(|cause| format!("{path}: {cause}"))
+        });
+        let contract = contract.transpose()?;
+        let (timezone, mode, strict_shape) = (config.timezone, raw.mode, raw.strict_shape);
+        let mut rules = FeedRules {
+            timezone,
+            mode,
+            strict_shape,
+            key: raw.key,
+            unread: raw.unread,
+            severity: raw.severity,
+            columns: raw.columns,
+        };
+        for field in contract.iter().flat_map(|contract| &contract.table().fields) {
+            rules.unread.extend(field.names().filter(|_| field.is_unread()).map(str::to_owned));
+            for name in field.names().filter(|_| field.is_personal) {
+                rules.columns.entry(name.to_owned()).or_default().personal.get_or_insert(true);
+            }
+        }
+        let known = vendors.get(&raw.vendor);
+        let notice_days = known
+            .and_then(|vendor| vendor.notice_days)
+            .map(i64::from)
+            .or(contract.as_ref().and_then(|contract| contract.notice_days));
+        let instances = || raw.instances.iter().map(|(name, instance)| (name.clone(), instance));
+        Ok(Self {
+            vendor: Vendor {
+                name: known.and_then(|vendor| vendor.name.clone()).unwrap_or_else(|| raw.vendor.clone()),
+                notice_days: notice_days.unwrap_or(0),
+                renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
+                id: raw.vendor,
+            },
+            origin: origin(&raw.path, raw.postgres, base)?,
+            loaded_into: raw.loaded_into.map(|settings| database(settings, None, base)).transpose()?,
+            grace: delta(raw.grace, TimeDelta::zero()),
+            settle: raw.settle.map_or(Duration::from_secs(1), |span| span.0),
+            to: mailboxes(raw.to, &config.email.to),
+            instances: raw.instances.keys().cloned().collect(),
+            likes: instances().filter_map(|(name, instance)| Some((name, instance.like.clone()?))).collect(),
+            until: instances().filter_map(|(name, instance)| Some((name, instance.until?.0))).collect(),
+            due: raw.due,
+            promote: raw.promote,
+            read: raw.read,
+            name,
+            rules,
+            contract,
+        })
+    }
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            let path = path.display();
+            return Err(Error::invalid(format!(
+                "there is no {path}; make one with `semdrift init PATH --feed NAME --vendor NAME`, or pass --config"
+            )));
+        }
+        Self::parse(&read_text(path)?, path)
+    }
+
+    pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        let at_line = |line: usize, cause: String| Error::invalid(format!("{}, line {line}: {cause}", path.display()));
+        let line_of = |word: &str| text.lines().position(|line| line.contains(word)).map_or(1, |at| at + 1);
+        let raw = file::File::parse(text).map_err(|(line, cause)| at_line(line, cause))?;
+        let base = path.parent().unwrap_or(Path::new(""));
+        let fiscal_year_start = raw.scorecard.fiscal_year_start.unwrap_or(1);
+        if !(1..=12).contains(&fiscal_year_start) {
+            return Err(at_line(line_of("fiscal_year_start"), "fiscal_year_start is a month, from 1 to 12".to_owned()));
+        }
+        if raw.email.smtp.is_some()
+            && raw.email.to.is_empty()
+            && raw.scorecard.to.is_empty()
+            && raw.feeds.values().all(|feed| feed.to.is_empty())
+        {
+            return Err(at_line(line_of("smtp"), "mail has a server but nobody to go to; add to = [\"…\"]".to_owned()));
+        }
+        let address = |text: &str| text.parse::<Mailbox>().map_err(|error| Error::invalid(error.to_string()));
+        let nobody = if raw.email.smtp.is_some() { Vec::new() } else { vec![address("semdrift@localhost")?] };
+        let to = mailboxes(raw.email.to, &nobody);
+        let single_webhook = raw.alerts.webhook_env.map(|env| Webhook { env, format: raw.alerts.webhook_format });
+        let mut config = Self {
+            store: base.join(raw.store.unwrap_or_else(|| "semdrift.db".into())),
+            timezone: raw.timezone.map_or(Tz::UTC, |zone| zone.0),
+            schedule: raw.schedule.map_or_else(|| "*/15 * * * *".to_owned().try_into(), Ok).map_err(Error::Invalid)?,
+            keep_samples: delta(raw.keep_samples, TimeDelta::days(45)),
+            scorecard_to: mailboxes(raw.scorecard.to, &to),
+            email: Email {
+                smtp: raw.email.smtp.map(|url| url.0),
+                username: raw.email.username,
+                ca_file: raw.email.ca_file.map(|file| base.join(file)),
+                from: raw.email.from.map_or_else(|| address("semdrift@localhost"), |from| Ok(from.0))?,
+                to,
+                outbox: base.join("outbox"),
+            },
+            alerts: Alerts {
+                min_severity: raw.alerts.min_severity.unwrap_or(Severity::Warn),
+                webhooks: single_webhook.into_iter().chain(raw.alerts.webhooks).collect(),
+                digest: raw.alerts.digest,
+                remind_after: delta(raw.alerts.remind_after, TimeDelta::days(7)),
+                timeout: raw
+                    .alerts
+                    .timeout
+                    .map_or(Duration::from_secs(10), |span| span.0.max(Duration::from_millis(100))),
+            },
+            send_after_days: raw.scorecard.send_after_days.unwrap_or(7),
+            fiscal_year_start,
+            feeds: Vec::new(),
+        };
+        for (name, feed) in raw.feeds {
+            let line = line_of(&format!("feeds.{name}"));
+            let resolved = Feed::resolve(name.clone(), feed, &raw.vendors, &config, base);
+            config.feeds.push(resolved.map_err(|cause| at_line(line, format!("feed {name}: {cause}")))?);
+        }
+        Ok(config)
+    }
+
+    pub fn feed(&self, name: &str) -> Result<&Feed> {
+        self.feeds.iter().find(|feed| feed.name == name).ok_or_else(|| {
+            let hint = suggestion(name, self.feeds.iter().map(|feed| feed.name.as_str()));
+            Error::invalid(format!(
+                "the configuration has no feed {name:?}{}",
+                if hint.is_empty() { "; add one with `semdrift init`" } else { &hint }
+            ))
+        })
+    }
+
+    /// The named feeds, or all of them.
+    pub fn chosen(&self, names: &[String]) -> Result<Vec<&Feed>> {
+        names.iter().try_for_each(|name| self.feed(name).map(drop))?;
+        Ok(self.feeds.iter().filter(|feed| names.is_empty() || names.contains(&feed.name)).collect())
+    }
+
+    pub fn day_of(&self, instant: DateTime<Utc>) -> NaiveDate {
+        Stamp::local(instant, self.timezone).date()
+    }
+
+    pub fn quarter_of(&self, date: NaiveDate) -> Quarter {
+        Quarter::containing(date, self.fiscal_year_start)
+    }
+}

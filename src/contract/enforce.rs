@@ -1,0 +1,228 @@
+//! Holding every row of a load to its contract, in the same pass as the profile.
+
+use chrono::TimeDelta;
+use hashbrown::{HashMap, HashSet};
+
+use super::{Contract, Logical, Operator, Rule, ServiceLevel, Test, breach};
+use crate::{
+    model::{
+        Finding, Severity, Skipped, Stamp,
+        wording::{clipped, count, counted, list, percent, value},
+    },
+    profile::{Batch, DateOrder, Decimal, Observer, Profile, Reading, Spelling, personal},
+    sketch::{mix, stats::ratio},
+};
+
+const EXAMPLES: usize = 3;
+/// Past this many keys, uniqueness is checked on those that hash to a fixed fraction.
+const MOST_KEYS: usize = 3_000_000;
+const MOST_REMEMBERED: usize = 1024;
+
+#[derive(Default)]
+struct Failures {
+    rows: u64,
+    /// The rows that came while the load had the rule's columns.
+    tried: u64,
+    examples: Vec<String>,
+    verdicts: HashMap<u64, bool>,
+    keys: HashSet<u64>,
+    halvings: u32,
+}
+
+impl Failures {
+    fn note(&mut self, text: &[u8], rows: u64) {
+        self.rows += rows;
+        let text = String::from_utf8_lossy(text);
+        if self.examples.len() < EXAMPLES && !text.is_empty() {
+            let example = personal::mask(&text, true).map_or_else(|| clipped(&text, 40), str::to_owned);
+            if !self.examples.contains(&example) {
+                self.examples.push(example);
+            }
+        }
+    }
+
+    fn count_repeats(&mut self, batch: &Batch, columns: &[usize]) {
+        for row in 0..batch.rows {
+            let cells = || columns.iter().map(|&at| batch.columns[at].cells[row]);
+            let key = cells().fold(0, |key, cell| mix(key ^ cell.hash));
+            if cells().any(|cell| cell.is_filled()) && key.trailing_zeros() >= self.halvings && !self.keys.insert(key) {
+                let example = if let [only] = columns {
+                    batch.columns[*only].text_of(batch.columns[*only].cells[row])
+                } else {
+                    &[]
+                };
+                self.note(example, 1 << self.halvings);
+            }
+            if self.keys.len() > MOST_KEYS {
+                self.halvings += 1;
+                self.keys.retain(|key| key.trailing_zeros() >= self.halvings);
+            }
+        }
+    }
+}
+
+pub struct Enforcer<'a> {
+    contract: &'a Contract,
+    readings: Vec<Reading>,
+    failures: Vec<Failures>,
+}
+
+impl Observer for Enforcer<'_> {
+    fn observe(&mut self, names: &[String], batch: &Batch) {
+        let table = self.contract.table();
+        for (rule, failures) in table.rules.iter().zip(&mut self.failures) {
+            let Some(columns) =
+                columns_of(rule).iter().map(|name| table.position(name, names)).collect::<Option<Vec<_>>>()
+            else {
+                continue;
+            };
+            failures.tried += batch.rows as u64;
+            match (&rule.test, columns.first()) {
+                (Test::Unique(_), _) => failures.count_repeats(batch, &columns),
+                (Test::RowCount, _) | (_, None) => {}
+                (_, Some(&at)) => {
+                    for &cell in &batch.columns[at].cells {
+                        let text = batch.columns[at].text_of(cell);
+                        let known = failures.verdicts.get(&cell.hash).copied();
+                        let fails = known.unwrap_or_else(|| rule.fails(&String::from_utf8_lossy(text), &self.readings));
+                        if known.is_none() && failures.verdicts.len() < MOST_REMEMBERED {
+                            failures.verdicts.insert(cell.hash, fails);
+                        }
+                        if fails {
+                            failures.note(text, 1);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn columns_of(rule: &Rule) -> &[String] {
+    match &rule.test {
+        Test::Unique(columns) => columns,
+        _ => rule.column.as_slice(),
+    }
+}
+
+impl<'a> Enforcer<'a> {
+    /// A column's spelling is only decided once it has been read, so where `known` leaves it
+    /// open, a cell may fit either way.
+    pub fn new(contract: &'a Contract, known: Spelling) -> Self {
+        let others = Spelling { decimal: Some(Decimal::Comma), order: Some(DateOrder::DayFirst) };
+        let failures = contract.table().rules.iter().map(|_| Failures::default()).collect();
+        Self { contract, readings: vec![known.reading(), known.or(others).reading()], failures }
+    }
+
+    fn judge(&self, rule: &Rule, failures: &mut Failures, profile: &Profile) -> Result<Option<Finding>, Skipped> {
+        let (table, names) = (self.contract.table(), profile.names().collect::<Vec<_>>());
+        let column = rule.column.as_ref().and_then(|name| table.position(name, &names)).map(|at| &profile.columns[at]);
+        let skipped =
+            |why: &str| Skipped::new(rule.column.as_deref(), format!("contract: {} was not run: {why}", rule.name));
+        let minds_nulls = matches!(rule.test, Test::Required | Test::Missing(_));
+        let is_lacking = columns_of(rule).iter().any(|name| table.position(name, &names).is_none());
+        if is_lacking
+            && (!minds_nulls
+                || rule.column.as_ref().and_then(|name| table.field(name)).is_some_and(super::Field::is_unread))
+        {
+            return Err(skipped("the load has no such column"));
+        }
+        match column.filter(|_| failures.tried == 0 && profile.rows > 0) {
+            // A profile that was made elsewhere still has exact counts of most columns.
+            Some(column) if column.complete => {
+                let repeats = matches!(rule.test, Test::Unique(_));
+                for (text, rows) in column
+                    .values
+                    .iter()
+                    .filter(|&(text, rows)| if repeats { rows > 1 } else { rule.fails(text, &[column.reading]) })
+                {
+                    failures.note(text.as_bytes(), rows - u64::from(repeats));
+                }
+                failures.rows += (column.blank + column.absent) * u64::from(minds_nulls);
+            }
+            Some(column) if rule.test == Test::Required => failures.rows = column.missing_as(column.column_type()),
+            _ if failures.tried == 0 && profile.rows > 0 && !is_lacking && rule.test != Test::RowCount => {
+                return Err(skipped("it needs the rows, and the load came as a profile"));
+            }
+            _ => failures.rows += (profile.rows - failures.tried) * u64::from(minds_nulls),
+        }
+        if let Some(column) = column.filter(|_| rule.test == Test::Type && profile.source.is_unordered()) {
+            failures.rows += match rule.cell_type.logical {
+                Some(Logical::Integer | Logical::Number | Logical::Boolean) => column.quoted().unwrap_or(0),
+                Some(Logical::String) => column
+                    .filled_as(crate::model::ColumnType::String)
+                    .saturating_sub(column.stored_as_text.unwrap_or(u64::MAX)),
+                _ => 0,
+            };
+        }
+
+        let rows = if rule.test == Test::RowCount { profile.rows } else { failures.rows };
+        if rule.operator.allows(if rule.in_percent { 100.0 * ratio(rows, profile.rows) } else { rows as f64 }) {
+            return Ok(None);
+        }
+        let shows_values = column.is_some_and(|column| column.withheld.is_none()) && !failures.examples.is_empty();
+        let examples = if shows_values {
+            format!(", such as {}", list(failures.examples.iter().map(|text| value(text)), EXAMPLES))
+        } else {
+            String::new()
+        };
+        let allowed = match rule.operator {
+            Operator::Be(0.0) => String::new(),
+            operator => format!("; the {} must {operator}", if rule.in_percent { "percentage" } else { "number" }),
+        };
+        let message = match rule.test {
+            Test::RowCount => {
+                format!("the load has {}, and by the contract the number must {}", counted(rows, "row"), rule.operator)
+            }
+            _ if is_lacking => {
+                format!("the column is missing, so none of {} is {}", counted(profile.rows, "row"), rule.promise())
+            }
+            _ => format!(
+                "{} of {} rows ({}) are not {}{examples}{allowed}",
+                count(rows),
+                count(profile.rows),
+                percent(ratio(rows, profile.rows)),
+                rule.promise()
+            ),
+        };
+        let name = column.map(|column| column.name.as_str()).or(rule.column.as_deref());
+        Ok(Some(Finding {
+            severity: rule.severity,
+            ..breach(&rule.name, name, format!("{}: {message}", rule.name)).on_rows(rows)
+        }))
+    }
+
+    /// How old the newest row was when the load arrived.
+    fn latency_breach(&self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> Option<Finding> {
+        let latency = self.contract.latency.as_ref()?;
+        let element = latency
+            .element
+            .as_deref()
+            .and_then(|element| profile.column(element).or_else(|| profile.column(element.split_once('.')?.1)));
+        let newest = element
+            .and_then(|column| Some(column.tally.span?.1 + if column.tally.hours.is_empty() { 86_399 } else { 0 }));
+        let age = TimeDelta::seconds(arrived.seconds() - newest.unwrap_or(stamp.end().seconds()));
+        let message = format!(
+            "latency: the newest data was {} old on arrival, and {} is promised",
+            ServiceLevel::spelled(age),
+            ServiceLevel::spelled(latency.limit)
+        );
+        (age > latency.limit).then(|| Finding {
+            severity: Severity::Stop,
+            ..breach("latency", element.map(|column| column.name.as_str()), message)
+        })
+    }
+
+    /// `profile` says which columns are withheld, and so give no examples.
+    pub fn finish(mut self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> (Vec<Finding>, Vec<Skipped>) {
+        let (mut findings, mut skipped) = (Vec::new(), self.contract.table().skipped.clone());
+        for (rule, mut failures) in self.contract.table().rules.iter().zip(std::mem::take(&mut self.failures)) {
+            match self.judge(rule, &mut failures, profile) {
+                Ok(finding) => findings.extend(finding),
+                Err(skip) => skipped.push(skip),
+            }
+        }
+        findings.extend(self.latency_breach(profile, stamp, arrived));
+        (findings, skipped)
+    }
+}

@@ -1,0 +1,169 @@
+//! Data contracts in the Open Data Contract Standard: what a feed was promised to be. No I/O.
+
+mod compile;
+pub mod diff;
+mod enforce;
+mod odcs;
+mod rule;
+pub mod sql;
+
+use std::collections::BTreeMap;
+
+use chrono::TimeDelta;
+pub use enforce::Enforcer;
+pub use odcs::Logical;
+pub use rule::{Operator, Rule, Test};
+
+use crate::model::{Finding, Kind, Skipped, Stamp, suggestion, wording::list};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// A nested property's name is its dotted path.
+    pub name: String,
+    pub physical_name: Option<String>,
+    pub logical: Option<Logical>,
+    pub physical_type: Option<String>,
+    pub format: Option<String>,
+    pub is_personal: bool,
+    pub description: Option<String>,
+    /// Gross or net, currency and unit.
+    pub meaning: BTreeMap<&'static str, String>,
+    /// Legal basis and retention.
+    pub terms: BTreeMap<&'static str, String>,
+    /// Empty where the contract says that nobody reads it, and none where it does not say.
+    pub consumers: Option<Vec<String>>,
+}
+
+impl Field {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [self.name.as_str()].into_iter().chain(self.physical_name.as_deref())
+    }
+
+    pub fn is_unread(&self) -> bool {
+        self.consumers.as_ref().is_some_and(Vec::is_empty)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub name: String,
+    pub physical_name: Option<String>,
+    pub fields: Vec<Field>,
+    pub rules: Vec<Rule>,
+    /// The rules that semdrift cannot run.
+    pub skipped: Vec<Skipped>,
+}
+
+impl Table {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.names().any(|known| known == name))
+    }
+
+    /// Where a property stands among a load's columns, under either of its names.
+    pub fn position<T: AsRef<str>>(&self, property: &str, columns: &[T]) -> Option<usize> {
+        let find = |name: &str| columns.iter().position(|column| column.as_ref() == name);
+        find(property).or_else(|| self.field(property)?.names().find_map(find))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServiceLevel {
+    pub limit: TimeDelta,
+    /// `table.column`.
+    pub element: Option<String>,
+}
+
+impl ServiceLevel {
+    pub fn spelled(span: TimeDelta) -> String {
+        humantime::format_duration(std::time::Duration::from_secs(span.num_minutes().max(0) as u64 * 60)).to_string()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Contract {
+    pub version: String,
+    pub owner: Option<String>,
+    pub notice_days: Option<i64>,
+    pub latency: Option<ServiceLevel>,
+    pub frequency: Option<ServiceLevel>,
+    /// A feed's contract has exactly one.
+    pub tables: Vec<Table>,
+}
+
+fn breach(rule: &str, column: Option<&str>, message: String) -> Finding {
+    Finding {
+        column: column.map(str::to_owned),
+        rule: Some(rule.to_owned()),
+        ..Finding::of_load(Kind::RuleViolated, message)
+    }
+}
+
+impl Contract {
+    /// An error names its line and its cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        compile::compile(text)
+    }
+
+    /// Keeps the one table that is about a feed: the one asked for, the only one, or its namesake.
+    pub fn for_feed(mut self, feed: &str, asked: Option<&str>) -> Result<Self, String> {
+        if self.tables.len() > 1 || asked.is_some() {
+            let wanted = asked.unwrap_or(feed);
+            let hint = suggestion(wanted, self.tables.iter().map(|table| table.name.as_str()));
+            self.tables.retain(|table| table.name == wanted || table.physical_name.as_deref() == Some(wanted));
+            if self.tables.is_empty() {
+                return Err(format!(
+                    "it has no table {wanted:?}; name one after the path, as in \"file.yaml#table\"{hint}"
+                ));
+            }
+        }
+        self.tables.resize_with(1, Table::default);
+        Ok(self)
+    }
+
+    pub fn table(&self) -> &Table {
+        &self.tables[0]
+    }
+
+    /// `amount is declared gross, in BRL; the owner is finance; it is read by billing`.
+    pub fn promise<'a>(&self, mut columns: impl Iterator<Item = &'a str>) -> Option<String> {
+        let field = columns.find_map(|name| self.table().field(name));
+        let meaning = field.and_then(|field| {
+            let part = |(name, text): (&&str, &String)| {
+                if ["currency", "unit"].contains(name) { format!("in {text}") } else { text.clone() }
+            };
+            let declared = field.meaning.iter().map(part).collect::<Vec<_>>().join(", ");
+            let described =
+                || field.description.as_ref().map(|text| format!("{} is described as {:?}", field.name, text.trim()));
+            Some(format!("{} is declared {declared}", field.name)).filter(|_| !declared.is_empty()).or_else(described)
+        });
+        let terms =
+            field.into_iter().flat_map(|field| &field.terms).map(|(name, text)| format!("its {name} is {text}"));
+        let readers = field.and_then(|field| field.consumers.as_ref()).map(|readers| match readers.as_slice() {
+            [] => "nobody reads it".to_owned(),
+            readers => format!("it is read by {}", list(readers, 6)),
+        });
+        let parts: Vec<String> = meaning
+            .into_iter()
+            .chain(terms)
+            .chain(self.owner.iter().map(|owner| format!("the owner is {owner}")))
+            .chain(readers)
+            .collect();
+        (!parts.is_empty()).then(|| parts.join("; "))
+    }
+
+    pub fn frequency_breach(&self, before: Stamp, stamp: Stamp) -> Option<Finding> {
+        let (limit, gap) = (self.frequency.as_ref()?.limit, stamp.time() - before.time());
+        let message = format!(
+            "a load is promised every {}, and this one comes {} after that of {before}",
+            ServiceLevel::spelled(limit),
+            ServiceLevel::spelled(gap)
+        );
+        // Loads that are dated by the day cannot show a shorter gap, and times of day drift a little.
+        let allowed = if stamp.is_whole_day() && before.is_whole_day() {
+            limit.max(TimeDelta::days(1))
+        } else {
+            limit + limit / 10
+        };
+        (gap > allowed).then(|| breach("frequency", None, message))
+    }
+}

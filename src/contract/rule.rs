@@ -1,0 +1,253 @@
+//! One promise that can be checked, and the checking of one cell.
+
+use std::{collections::BTreeSet, fmt};
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+
+use super::odcs::{Logical, Pattern};
+use crate::{
+    model::{
+        Severity,
+        wording::{list, number, value},
+    },
+    profile::{Parsed, Reading, is_null_word},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bound {
+    pub value: f64,
+    pub spelled: String,
+    pub is_exclusive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Type,
+    Required,
+    Minimum(Bound),
+    Maximum(Bound),
+    MultipleOf(f64),
+    MinLength(usize),
+    MaxLength(usize),
+    MinItems(usize),
+    MaxItems(usize),
+    UniqueItems,
+    Pattern(Pattern),
+    OneOf(BTreeSet<String>),
+    /// Nulls, and these values.
+    Missing(BTreeSet<String>),
+    Unique(Vec<String>),
+    RowCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operator {
+    Be(f64),
+    NotBe(f64),
+    Above(f64),
+    AtLeast(f64),
+    Below(f64),
+    AtMost(f64),
+    /// The standard excludes both bounds.
+    Between(f64, f64),
+    NotBetween(f64, f64),
+}
+
+impl Operator {
+    pub fn allows(self, measured: f64) -> bool {
+        match self {
+            Self::Be(limit) => (measured - limit).abs() < 1e-9,
+            Self::NotBe(limit) => !Self::Be(limit).allows(measured),
+            Self::Above(limit) => measured > limit,
+            Self::AtLeast(limit) => measured >= limit,
+            Self::Below(limit) => measured < limit,
+            Self::AtMost(limit) => measured <= limit,
+            Self::Between(low, high) => low < measured && measured < high,
+            Self::NotBetween(low, high) => !Self::Between(low, high).allows(measured),
+        }
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Be(limit) => write!(f, "be {limit}"),
+            Self::NotBe(limit) => write!(f, "not be {limit}"),
+            Self::Above(limit) => write!(f, "be over {limit}"),
+            Self::AtLeast(limit) => write!(f, "be at least {limit}"),
+            Self::Below(limit) => write!(f, "be under {limit}"),
+            Self::AtMost(limit) => write!(f, "be at most {limit}"),
+            Self::Between(low, high) => write!(f, "be strictly between {low} and {high}"),
+            Self::NotBetween(low, high) => write!(f, "not be strictly between {low} and {high}"),
+        }
+    }
+}
+
+/// How a column's cells are spelled.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CellType {
+    pub logical: Option<Logical>,
+    /// In strftime's letters.
+    pub date_format: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// Such as `maxLength`, or the name that the contract gives it.
+    pub name: String,
+    pub column: Option<String>,
+    pub cell_type: CellType,
+    pub test: Test,
+    /// What the number of failing rows must be.
+    pub operator: Operator,
+    pub in_percent: bool,
+    pub severity: Severity,
+}
+
+/// Java's date letters as strftime's; none where one has no counterpart.
+pub fn strftime(java: &str) -> Option<String> {
+    let (mut format, mut is_quoted) = (String::new(), false);
+    for run in java.chars().collect::<Vec<_>>().chunk_by(|a, b| a == b) {
+        let part = match (run[0], run.len()) {
+            ('\'', length) => {
+                is_quoted ^= length % 2 == 1;
+                continue;
+            }
+            (literal, length) if is_quoted || !literal.is_ascii_alphabetic() || literal == 'T' => {
+                format.push_str(&literal.to_string().replace('%', "%%").repeat(length));
+                continue;
+            }
+            ('y' | 'Y' | 'u', 2) => "%y",
+            ('y' | 'Y' | 'u', _) => "%Y",
+            ('M', 1 | 2) => "%m",
+            ('M', _) => "%B",
+            ('d' | 'D', _) => "%d",
+            ('E', _) => "%A",
+            ('H', _) => "%H",
+            ('h', _) => "%I",
+            ('m', _) => "%M",
+            ('s', _) => "%S",
+            ('S', _) if format.pop() == Some('.') => "%.f",
+            ('a', _) => "%p",
+            ('X' | 'x' | 'Z', _) => "%#z",
+            _ => return None,
+        };
+        format.push_str(part);
+    }
+    Some(format)
+}
+
+impl CellType {
+    pub fn is_null(&self, text: &str) -> bool {
+        text.trim().is_empty()
+            || (!matches!(self.logical, None | Some(Logical::String)) && is_null_word(text.as_bytes()))
+    }
+
+    /// A number, or a moment or time of day in seconds; none if the text is not of this type.
+    pub fn position(&self, text: &str, readings: &[Reading]) -> Option<f64> {
+        if let Some(format) = &self.date_format {
+            let seconds = DateTime::parse_from_str(text, format).map(|time| time.timestamp());
+            let seconds =
+                seconds.or_else(|_| NaiveDateTime::parse_from_str(text, format).map(|time| time.and_utc().timestamp()));
+            let seconds = seconds.or_else(|_| {
+                NaiveDate::parse_from_str(text, format).map(|date| i64::from(date.to_epoch_days()) * 86_400)
+            });
+            return seconds
+                .or_else(|_| {
+                    NaiveTime::parse_from_str(text, format).map(|time| time.num_seconds_from_midnight().into())
+                })
+                .ok()
+                .map(|s| s as f64);
+        }
+        readings.iter().find_map(|reading| match (reading.parse(text.as_bytes()), self.logical) {
+            (Parsed::Number(number), Some(Logical::Integer)) => (number.value.fract() == 0.0).then_some(number.value),
+            (Parsed::Number(number), None | Some(Logical::Number)) => Some(number.value),
+            // ODCS 3.0 has only `date`, for timestamps too.
+            (Parsed::Moment(moment), None | Some(Logical::Date | Logical::Timestamp)) => Some(moment.seconds as f64),
+            (Parsed::Clock(seconds), None | Some(Logical::Time)) => Some(seconds as f64),
+            _ => None,
+        })
+    }
+}
+
+impl Rule {
+    /// Whether one failing row is already too many, so that a single record can be refused.
+    pub fn is_of_each_row(&self) -> bool {
+        let is_cell_test = !matches!(self.test, Test::Unique(_) | Test::RowCount);
+        is_cell_test && self.operator.allows(0.0) && !self.operator.allows(if self.in_percent { 1e-6 } else { 1.0 })
+    }
+
+    /// Whether a cell fails. Only `required` and the missing values mind a null, and only the type
+    /// minds a cell that is not of the type.
+    pub fn fails(&self, text: &str, readings: &[Reading]) -> bool {
+        if self.cell_type.is_null(text) {
+            return matches!(self.test, Test::Required | Test::Missing(_));
+        }
+        let position = || self.cell_type.position(text, readings);
+        let items = || serde_json::from_str::<Vec<serde_json::Value>>(text).ok();
+        match &self.test {
+            Test::Type => match self.cell_type.logical {
+                None | Some(Logical::String) => false,
+                Some(Logical::Boolean) => Reading::default().parse(text.as_bytes()) != Parsed::Boolean,
+                Some(Logical::Array) => !text.starts_with('['),
+                Some(Logical::Object) => !text.starts_with('{'),
+                Some(_) => position().is_none(),
+            },
+            Test::Minimum(bound) => {
+                position().is_some_and(|at| at < bound.value || (bound.is_exclusive && at == bound.value))
+            }
+            Test::Maximum(bound) => {
+                position().is_some_and(|at| at > bound.value || (bound.is_exclusive && at == bound.value))
+            }
+            Test::MultipleOf(step) => position().is_some_and(|at| (at / step - (at / step).round()).abs() > 1e-6),
+            Test::MinLength(least) => text.chars().count() < *least,
+            Test::MaxLength(most) => text.len() > *most && text.chars().count() > *most,
+            Test::MinItems(least) => items().is_some_and(|items| items.len() < *least),
+            Test::MaxItems(most) => items().is_some_and(|items| items.len() > *most),
+            Test::UniqueItems => items().is_some_and(|items| {
+                items.iter().map(ToString::to_string).collect::<BTreeSet<_>>().len() < items.len()
+            }),
+            Test::Pattern(pattern) => pattern.regex.as_ref().is_some_and(|regex| !regex.is_match(text)),
+            Test::OneOf(valid) if valid.contains(text) => false,
+            Test::OneOf(valid) => {
+                let is_numeric = matches!(self.cell_type.logical, Some(Logical::Number | Logical::Integer));
+                !(is_numeric && position().is_some_and(|at| valid.iter().any(|known| known.parse() == Ok(at))))
+            }
+            Test::Missing(missing) => missing.contains(text),
+            Test::Required | Test::Unique(_) | Test::RowCount => false,
+        }
+    }
+
+    /// What a cell or a row has to be: `at most 11 characters`.
+    pub fn promise(&self) -> String {
+        match &self.test {
+            Test::Type => {
+                let format =
+                    self.cell_type.date_format.as_ref().map(|format| format!(" spelled {format}")).unwrap_or_default();
+                format!("of type {}{format}", self.cell_type.logical.unwrap_or(Logical::String))
+            }
+            Test::Required => "filled".to_owned(),
+            Test::Minimum(bound) => {
+                format!("{} {}", if bound.is_exclusive { "over" } else { "at least" }, bound.spelled)
+            }
+            Test::Maximum(bound) => {
+                format!("{} {}", if bound.is_exclusive { "under" } else { "at most" }, bound.spelled)
+            }
+            Test::MultipleOf(step) => format!("a multiple of {}", number(*step)),
+            Test::MinLength(least) => format!("at least {least} characters long"),
+            Test::MaxLength(most) => format!("at most {most} characters long"),
+            Test::MinItems(least) => format!("a list of at least {least} items"),
+            Test::MaxItems(most) => format!("a list of at most {most} items"),
+            Test::UniqueItems => "a list without repeats".to_owned(),
+            Test::Pattern(pattern) => format!("a match for {}", pattern.source),
+            Test::OneOf(valid) => format!("one of {}", list(valid.iter().map(|text| value(text)), 8)),
+            Test::Missing(missing) if missing.is_empty() => "filled".to_owned(),
+            Test::Missing(missing) => {
+                format!("filled, and none of {}", list(missing.iter().map(|text| value(text)), 8))
+            }
+            Test::Unique(columns) if self.column.is_none() => format!("unique by {}", list(columns, 8)),
+            Test::Unique(_) => "unique".to_owned(),
+            Test::RowCount => format!("counted, and the count must {}", self.operator),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Timestamps that moved by a fixed number of hours, and files that cover only part of their day.
+
+use chrono::{Datelike, Offset, TimeZone};
+use chrono_tz::Tz;
+
+use super::view::{Seen, View};
+use crate::{
+    model::{
+        Direction, Finding, Kind, Stamp,
+        wording::{number, percent},
+    },
+    sketch::stats::{highest, latest, lowest, median, ratio},
+};
+
+/// A vendor's zone is unknown, so the dates of the main daylight-saving rules all count.
+const SEASONAL_ZONES: [Tz; 5] =
+    [Tz::America__New_York, Tz::Europe__London, Tz::Australia__Sydney, Tz::Pacific__Auckland, Tz::America__Santiago];
+
+fn clocks_changed(view: &View<'_>, since: Stamp) -> bool {
+    let offset = |zone: Tz, stamp: Stamp, days: i64| {
+        zone.offset_from_utc_datetime(&(stamp.time() + chrono::TimeDelta::days(days))).fix()
+    };
+    SEASONAL_ZONES
+        .into_iter()
+        .chain([view.scene.reference.rules.timezone])
+        .any(|zone| offset(zone, since, -2) != offset(zone, view.stamp(), 2))
+}
+
+/// The shares of the hours, with bursts damped: one large order is one event, not fifty.
+fn damped(hours: &[u64]) -> [f64; 24] {
+    let total: f64 = hours.iter().map(|&cells| (cells as f64).powf(0.7)).sum();
+    std::array::from_fn(|hour| hours.get(hour).map_or(0.0, |&cells| (cells as f64).powf(0.7) / total.max(1e-9)))
+}
+
+/// From 0 to 1, how unlike `usual` the hours are once they are turned back by `shift`.
+fn misfit(hours: &[f64; 24], usual: &[f64; 24], shift: i64) -> f64 {
+    1.0 - (0..24).map(|hour| (hours[(hour as i64 + shift).rem_euclid(24) as usize] * usual[hour]).sqrt()).sum::<f64>()
+}
+
+pub fn hours_apart(a: &[u64], b: &[u64]) -> f64 {
+    misfit(&damped(a), &damped(b), 0)
+}
+
+/// The first and last moment of each load, in hours from the start of the load's own date.
+fn window(span: (i64, i64), stamp: Stamp) -> (f64, f64) {
+    ((span.0 - stamp.seconds()) as f64 / 3600.0, (span.1 - stamp.seconds()) as f64 / 3600.0)
+}
+
+fn windows(view: &View<'_>) -> (Vec<f64>, Vec<f64>) {
+    view.series(|column| column.tally.span).into_iter().map(|(stamp, span)| window(span, stamp)).unzip()
+}
+
+/// Where loads start and end at the same time every day, both ends move with the clock.
+fn moved_window(view: &View<'_>) -> Option<f64> {
+    let ((starts, ends), (start, end)) = (windows(view), window(view.now.tally.span?, view.stamp()));
+    let (starts, ends) = (latest(&starts, 14), latest(&ends, 14));
+    let is_fixed =
+        |edges: &[f64]| edges.iter().filter(|&edge| (edge - median(edges)).abs() > 0.25).count() * 5 <= edges.len();
+    let shift = ((start - median(starts)) * 2.0).round() / 2.0;
+    // A single moment, such as the time of the export, moves for many reasons.
+    let is_period = median(ends) - median(starts) >= 6.0;
+    let both_moved = (end - median(ends) - shift).abs() < 0.25 && (1.0..=14.0).contains(&shift.abs());
+    (!view.is_young() && is_period && is_fixed(starts) && is_fixed(ends) && both_moved).then_some(shift)
+}
+
+fn rotated_hours(view: &View<'_>) -> Option<f64> {
+    let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= 5;
+    let timed: Vec<&Seen<'_>> = view.recent().iter().filter(|seen| !seen.column.tally.hours.is_empty()).collect();
+    let alike: Vec<&Seen<'_>> =
+        timed.iter().copied().filter(|seen| is_weekend(seen.load.stamp) == is_weekend(view.stamp())).collect();
+    let days: Vec<[f64; 24]> = latest(if alike.len() >= 4 { &alike } else { &timed }, 12)
+        .iter()
+        .map(|s| damped(&s.column.tally.hours))
+        .collect();
+    let usual: [f64; 24] =
+        std::array::from_fn(|hour| days.iter().map(|day| day[hour]).sum::<f64>() / days.len().max(1) as f64);
+    let (now, cells) = (damped(&view.now.tally.hours), view.now.tally.hours.iter().sum::<u64>());
+    let shift = (-11..=12).min_by(|&a, &b| misfit(&now, &usual, a).total_cmp(&misfit(&now, &usual, b)))?;
+    let (unturned, turned) = (misfit(&now, &usual, 0), misfit(&now, &usual, shift));
+    // What turning gains on an ordinary day, and what sampling alone could make it gain.
+    let gain_of = |day: &[f64; 24]| misfit(day, &usual, 0) - lowest((-11..=12).map(|shift| misfit(day, &usual, shift)));
+    let by_chance = highest(days.iter().map(gain_of)) * 2.0 + 4.0 / cells as f64 + 0.01;
+    let ordinary = highest(days.iter().map(|day| misfit(day, &usual, 0))) * 2.0
+        + 6.0 / cells as f64
+        + if view.is_young() { 0.02 } else { 0.01 };
+    let is_spread = usual.iter().filter(|&&share| share > 0.02).count() >= 4 && view.now.distinct >= 5;
+    (is_spread && unturned - turned > by_chance && turned <= ordinary && turned * 2.0 < unturned)
+        .then_some(shift as f64)
+}
+
+pub fn shift(view: &View<'_>) -> Option<Finding> {
+    if view.now.tally.hours.is_empty() || view.is_borrowed() {
+        return None;
+    }
+    let mut hours = moved_window(view).or_else(|| rotated_hours(view))?;
+    // Hours of the day cannot tell 13 ahead from 11 behind, and the dates can.
+    if let Some((start, end)) =
+        view.now.tally.span.map(|span| window(span, view.stamp())).filter(|_| hours.abs() >= 10.0)
+    {
+        let (starts, ends) = windows(view);
+        let moved = (start - median(&starts) + end - median(&ends)) / 2.0;
+        if (moved - (hours - 24.0 * hours.signum())).abs() < 6.0 {
+            hours -= 24.0 * hours.signum();
+        }
+    }
+    if hours.abs() == 1.0 && clocks_changed(view, view.recent().first()?.load.stamp) {
+        return None;
+    }
+    let peak = |hours: &[u64]| (0..hours.len()).max_by_key(|&hour| hours[hour]).unwrap_or(0);
+    let message = format!(
+        "times are {} hours {}: the busiest hour is {:02}:00, and the day fits earlier loads once it is moved back",
+        number(hours.abs()),
+        if hours > 0.0 { "later" } else { "earlier" },
+        peak(&view.now.tally.hours),
+    );
+    Some(Finding { hours: Some(hours), ..view.finding(Kind::TimeShifted, message).going(Direction::of(hours)) })
+}
+
+/// Says so if the load lacks a large part of the day, at its start or end, that every earlier load covered.
+pub fn partial_day(view: &View<'_>) -> Option<String> {
+    let span = view.now.tally.span.filter(|_| !view.now.tally.hours.is_empty() && !view.is_young())?;
+    let ((starts, ends), (start, end)) = (windows(view), window(span, view.stamp()));
+    if median(&ends) - median(&starts) > 30.0 {
+        return None;
+    }
+    // The share of each earlier load's rows that fell between two times of its day.
+    let shares_between = |from: f64, to: f64| -> Vec<f64> {
+        let base = view.stamp().seconds().rem_euclid(86_400) as f64 / 3600.0;
+        let hours: Vec<usize> = ((from + base).ceil() as i64..(to + base).floor() as i64)
+            .take(24)
+            .map(|h| h.rem_euclid(24) as usize)
+            .collect();
+        let share = |tally: &[u64]| ratio(hours.iter().filter_map(|&hour| tally.get(hour)).sum(), tally.iter().sum());
+        view.recent().iter().map(|seen| share(&seen.column.tally.hours)).collect()
+    };
+    let clock = |seconds: i64| format!("{:02}:{:02}", seconds.rem_euclid(86_400) / 3600, seconds.rem_euclid(3600) / 60);
+    let lacks =
+        |shares: Vec<f64>| Some(median(&shares)).filter(|&share| share >= 0.12 && share * view.filled() as f64 >= 8.0);
+    let (earliest_end, latest_start) = (lowest(ends.iter().copied()), highest(starts.iter().copied()));
+    if end < earliest_end - 0.25 && start > lowest(starts.iter().copied()) - 1.0 {
+        let share = lacks(shares_between(end, median(&ends) + 1.0))?;
+        return Some(format!(
+            "{} stops at {}, and {} of a day's rows usually come later",
+            view.name,
+            clock(span.1),
+            percent(share)
+        ));
+    }
+    let share = lacks(shares_between(median(&starts) - 1.0, start))
+        .filter(|&share| share >= 0.3 && start > latest_start + 1.0)?;
+    (end < highest(ends) + 1.0).then(|| {
+        format!(
+            "{} starts at {}, and {} of a day's rows usually come earlier",
+            view.name,
+            clock(span.0),
+            percent(share)
+        )
+    })
+}

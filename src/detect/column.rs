@@ -1,0 +1,116 @@
+//! All detectors of one column, folded so that one cause gives one finding.
+
+use super::{clock, codes, format, nulls, observation, placeholder, scale, swap, types, view::View};
+use crate::model::{ColumnType, Finding, Kind, Severity, Skipped, wording::counted};
+
+/// What became of the filled cells. The first explanation that fits hides those that follow from it.
+fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+    let misfit = types::detect(view);
+    if let Some(changed) = misfit.as_ref().filter(|finding| finding.kind == Kind::TypeChanged) {
+        return with_new_type(view, changed);
+    }
+    if let Some(cut) = format::truncation(view) {
+        return vec![cut];
+    }
+    let respelled = format::detect(view);
+    let is_padding = |finding: &Finding| [&finding.from, &finding.to].iter().any(|form| form.as_deref() == Some("09"));
+    if let Some(respelled) =
+        respelled.as_ref().filter(|finding| view.expected != ColumnType::String || is_padding(finding))
+    {
+        // Every new format of a code list is a set of recodes too; a stand-in such as 00000 is neither.
+        return vec![
+            placeholder::detect(view)
+                .filter(|stand_in| stand_in.rows >= respelled.rows && respelled.rows.is_some())
+                .unwrap_or_else(|| respelled.clone()),
+        ];
+    }
+    if let Some(found) = scale::detect(view).or_else(|| clock::shift(view)).or_else(|| swap::codes(view)) {
+        return [found].into_iter().chain(misfit).collect();
+    }
+
+    let codes = codes::detect(view);
+    if codes.unjudged > 0 {
+        let values = counted(codes.unjudged, "new value");
+        skipped.push(Skipped::new(
+            Some(view.name),
+            format!("{values} on too few rows to tell from this column's usual newcomers"),
+        ));
+    }
+    if let Some(stand_in) = placeholder::detect(view) {
+        let lost_codes =
+            codes.recoded.len() + codes.others.iter().filter(|finding| finding.kind == Kind::CategoryVanished).count();
+        let is_one_code = lost_codes == 1 && codes.recoded.first().is_some_and(|recode| recode.to == stand_in.to);
+        return if is_one_code { codes.recoded } else { vec![stand_in] };
+    }
+    match respelled {
+        Some(respelled) if codes.recoded.is_empty() || (codes.are_respellings && codes.recoded.len() > 20) => {
+            vec![respelled]
+        }
+        _ => {
+            let is_explained = |finding: &Finding| match finding.kind {
+                Kind::CategoryVanished => has_new_nulls || misfit.is_some(),
+                _ => misfit.is_some(),
+            };
+            let others = codes.others.into_iter().filter(|finding| !is_explained(finding)).collect::<Vec<_>>();
+            let misfit = misfit.filter(|_| codes.recoded.is_empty());
+            codes.recoded.into_iter().chain(others).chain(misfit).collect()
+        }
+    }
+}
+
+/// Cents that became dollars are a change of scale, and `1` that became `A` is a recode as well.
+fn with_new_type(view: &View<'_>, changed: &Finding) -> Vec<Finding> {
+    if let Some(rescaled) = scale::detect(view) {
+        return vec![rescaled];
+    }
+    let is_other_code = |recode: &Finding| {
+        recode.from.iter().zip(&recode.to).all(|(from, to)| {
+            let is_dressed_up = to.contains(from.as_str())
+                && to.chars().filter(char::is_ascii_digit).eq(from.chars().filter(char::is_ascii_digit));
+            !is_dressed_up
+                && to.trim_start_matches('0') != from.trim_start_matches('0')
+                && !to.starts_with(&format!("{from}."))
+        })
+    };
+    let recodes = codes::detect(view).recoded;
+    let is_recoded = view.expected != ColumnType::Boolean
+        && recodes.iter().filter(|recode| is_other_code(recode)).count() * 2 > recodes.len();
+    [changed.clone()].into_iter().chain(recodes.into_iter().filter(|_| is_recoded)).collect()
+}
+
+fn of_view(view: &View<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+    let nulls = nulls::detect(view);
+    let has_values = view.filled() > 0 && view.expected != ColumnType::Empty;
+    let mut found = if has_values { of_values(view, nulls.is_some(), skipped) } else { Vec::new() };
+    // Nulls that were filled with a default, or spelled out, are that finding's doing.
+    let is_explained = |nulls: &Finding| nulls.direction == Some(crate::model::Direction::Down) && !found.is_empty();
+    found.extend(nulls.filter(|nulls| !is_explained(nulls)).into_iter().collect::<Vec<_>>());
+    if found.is_empty() && has_values {
+        found.extend(observation::detect(view));
+    }
+    found
+}
+
+/// In a cumulative export old rows hide what happens to new ones, so those are judged apart too.
+pub fn detect(view: &View<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+    if view.past.is_empty() {
+        return Vec::new();
+    }
+    let mut found = of_view(view, skipped);
+    if let Some(gains) = view.gains().filter(|_| found.iter().all(|finding| finding.severity < Severity::Stop)) {
+        let mut on_new_rows = of_view(&gains, &mut Vec::new());
+        // Whether a code is new is a fact about the whole export, and few new rows make a noisy mix.
+        on_new_rows.retain(|finding| finding.kind != Kind::CategoryAppeared && finding.severity > Severity::Info);
+        let is_cause = |finding: &Finding| finding.severity == Severity::Stop;
+        found.retain(|whole| {
+            whole.severity > Severity::Info
+                && !on_new_rows.iter().any(|new| {
+                    new.kind == whole.kind
+                        || (is_cause(new) && (new.to == whole.to || new.kind != Kind::CategoryRecoded))
+                })
+                || on_new_rows.is_empty()
+        });
+        found.extend(on_new_rows);
+    }
+    found
+}

@@ -1,0 +1,117 @@
+//! Whether one record may pass. Nothing is coerced: in JSON, `"12"` is not a number.
+
+use hashbrown::HashMap;
+
+use crate::{
+    contract::{Logical, Rule, Table, Test},
+    profile::{DateOrder, Decimal, Reading, Spelling},
+    read::json::{self, BadRecord, Field, JsonType},
+};
+
+/// One column's rules for single records.
+struct Checks<'a> {
+    name: &'a str,
+    rules: Vec<&'a Rule>,
+}
+
+pub struct RecordJudge<'a> {
+    columns: Vec<Checks<'a>>,
+    positions: HashMap<&'a str, usize>,
+    readings: [Reading; 2],
+    is_present: Vec<bool>,
+}
+
+fn reason(rule: &Rule, column: &str) -> String {
+    format!("{column} is not {} ({})", rule.promise(), rule.name)
+}
+
+fn fits(json_type: JsonType, logical: Option<Logical>) -> bool {
+    match (json_type, logical) {
+        (JsonType::Null, _) | (_, None) => true,
+        (found, Some(Logical::Integer | Logical::Number)) => found == JsonType::Number,
+        (found, Some(Logical::Boolean)) => found == JsonType::Boolean,
+        (found, Some(Logical::Array)) => found == JsonType::Array,
+        (found, Some(_)) => found == JsonType::String,
+    }
+}
+
+impl<'a> RecordJudge<'a> {
+    pub fn new(table: &'a Table, known: Spelling) -> Self {
+        let (mut columns, mut positions) = (Vec::new(), HashMap::new());
+        for field in &table.fields {
+            let is_own = |rule: &&Rule| {
+                rule.column.as_ref() == Some(&field.name)
+                    && rule.is_of_each_row()
+                    && !(field.is_unread() && rule.test == Test::Required)
+            };
+            positions.extend(field.names().map(|name| (name, columns.len())));
+            columns.push(Checks { name: &field.name, rules: table.rules.iter().filter(is_own).collect() });
+        }
+        let others = Spelling { decimal: Some(Decimal::Point), order: Some(DateOrder::DayFirst) };
+        Self {
+            is_present: vec![false; columns.len()],
+            columns,
+            positions,
+            readings: [known.reading(), known.or(others).reading()],
+        }
+    }
+
+    /// Where a CSV header's names stand among the columns.
+    pub fn positions_of(&self, header: &[String]) -> Vec<Option<usize>> {
+        header
+            .iter()
+            .map(|name| self.positions.get(name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')).copied())
+            .collect()
+    }
+
+    /// The reason why a record's cells may not pass. Each cell has its column and, in JSON, its type.
+    pub fn fault<'t>(&mut self, cells: impl Iterator<Item = (usize, &'t str, Option<JsonType>)>) -> Option<String> {
+        self.is_present.fill(false);
+        for (at, text, json_type) in cells {
+            self.is_present[at] = true;
+            let is_mistyped = |rule: &Rule| {
+                rule.test == Test::Type && json_type.is_some_and(|found| !fits(found, rule.cell_type.logical))
+            };
+            if let Some(rule) =
+                self.columns[at].rules.iter().find(|rule| is_mistyped(rule) || rule.fails(text, &self.readings))
+            {
+                return Some(reason(rule, self.columns[at].name));
+            }
+        }
+        let mut absent =
+            self.columns.iter().zip(&self.is_present).filter(|(_, is_present)| !**is_present).map(|(column, _)| column);
+        absent.find_map(|column| {
+            column.rules.iter().find(|rule| rule.fails("", &[])).map(|rule| reason(rule, column.name))
+        })
+    }
+
+    pub fn json_fault<'t>(&mut self, line: &'t [u8], fields: &mut Vec<Field<'t>>) -> Option<String> {
+        let Ok(text) = simdutf8::basic::from_utf8(line) else { return Some("the record is not UTF-8".to_owned()) };
+        match json::flatten(text.trim_start_matches('\u{feff}'), fields) {
+            Err(BadRecord::NotAnObject) => return Some("the record is not a JSON object".to_owned()),
+            Err(BadRecord::TooDeep) => return Some(crate::read::limits::too_deep()),
+            Ok(()) => {}
+        }
+        let positions = std::mem::take(&mut self.positions);
+        // An object where a plain value is promised shows as fields below that name.
+        let is_object = |field: &Field<'_>| {
+            positions
+                .get(field.path.rsplit_once('.')?.0)
+                .filter(|_| !positions.contains_key(field.path.as_ref()))
+                .copied()
+        };
+        let object = fields.iter().filter_map(is_object).find_map(|at| {
+            self.columns[at]
+                .rules
+                .iter()
+                .find(|rule| rule.test == Test::Type)
+                .map(|rule| reason(rule, self.columns[at].name))
+        });
+        let cells = fields.iter().filter_map(|field| {
+            Some((*positions.get(field.path.as_ref())?, field.text.as_ref(), Some(field.json_type)))
+        });
+        let fault = object.or_else(|| self.fault(cells));
+        self.positions = positions;
+        fault
+    }
+}

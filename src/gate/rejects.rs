@@ -1,0 +1,71 @@
+//! The queue of bad records: JSON Lines, readable only by its owner, made when the first one comes.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use crate::model::{Error, Result};
+
+pub struct Rejects {
+    path: PathBuf,
+    file: Option<BufWriter<File>>,
+}
+
+fn open(path: &Path) -> io::Result<BufWriter<File>> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.create(true).append(true).open(path)?;
+    #[cfg(unix)]
+    if file.metadata()?.is_file() {
+        file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    }
+    Ok(BufWriter::new(file))
+}
+
+impl Rejects {
+    /// A path that was asked for is opened at once, so that a wrong one fails before any record is read.
+    pub fn new(path: PathBuf, is_asked_for: bool) -> Result<Self> {
+        let file = is_asked_for.then(|| open(&path)).transpose().map_err(Error::io("open", &path))?;
+        Ok(Self { path, file })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut write = || match &mut self.file {
+            Some(file) => file.write_all(bytes),
+            None => self.file.insert(open(&self.path)?).write_all(bytes),
+        };
+        write().map_err(Error::io("write", &self.path))
+    }
+
+    /// A record is written in pieces, since one that is too long is never held whole.
+    pub fn begin(&mut self, number: u64, reason: &str) -> Result<()> {
+        self.write(
+            format!("{{\"number\":{number},\"reason\":{},\"record\":\"", serde_json::Value::from(reason)).as_bytes(),
+        )
+    }
+
+    /// A byte that is not UTF-8 is written as the character of that number, so that it can be told.
+    pub fn append(&mut self, piece: &[u8]) -> Result<()> {
+        let text: String = piece
+            .utf8_chunks()
+            .flat_map(|chunk| chunk.valid().chars().chain(chunk.invalid().iter().map(|&byte| char::from(byte))))
+            .collect();
+        let quoted = serde_json::Value::from(text).to_string();
+        self.write(&quoted.as_bytes()[1..quoted.len() - 1])
+    }
+
+    pub fn end(&mut self) -> Result<()> {
+        self.write(b"\"}\n")
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.file.iter_mut().try_for_each(Write::flush).map_err(Error::io("write", &self.path))
+    }
+}

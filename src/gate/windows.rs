@@ -1,0 +1,141 @@
+//! Cutting a stream into loads. A window is spooled to disk and judged on another thread, so that
+//! no record waits for it.
+
+use std::{
+    io::{BufWriter, Write},
+    path::Path,
+    str::FromStr,
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use tempfile::NamedTempFile;
+
+use crate::{
+    config::{Config, Feed},
+    deliver,
+    ledger::Ledger,
+    model::{Error, Result, Stamp},
+    pipeline::{Context, Desk, post_alerts},
+    source::{Candidate, Part},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Every {
+    Records(u64),
+    Span(Duration),
+}
+
+impl FromStr for Every {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let span = || {
+            humantime::parse_duration(text)
+                .ok()
+                .filter(|span| (1..=366 * 86_400).contains(&span.as_secs()))
+                .map(Self::Span)
+        };
+        text.parse()
+            .ok()
+            .filter(|&records| records > 0)
+            .map(Self::Records)
+            .or_else(span)
+            .ok_or("write a number of records, or a time such as 15m")
+    }
+}
+
+pub struct Window {
+    file: NamedTempFile,
+    started: DateTime<Utc>,
+    is_remainder: bool,
+}
+
+pub struct Windows {
+    every: Every,
+    /// The clock's reading at a known moment.
+    epoch: (DateTime<Utc>, Instant),
+    /// A CSV header, with which every window begins.
+    pub header: Vec<u8>,
+    open: Option<(BufWriter<NamedTempFile>, Instant, u64)>,
+    finished: mpsc::SyncSender<Window>,
+}
+
+fn spool_failed(cause: impl std::fmt::Display) -> Error {
+    Error::Io(format!("cannot write the window's temporary file: {cause}"))
+}
+
+impl Windows {
+    pub fn new(every: Every, now: DateTime<Utc>, finished: mpsc::SyncSender<Window>) -> Self {
+        Self { every, epoch: (now, Instant::now()), header: Vec::new(), open: None, finished }
+    }
+
+    /// How long the open window has left, if it ends by the clock.
+    pub fn time_left(&self) -> Option<Duration> {
+        let (Every::Span(span), Some((_, started, _))) = (self.every, &self.open) else { return None };
+        Some(span.saturating_sub(started.elapsed()))
+    }
+
+    pub fn push(&mut self, record: &[u8]) -> Result<()> {
+        let (spool, _, records) = match &mut self.open {
+            Some(open) => open,
+            closed => {
+                let mut spool = BufWriter::new(NamedTempFile::new().map_err(spool_failed)?);
+                spool.write_all(&self.header).map_err(spool_failed)?;
+                closed.insert((spool, Instant::now(), 0))
+            }
+        };
+        spool.write_all(record).map_err(spool_failed)?;
+        *records += 1;
+        if matches!(self.every, Every::Records(most) if *records >= most) { self.close(false) } else { Ok(()) }
+    }
+
+    pub fn close(&mut self, is_remainder: bool) -> Result<()> {
+        let Some((spool, started, _)) = self.open.take() else { return Ok(()) };
+        let started = (self.epoch.0 + TimeDelta::from_std(started - self.epoch.1).unwrap_or_default()).trunc_subsecs(0);
+        // If the judging thread has gone, it has said why.
+        let _ = self.finished.send(Window { file: spool.into_inner().map_err(spool_failed)?, started, is_remainder });
+        Ok(())
+    }
+}
+
+fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) -> Result<()> {
+    let mut desk = Desk::open(context, feed)?;
+    desk.purge()?;
+    // Windows may close faster than the clock ticks, and each is a load of its own.
+    let after_latest =
+        desk.book.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
+    let stamp = Stamp::local(window.started, context.config.timezone).max(after_latest.unwrap_or_default());
+    let part = Part {
+        name: "stdin".to_owned(),
+        location: Path::to_owned(window.file.path()),
+        bytes: 0,
+        modified: context.now,
+    };
+    let mut arrival = desk.intake(instance)?.read(
+        feed,
+        &Candidate { instance: instance.to_owned(), stamp, parts: vec![part] },
+        context.now,
+    )?;
+    arrival.load.own.is_remainder = window.is_remainder;
+    desk.record(arrival)?;
+    for finding in desk.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)
+    {
+        tracing::warn!("window {stamp}: {} {}: {}", finding.severity, finding.kind, finding.sentence());
+    }
+    post_alerts(&desk, false)?;
+    desk.prune()?;
+    deliver::drain(context.config, context.ledger, context.now).map(drop)
+}
+
+/// Records each window as a load, and gives their number. One that fails does not end the stream.
+pub fn record_all(config: &Config, feed: &Feed, instance: &str, windows: mpsc::Receiver<Window>) -> u64 {
+    let is_recorded = |window: &Window| {
+        let outcome = Ledger::open(&config.store).and_then(|ledger| {
+            record(Context { config, ledger: &ledger, now: window.started }, feed, instance, window)
+        });
+        outcome.map_err(|error| tracing::error!("a window was not recorded: {error}")).is_ok()
+    };
+    windows.into_iter().filter(is_recorded).count() as u64
+}

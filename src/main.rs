@@ -1,0 +1,5 @@
+//! The `semdrift` command.
+
+fn main() -> std::process::ExitCode {
+    semdrift::run_command_line()
+}

@@ -1,0 +1,130 @@
+//! What a user may say about a feed's columns, in the form that detection needs.
+
+use std::{collections::BTreeMap, fmt};
+
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use super::{Finding, Kind, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColumnType {
+    Empty,
+    Boolean,
+    Integer,
+    Number,
+    Date,
+    Timestamp,
+    String,
+}
+
+impl ColumnType {
+    /// The narrowest type that both fit.
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (a, b) if a == b => a,
+            (Self::Empty, known) | (known, Self::Empty) => known,
+            (a, b) if a.is_numeric() && b.is_numeric() => Self::Number,
+            (a, b) if a.is_temporal() && b.is_temporal() => Self::Timestamp,
+            _ => Self::String,
+        }
+    }
+
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Integer | Self::Number)
+    }
+
+    pub fn is_temporal(self) -> bool {
+        matches!(self, Self::Date | Self::Timestamp)
+    }
+}
+
+impl fmt::Display for ColumnType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["empty", "boolean", "integer", "number", "date", "timestamp", "string"][*self as usize])
+    }
+}
+
+/// What a column is for, which decides what counts as a change in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Code,
+    Entity,
+    Key,
+    Measure,
+    Calendar,
+    Time,
+    #[serde(alias = "free_text")]
+    Text,
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["code", "entity", "key", "measure", "calendar", "time", "text"][*self as usize])
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    #[default]
+    Incremental,
+    Snapshot,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["incremental", "snapshot"][*self as usize])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SeveritySetting {
+    Off,
+    Info,
+    Warn,
+    Stop,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ColumnRules {
+    pub role: Option<Role>,
+    pub personal: Option<bool>,
+    pub severity: BTreeMap<Kind, SeveritySetting>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FeedRules {
+    pub timezone: Tz,
+    pub mode: Option<Mode>,
+    pub key: Vec<String>,
+    pub strict_shape: bool,
+    pub unread: Vec<String>,
+    pub severity: BTreeMap<Kind, SeveritySetting>,
+    pub columns: BTreeMap<String, ColumnRules>,
+}
+
+impl FeedRules {
+    /// The finding's severity under these rules; none where it is switched off.
+    /// `root` is the column's name in the baseline, under which it may still be configured.
+    pub fn severity_of(&self, finding: &Finding, root: Option<&str>) -> Option<Severity> {
+        let names = || finding.column.as_deref().into_iter().chain(root);
+        let setting = names()
+            .find_map(|name| self.columns.get(name)?.severity.get(&finding.kind))
+            .or_else(|| self.severity.get(&finding.kind));
+        let unread = || names().any(|name| self.unread.iter().any(|unread| unread == name));
+        match (setting, finding.kind) {
+            (Some(SeveritySetting::Off), _) => None,
+            (Some(SeveritySetting::Info), _) => Some(Severity::Info),
+            (Some(SeveritySetting::Warn), _) => Some(Severity::Warn),
+            (Some(SeveritySetting::Stop), _) => Some(Severity::Stop),
+            (None, Kind::ColumnAdded | Kind::ColumnsReordered) if self.strict_shape => Some(Severity::Stop),
+            (None, Kind::ColumnDropped) if unread() => Some(Severity::Info),
+            (None, _) => Some(finding.severity),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! One feed's book, kept in step with the store: a load, its findings and its news are one transaction.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{Arrival, Context, Intake, privacy::Guard};
+use crate::{
+    change::{Book, Change, Judge, Load, News, Profiles},
+    config::Feed,
+    ledger::ProfileCache,
+    model::{Class, Finding, Report, Result, Severity, Stamp},
+    profile::{Key, Options, Profile},
+    sketch::stats::latest,
+};
+
+/// Stands for the id of a load that is judged and not stored.
+const UNSTORED: i64 = i64::MAX;
+
+pub struct Desk<'a> {
+    pub context: Context<'a>,
+    pub feed: &'a Feed,
+    pub book: Book,
+    pub profiles: ProfileCache<'a>,
+    /// The store's generation when the book was read; none once the book may have run ahead of it.
+    generation: Option<i64>,
+}
+
+pub fn judge<'a>(feed: &'a Feed, profiles: &'a dyn Profiles) -> Judge<'a> {
+    Judge { rules: &feed.rules, likes: &feed.likes, contract: feed.contract.as_ref(), profiles }
+}
+
+impl<'a> Desk<'a> {
+    pub fn open(context: Context<'a>, feed: &'a Feed) -> Result<Self> {
+        let (generation, book) =
+            context.ledger.read(|| Ok((context.ledger.generation()?, context.ledger.book(&feed.name)?)))?;
+        Ok(Self { context, feed, book, profiles: ProfileCache::new(context.ledger), generation: Some(generation) })
+    }
+
+    /// Runs `job` on the book as the store has it now, and stores all that it did, or nothing.
+    pub fn write<T>(&mut self, job: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let (ledger, feed) = (self.context.ledger, self.feed);
+        let (value, generation) = ledger.write(|| {
+            let generation = ledger.generation()?;
+            if self.generation.take() != Some(generation) {
+                self.book = ledger.book(&feed.name)?;
+                self.profiles.clear();
+            }
+            self.book.next_change = ledger.next_change()?;
+            let value = job(self)?;
+            ledger.save(&feed.name, &mut self.book)?;
+            Ok((value, generation))
+        })?;
+        self.generation = Some(generation);
+        Ok(value)
+    }
+
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        let notices = self.context.ledger.notices(Some(&self.feed.name))?;
+        Ok(self.book.changes(&self.feed.name, &self.feed.vendor.id, &notices, self.feed.vendor.notice_days))
+    }
+
+    pub fn report(&self, instance: &str, stamp: Stamp) -> Option<Report> {
+        self.book.load(instance, stamp).map(|load| self.book.report(&self.feed.name, load))
+    }
+
+    /// The latest load of each instance, and each load that is missing.
+    pub fn latest_reports(&self) -> Vec<Report> {
+        let latest = self.book.loads.values().filter_map(|loads| loads.last());
+        latest.map(|load| self.book.report(&self.feed.name, load)).chain(self.late_reports(|_| false)).collect()
+    }
+
+    pub fn intake(&self, instance: &str) -> Result<Intake> {
+        let rules = &self.feed.rules;
+        // A new instance goes by the one that it is like, or else by any other.
+        let guides = [instance]
+            .into_iter()
+            .chain(self.feed.likes.get(instance).map(String::as_str))
+            .chain(self.book.loads.keys().map(String::as_str));
+        let guide = guides
+            .into_iter()
+            .find(|guide| self.book.loads_of(guide).iter().any(Load::is_readable))
+            .unwrap_or(instance);
+        let readable: Vec<&Load> =
+            latest(self.book.loads_of(guide), 30).iter().filter(|load| load.is_readable() && load.rows > 0).collect();
+        let baseline =
+            self.book.latest_baseline(guide).or_else(|| self.book.latest_baseline(self.feed.likes.get(instance)?));
+        let ids = baseline
+            .and_then(|baseline| baseline.loads.last())
+            .map(|load| load.0)
+            .into_iter()
+            .chain(latest(&readable, 3).iter().map(|load| load.id));
+        let earlier: Vec<Arc<Profile>> = ids.map(|id| self.profiles.get(id)).collect::<Result<_>>()?;
+
+        let roots = readable.last().map(|load| load.judgement.roots.clone()).unwrap_or_default();
+        let names = |root: &String| vec![roots.name_of(root).to_owned(), root.clone()];
+        let key = match baseline {
+            _ if !rules.key.is_empty() && earlier.is_empty() => Key::Required(rules.key.clone()),
+            _ if !rules.key.is_empty() => Key::Known(rules.key.iter().map(names).collect()),
+            Some(baseline) => Key::Known(baseline.learned.key.iter().map(names).collect()),
+            None => Key::Guess,
+        };
+        let configured = rules.columns.iter().filter_map(|(root, column)| Some((root, column.personal?)));
+        let personal =
+            configured.flat_map(|(root, personal)| names(root).into_iter().map(move |name| (name, personal))).collect();
+        let hints = earlier.last().map(|load| load.spellings()).unwrap_or_default();
+        let headerless = !earlier.is_empty() && earlier.iter().all(|load| load.source.headerless);
+        Ok(Intake {
+            options: Options { key, hints, personal, ..Options::default() },
+            headerless,
+            guard: Guard { earlier },
+        })
+    }
+
+    /// The recorded load, if it has this content and this was found about it while reading.
+    fn same_load(&self, load: &Load) -> Option<&Load> {
+        // Latency is a matter of when it first came.
+        let said = |load: &Load| {
+            let lasting = |finding: &&Finding| {
+                finding.kind.class() != Class::Loader && finding.rule.as_deref() != Some("latency")
+            };
+            load.own
+                .findings
+                .iter()
+                .filter(lasting)
+                .map(|finding| (finding.kind, finding.column.clone(), finding.rule.clone()))
+                .collect::<Vec<_>>()
+        };
+        let known = self.book.load(&load.instance, load.stamp).filter(|known| known.fingerprint == load.fingerprint)?;
+        said(load).iter().all(|finding| said(known).contains(finding)).then_some(known)
+    }
+
+    /// Stores a load without judging it; gives none if it is on record already.
+    fn store(&mut self, arrival: Arrival) -> Result<Option<Load>> {
+        let (Arrival { mut load, profile, files, signature }, ledger) = (arrival, self.context.ledger);
+        if let Some(signature) = signature {
+            ledger.sight(&self.feed.name, signature)?;
+        }
+        if self.same_load(&load).is_some() {
+            return Ok(None);
+        }
+        load.id = ledger.add_load(&self.feed.name, &load, &files)?;
+        if let Some(mut profile) = profile {
+            profile.seal(&ledger.secret()?);
+            let weight = ledger.put_profile(load.id, &profile)?;
+            self.profiles.insert(load.id, Arc::new(profile), weight);
+        }
+        Ok(Some(load))
+    }
+
+    /// Records one load, and says whether it was new.
+    pub fn record(&mut self, arrival: Arrival) -> Result<bool> {
+        self.write(|desk| {
+            let Some(load) = desk.store(arrival)? else { return Ok(false) };
+            let news = desk.book.record(load, &judge(desk.feed, &desk.profiles))?;
+            desk.tell(news).map(|()| true)
+        })
+    }
+
+    /// Records backfills and corrections with one replay for all of them. Gives those that were new.
+    pub fn record_earlier(&mut self, arrivals: Vec<Arrival>) -> Result<Vec<(String, Stamp)>> {
+        self.write(|desk| {
+            let (mut stored, mut starts) = (Vec::new(), BTreeMap::<String, Stamp>::new());
+            for arrival in arrivals {
+                let Some(load) = desk.store(arrival)? else { continue };
+                stored.push((load.instance.clone(), load.stamp));
+                starts
+                    .entry(load.instance.clone())
+                    .and_modify(|start| *start = load.stamp.min(*start))
+                    .or_insert(load.stamp);
+                desk.book.place(load);
+            }
+            let news = desk.book.replay(&starts.into_iter().collect::<Vec<_>>(), &judge(desk.feed, &desk.profiles))?;
+            desk.tell(news).map(|()| stored)
+        })
+    }
+
+    /// Judges a load as `record` would, and stores nothing.
+    pub fn try_out(mut self, arrival: Arrival) -> Result<Option<Report>> {
+        let (Arrival { load, profile, .. }, first_unstored) = (arrival, self.book.next_change);
+        let (instance, stamp) = (load.instance.clone(), load.stamp);
+        if self.same_load(&load).is_none() {
+            if let Some(mut profile) = profile {
+                profile.seal(&self.context.ledger.secret()?);
+                self.profiles.insert(UNSTORED, Arc::new(profile), 0);
+            }
+            self.book.forget_after(&instance, stamp);
+            self.book.record(Load { id: UNSTORED, ..load }, &judge(self.feed, &self.profiles))?;
+        }
+        let mut report = self.report(&instance, stamp);
+        for finding in report.iter_mut().flat_map(|report| &mut report.findings) {
+            finding.change = finding.change.filter(|&change| change < first_unstored);
+        }
+        Ok(report)
+    }
+
+    /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
+    pub fn tell(&self, mut news: News) -> Result<()> {
+        let Context { config, ledger, now } = self.context;
+        news.findings.retain(|(_, _, finding)| finding.severity >= config.alerts.min_severity);
+        news.withdrawn.retain(|finding| finding.severity >= config.alerts.min_severity);
+        if news.findings.is_empty() && news.withdrawn.is_empty() {
+            return Ok(());
+        }
+        let is_urgent = news.findings.iter().any(|(_, _, finding)| finding.severity == Severity::Stop);
+        ledger.add_news(&self.feed.name, &news, config.alerts.digest.is_some() && !is_urgent, now)
+    }
+
+    /// Drops old row samples, but for those that a replay needs to find the same witnesses again.
+    pub fn prune(&self) -> Result<()> {
+        for (instance, loads) in
+            self.book.loads.iter().filter(|(instance, _)| self.book.latest_baseline(instance).is_some())
+        {
+            let Some(newest) = loads.last() else { continue };
+            let before =
+                Stamp::from(newest.stamp.time() - self.context.config.keep_samples).min(latest(loads, 7)[0].stamp);
+            let approved = self
+                .book
+                .baselines
+                .iter()
+                .filter(|baseline| baseline.instance == *instance)
+                .flat_map(|baseline| latest(&baseline.loads, 28));
+            let opens_something = |load: &Load| load.judgement.marks.iter().any(|mark| mark.finding.new && mark.holds);
+            let witnesses =
+                (0..loads.len()).filter(|&at| opens_something(&loads[at])).flat_map(|at| latest(&loads[..=at], 3));
+            let kept: Vec<i64> = approved.map(|load| load.0).chain(witnesses.map(|load| load.id)).collect();
+            self.context.ledger.prune_samples(&self.feed.name, instance, before, &kept)?;
+        }
+        Ok(())
+    }
+}

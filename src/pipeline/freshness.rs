@@ -1,0 +1,124 @@
+//! Loads that have not come. Only a pass that has just seen the feed's folder may say so, and a
+//! load that is there by then is not late, so our own downtime is never charged to the vendor.
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+
+use super::Desk;
+use crate::{
+    change::{Load, News},
+    config::{Feed, Schedule},
+    detect::Outcome,
+    model::{Finding, Kind, Report, Result, Severity, Stamp, Verdict, to_utc, wording::counted},
+    sketch::stats::{highest, latest, median},
+};
+
+/// Fewer loads than this show no rhythm.
+const LOADS_FOR_A_RHYTHM: usize = 5;
+
+/// How many days after its date a load usually arrives: one, for an export of yesterday.
+fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
+    let lags: Vec<i64> = latest(loads, 9)
+        .iter()
+        .map(|load| Stamp::local(load.arrived_at, feed.rules.timezone).days_after(load.stamp))
+        .collect();
+    (1..=7)
+        .find(|lag| lags.len() >= 3 && lags.iter().filter(|known| *known == lag).count() * 2 > lags.len())
+        .unwrap_or(0)
+}
+
+fn overdue(feed: &Feed, due: &Schedule, loads: &[Load], now: DateTime<Utc>) -> Option<(Stamp, String)> {
+    let (zone, last) = (feed.rules.timezone, loads.last()?.stamp);
+    let lag = TimeDelta::days(if last.is_whole_day() { usual_lag(feed, loads) } else { 0 });
+    let covered = to_utc(last.end().time() + lag, zone);
+    let mut next = due.next_after(covered, zone)?;
+    // A load that came a little early was the one for the time just ahead of it.
+    if let Some(after) =
+        due.next_after(next, zone).filter(|&after| !last.is_whole_day() && (next - covered) * 2 < after - next)
+    {
+        next = after;
+    }
+    let local = Stamp::local(next, zone);
+    let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
+    let message = format!(
+        "no load has come for {expected}: it was due at {}, and the last is of {last}",
+        local.time().format("%Y-%m-%d %H:%M")
+    );
+    (now > next + feed.grace).then_some((expected, message))
+}
+
+fn silent(feed: &Feed, loads: &[Load], now: DateTime<Utc>) -> Option<(Stamp, String)> {
+    let last = loads.last().filter(|_| loads.len() >= LOADS_FOR_A_RHYTHM)?;
+    let gaps: Vec<f64> =
+        latest(loads, 60).windows(2).map(|pair| (pair[1].stamp.seconds() - pair[0].stamp.seconds()) as f64).collect();
+    let usual = TimeDelta::seconds(median(&gaps) as i64);
+    let patience = TimeDelta::seconds((1.5 * highest(gaps)) as i64).max(usual * 2) + feed.grace;
+    let since = Stamp::local(now, feed.rules.timezone).time()
+        - last.stamp.end().time()
+        - TimeDelta::days(usual_lag(feed, loads));
+    // An archive that has only just been read in has not fallen silent on us.
+    let has_been_watched = last.recorded_at > now || now - last.recorded_at > patience / 2;
+    let spelled = |span: TimeDelta| {
+        if span.num_hours() < 24 { counted(span.num_hours().max(1), "hour") } else { counted(span.num_days(), "day") }
+    };
+    let message = format!(
+        "the feed has fallen silent: nothing since {}, where loads usually come {} apart",
+        last.stamp,
+        spelled(usual)
+    );
+    (since > patience && has_been_watched).then(|| (Stamp::from(last.stamp.time() + usual), message))
+}
+
+impl Desk<'_> {
+    fn is_finished(&self, instance: &str, on: NaiveDate) -> bool {
+        self.feed.until.get(instance).is_some_and(|&until| until < on)
+    }
+
+    /// `waiting` are the instances with a load that is there but could not be judged yet.
+    pub fn note_late_loads(&mut self, waiting: &[String]) -> Result<()> {
+        self.write(|desk| {
+            let (feed, now) = (desk.feed, desk.context.now);
+            for instance in
+                desk.book.loads.keys().filter(|instance| !waiting.contains(instance)).cloned().collect::<Vec<_>>()
+            {
+                let loads = desk.book.loads_of(&instance);
+                let missing =
+                    feed.due.as_ref().map_or_else(|| silent(feed, loads, now), |due| overdue(feed, due, loads, now));
+                let Some((expected, message)) =
+                    missing.filter(|missing| !desk.is_finished(&instance, missing.0.date()))
+                else {
+                    desk.book.end_lateness(&instance);
+                    continue;
+                };
+                let mut outcome = Outcome::default();
+                outcome.add(Finding::of_load(Kind::Late, message), None, &feed.rules, expected);
+                if let Some(episode) = outcome.marks.first().and_then(|mark| desk.book.note_lateness(&instance, mark)) {
+                    let findings = vec![(instance.clone(), expected, episode.mark.finding.clone())];
+                    desk.tell(News { findings, ..News::default() })?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// A report for each load that is still missing.
+    pub fn late_reports(&self, is_new: impl Fn(&crate::change::Episode) -> bool) -> Vec<Report> {
+        let late = self.book.live_episodes().filter(|episode| episode.is_lateness() && episode.open);
+        late.map(|episode| {
+            let is_waived =
+                self.book.is_waived(episode.change, Stamp::local(self.context.now, self.feed.rules.timezone));
+            let severity = if is_waived { Severity::Info } else { episode.severity };
+            let findings = vec![Finding { new: is_new(episode), severity, ..episode.mark.finding.clone() }];
+            Report {
+                feed: Some(self.feed.name.clone()),
+                instance: Some(episode.instance.clone()).filter(|instance| !instance.is_empty()),
+                date: Some(episode.first.to_string()),
+                rows: 0,
+                shape_hash: None,
+                verdict: Verdict::of(&findings, true),
+                findings,
+                skipped: Vec::new(),
+            }
+        })
+        .collect()
+    }
+}

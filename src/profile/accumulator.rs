@@ -1,0 +1,274 @@
+//! Counting one column. Values are classified once each, when they leave the counter or at the end.
+
+use std::borrow::Cow;
+
+use super::{
+    Options,
+    batch::{ABSENT, BLANK, Cells},
+    cell::{Parsed, Reading, is_null_word},
+    column::{Column, MAGNITUDE_RANKS, QUANTILE_STEPS, Rest},
+    number::Decimal,
+    personal::{self, Withheld},
+    spelling::{Evidence, Spelling},
+    tally::Tallier,
+    time::DateOrder,
+};
+use crate::{
+    model::ColumnType,
+    sketch::{self, CAP, Counter, Digest, Distinct, Values, weighted_quantiles},
+};
+
+/// Longer values are measured and not kept.
+pub const LONGEST_KEPT: usize = 256;
+/// Past the cap, one unknown value in this many is let into the counter: a common one soon is.
+const ADMIT_ONE_IN: u64 = 32;
+
+#[derive(Debug, Default)]
+struct Overflow {
+    tally: Tallier,
+    distinct: Distinct,
+    digest: Digest,
+    /// Fixed when the counter first fills, from the values that it holds then.
+    evidence: Option<Evidence>,
+    reading: Reading,
+    long_ids: bool,
+}
+
+impl Overflow {
+    #[inline]
+    fn observe(&mut self, hash: u64, text: &[u8], count: u64) {
+        let mut parsed = self.reading.parse(text);
+        if let Parsed::Number(number) = parsed {
+            // A card number among amounts must not become their maximum.
+            if text.len() >= 11 && number.whole && !self.long_ids && personal::checksummed(text).is_some() {
+                parsed = Parsed::Text;
+            } else {
+                self.digest.insert(number.value, count);
+            }
+        }
+        self.tally.observe(text, parsed, count);
+        self.distinct.insert(hash);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Accumulator {
+    name: String,
+    forced: Spelling,
+    hinted: Spelling,
+    usual: Spelling,
+    personal: Option<bool>,
+    withheld: Option<Withheld>,
+    counter: Counter,
+    overflow: Option<Box<Overflow>>,
+    misses: u64,
+    blank: u64,
+    absent: u64,
+    stored_as_text: Option<u64>,
+}
+
+impl Accumulator {
+    pub fn new(name: &str, options: &Options, rows_before: u64) -> Self {
+        Self {
+            name: name.to_owned(),
+            forced: options.forced,
+            hinted: options.hints.get(name).copied().unwrap_or_default(),
+            usual: options.usual,
+            personal: options.personal.get(name).copied(),
+            absent: rows_before,
+            ..Self::default()
+        }
+    }
+
+    pub fn observe(&mut self, cells: &Cells) {
+        if let Some(count) = cells.stored_as_text {
+            *self.stored_as_text.get_or_insert(0) += count;
+        }
+        let (mut blank, mut absent) = (0, 0);
+        for cell in &cells.cells {
+            if cell.hash <= ABSENT {
+                blank += u64::from(cell.hash == BLANK);
+                absent += u64::from(cell.hash == ABSENT);
+            } else if !self.counter.add(cell.hash, 1) {
+                self.miss(cell.hash, cells.text_of(*cell));
+            }
+        }
+        self.blank += blank;
+        self.absent += absent;
+    }
+
+    #[inline]
+    fn miss(&mut self, hash: u64, text: &[u8]) {
+        let spilled = self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some());
+        self.misses += 1;
+        // The count of misses is mixed so that no period in the data can dodge admission.
+        if text.len() > LONGEST_KEPT || (spilled && !sketch::mix(self.misses).is_multiple_of(ADMIT_ONE_IN)) {
+            return self.overflow.get_or_insert_default().observe(hash, text, 1);
+        }
+        if self.counter.len() >= CAP {
+            self.spill(CAP * 3 / 4);
+        }
+        self.counter.insert(hash, text, 1);
+    }
+
+    #[cold]
+    fn spill(&mut self, keep: usize) {
+        let evidence = self.evidence();
+        let reading = self.forced.or(evidence.proven).or(self.hinted).or(self.usual).reading();
+        let overflow = self.overflow.get_or_insert_default();
+        if overflow.evidence.is_none() {
+            (overflow.evidence, overflow.reading) = (Some(evidence), reading);
+            overflow.long_ids =
+                self.personal == Some(false) || personal::holds_long_ids(self.counter.iter().map(|v| v.0));
+        }
+        self.counter.evict_to(keep, |hash, text, count| overflow.observe(hash, text, count));
+    }
+
+    /// Adds a finished column, as if its cells had been seen here.
+    pub fn absorb(&mut self, column: &Column) {
+        self.blank += column.blank;
+        self.absent += column.absent;
+        if let Some(count) = column.stored_as_text {
+            *self.stored_as_text.get_or_insert(0) += count;
+        }
+        self.hinted = self.hinted.or(column.proven);
+        self.withheld = self.withheld.max(column.withheld);
+        if let Some(rest) = &column.rest {
+            let overflow = self.overflow.get_or_insert_default();
+            if overflow.evidence.is_none() {
+                overflow.evidence = Some(Evidence { proven: column.proven, ..Evidence::default() });
+                overflow.reading = column.reading;
+                overflow.long_ids = true;
+            }
+            overflow.tally.absorb(&rest.tally);
+            overflow.distinct.merge(&rest.distinct);
+            overflow.digest.merge(&rest.digest);
+        }
+        for (text, count) in column.values.iter() {
+            let hash = sketch::hash(text.as_bytes());
+            if !self.counter.add(hash, count) {
+                self.counter.insert(hash, text.as_bytes(), count);
+            }
+        }
+        if self.counter.len() > CAP {
+            self.spill(CAP);
+        }
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        self.overflow
+            .as_ref()
+            .and_then(|overflow| overflow.evidence)
+            .unwrap_or_else(|| Evidence::of(self.counter.iter()))
+    }
+
+    /// Whether bare digits that pass a checksum are masked; none where the column is exempt from masks.
+    pub fn masking(&self) -> Option<bool> {
+        (self.personal != Some(false)).then(|| !personal::holds_long_ids(self.counter.iter().map(|value| value.0)))
+    }
+
+    /// `neighbours` is what the file's other columns prove.
+    pub fn finish(self, evidence: Evidence, neighbours: Spelling) -> Column {
+        let proven = self.forced.or(evidence.proven).or(self.hinted);
+        let known = proven.or(neighbours);
+        let fixed = self.overflow.as_ref().filter(|overflow| overflow.evidence.is_some());
+        let reading = fixed.map_or_else(|| known.or(self.usual).reading(), |overflow| overflow.reading);
+        // `personal = false` vouches for the column, not for an address that strays into it.
+        let bare_digits = self.masking().unwrap_or(false);
+        let masked = |(text, count)| {
+            let text = String::from_utf8_lossy(text);
+            (personal::mask(&text, bare_digits).map_or(text, Cow::Borrowed), count)
+        };
+        let values: Values = self.counter.iter().map(masked).collect();
+        let is_masked = values.iter().any(|(text, _)| personal::is_mask(text));
+
+        let mut column = Column {
+            name: self.name,
+            blank: self.blank,
+            absent: self.absent,
+            stored_as_text: self.stored_as_text,
+            distinct: self.counter.len() as u64,
+            values,
+            complete: self.overflow.is_none(),
+            reading,
+            proven,
+            ..Column::default()
+        };
+        let (mut tally, mut points) = (Tallier::default(), Vec::new());
+        if let Some(mut overflow) = self.overflow {
+            self.counter.iter().for_each(|(text, _)| overflow.distinct.insert(sketch::hash(text)));
+            column.distinct = overflow.distinct.count();
+            let rest = overflow.tally.finish();
+            points = overflow.digest.points(rest.classes.fitting(ColumnType::Number));
+            column.rest = Some(Rest { tally: rest, distinct: overflow.distinct, digest: overflow.digest });
+            tally = overflow.tally;
+        }
+        let before_masks = is_masked.then(|| tally.clone());
+        let mut column = summarised(column, tally, points);
+        let (column_type, filled) = (column.column_type(), column.tally.classes.filled());
+        if column_type != ColumnType::String {
+            let null_words = column.values.iter().filter(|(text, _)| is_null_word(text.as_bytes())).count();
+            column.distinct = column.distinct.saturating_sub(null_words as u64);
+        }
+        column.distinct = column.distinct.min(column.filled_as(column_type));
+        column.doubt = doubt(&column, evidence, known, self.usual);
+
+        let withheld = match self.personal {
+            Some(true) => Some(Withheld::Personal),
+            Some(false) => None,
+            None => personal::judge(
+                &column.name,
+                &column.values,
+                filled,
+                column.distinct,
+                column_type == ColumnType::String,
+            ),
+        };
+        if let Some(why) = withheld.max(self.withheld) {
+            // Types, forms and lengths are those of the values themselves, not of their masks.
+            if let Some(mut tally) = before_masks {
+                self.counter.iter().for_each(|(text, count)| tally.observe(text, reading.parse(text), count));
+                column.tally = tally.finish();
+                column.values =
+                    self.counter.iter().map(|(text, count)| (String::from_utf8_lossy(text), count)).collect();
+            }
+            column.withhold(why);
+        }
+        column
+    }
+}
+
+/// Adds the column's kept values to the tally and the points of its other cells, and derives the quantiles.
+pub fn summarised(mut column: Column, mut tally: Tallier, mut points: Vec<(f64, f64)>) -> Column {
+    for (text, count) in column.values.iter() {
+        let parsed = column.reading.parse(text.as_bytes());
+        tally.observe(text.as_bytes(), parsed, count);
+        if let Parsed::Number(number) = parsed {
+            points.push((number.value, count as f64));
+        }
+    }
+    column.tally = tally.finish();
+    let sizes = points.iter().filter(|point| point.0 != 0.0).map(|&(value, weight)| (value.abs(), weight));
+    column.magnitudes = weighted_quantiles(sizes.collect(), MAGNITUDE_RANKS);
+    column.quantiles = weighted_quantiles(points, (0..=QUANTILE_STEPS).map(|step| step as f64 / QUANTILE_STEPS as f64));
+    column
+}
+
+fn doubt(column: &Column, evidence: Evidence, known: Spelling, usual: Spelling) -> Option<String> {
+    let column_type = column.column_type();
+    if column_type.is_temporal() && evidence.has_ambiguous_date && known.order.is_none() {
+        let (taken, other) = match column.reading.order {
+            DateOrder::DayFirst => ("day", "%m/%d/%Y"),
+            DateOrder::MonthFirst => ("month", "%d/%m/%Y"),
+        };
+        return Some(format!(
+            "day and month are ambiguous: read with the {taken} first; if that is wrong, set read.date_format = \"{other}\""
+        ));
+    }
+    let ambiguous =
+        evidence.has_ambiguous_comma || (evidence.has_ambiguous_point && usual.decimal == Some(Decimal::Comma));
+    (column_type.is_numeric() && ambiguous && known.decimal.is_none()).then(|| {
+        let (taken, other) = if column.reading.decimal == Decimal::Point { ("point", ',') } else { ("comma", '.') };
+        format!("the decimal mark is ambiguous: read as a {taken}; if that is wrong, set read.decimal = \"{other}\"")
+    })
+}

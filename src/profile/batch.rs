@@ -1,0 +1,106 @@
+//! Rows as every reader hands them over: text, column by column, each cell hashed once.
+
+use bytes::Bytes;
+
+use crate::sketch;
+
+pub const BLANK: u64 = 0;
+pub const ABSENT: u64 = 1;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cell {
+    pub hash: u64,
+    start: u32,
+    length: u32,
+}
+
+impl Cell {
+    pub const BLANK: Self = Self { hash: BLANK, start: 0, length: 0 };
+    pub const ABSENT: Self = Self { hash: ABSENT, start: 0, length: 0 };
+
+    /// The cell whose `text` stands at `start` in its column's buffer.
+    #[inline]
+    pub fn new(text: &[u8], start: usize) -> Self {
+        match text.first() {
+            Some(first) if *first > b' ' || !text.trim_ascii().is_empty() => {
+                Self { hash: sketch::hash(text), start: start as u32, length: text.len() as u32 }
+            }
+            _ => Self::BLANK,
+        }
+    }
+
+    pub fn is_filled(self) -> bool {
+        self.hash > ABSENT
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Cells {
+    /// UTF-8. The columns of a delimited file share one buffer.
+    pub text: Bytes,
+    pub cells: Vec<Cell>,
+    /// In a format with types, how many of the cells are stored as strings.
+    pub stored_as_text: Option<u64>,
+}
+
+impl Cells {
+    #[inline]
+    pub fn text_of(&self, cell: Cell) -> &[u8] {
+        &self.text[cell.start as usize..][..cell.length as usize]
+    }
+}
+
+/// Cells that are written one by one, for readers that have to spell their values out.
+#[derive(Clone, Debug, Default)]
+pub struct CellWriter {
+    text: Vec<u8>,
+    cells: Vec<Cell>,
+    stored_as_text: u64,
+}
+
+impl CellWriter {
+    pub fn with_capacity(rows: usize) -> Self {
+        Self { text: Vec::with_capacity(rows * 12), cells: Vec::with_capacity(rows), stored_as_text: 0 }
+    }
+
+    /// The cell that `write` appends to the buffer.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        let start = self.text.len();
+        write(&mut self.text);
+        self.cells.push(Cell::new(&self.text[start..], start));
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) {
+        self.cells.push(Cell::new(text, self.text.len()));
+        self.text.extend_from_slice(text);
+    }
+
+    /// A value that its format stores as a string.
+    pub fn push_string(&mut self, text: &[u8]) {
+        self.push(text);
+        self.stored_as_text += u64::from(!text.trim_ascii().is_empty());
+    }
+
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn pad_to(&mut self, rows: usize) {
+        self.cells.resize(rows, Cell::ABSENT);
+    }
+
+    pub fn take(&mut self, has_types: bool) -> Cells {
+        let Self { text, cells, stored_as_text } = std::mem::take(self);
+        Cells { text: text.into(), cells, stored_as_text: has_types.then_some(stored_as_text) }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub rows: usize,
+    pub malformed: u64,
+    /// One for each name that the profiler has been given, each `rows` long.
+    pub columns: Vec<Cells>,
+}

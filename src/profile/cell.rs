@@ -1,0 +1,137 @@
+//! What one cell is, under its column's reading of decimal marks and dates.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    form,
+    number::{self, Decimal, Number},
+    time::{self, DateOrder, Moment},
+};
+use crate::model::ColumnType;
+
+/// How a column's ambiguous spellings are read. It is decided per column, never per cell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reading {
+    pub decimal: Decimal,
+    pub order: DateOrder,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Parsed {
+    Number(Number),
+    Moment(Moment),
+    /// A time of day, in seconds.
+    Clock(i64),
+    Boolean,
+    /// Digits with a leading zero, which make a code and not a number.
+    Padded,
+    /// Null among numbers and dates, and a value among text.
+    NullWord,
+    Text,
+}
+
+#[inline]
+pub fn is_null_word(text: &[u8]) -> bool {
+    matches!(
+        text.trim_ascii(),
+        b"NULL" | b"null" | b"Null" | b"NA" | b"N/A" | b"n/a" | b"#N/A" | b"\\N" | b"-" | b"NaN" | b"nan" | b"NaT"
+    )
+}
+
+impl Reading {
+    #[inline]
+    pub fn parse(self, text: &[u8]) -> Parsed {
+        let text = text.trim_ascii();
+        let (Some(&first), Some(&last)) = (text.first(), text.last()) else { return Parsed::Text };
+        if first.is_ascii_alphabetic() {
+            return self.parse_word(text, last);
+        }
+        if text.len() > 48 {
+            return Parsed::Text;
+        }
+        if let Some(number) = number::parse_plain(text, self.decimal) {
+            return Parsed::Number(number);
+        }
+        if let Some(moment) = time::parse(text, self.order) {
+            return Parsed::Moment(moment);
+        }
+        if first == b'0' && text.iter().all(u8::is_ascii_digit) {
+            return Parsed::Padded;
+        }
+        if text.len() <= 11 && text.get(1..3).is_some_and(|bytes| bytes.contains(&b':')) {
+            return time::parse_clock(text).map_or(Parsed::Text, Parsed::Clock);
+        }
+        // Street addresses and telephone numbers are the common cases here, and are ruled out cheaply.
+        let could_be_number = if last.is_ascii_alphabetic() {
+            text.ends_with(b"CHF") || text.ends_with(b"kr")
+        } else {
+            !text.windows(3).any(|run| run[1] == b'-' && run[0].is_ascii_digit())
+        };
+        match could_be_number.then(|| number::parse(text, self.decimal)).flatten() {
+            Some(number) => Parsed::Number(number),
+            None if is_null_word(text) => Parsed::NullWord,
+            None => Parsed::Text,
+        }
+    }
+
+    #[inline]
+    fn parse_word(self, text: &[u8], last: u8) -> Parsed {
+        if text.len() <= 5 {
+            if text.eq_ignore_ascii_case(b"true") || text.eq_ignore_ascii_case(b"false") {
+                return Parsed::Boolean;
+            }
+            if is_null_word(text) {
+                return Parsed::NullWord;
+            }
+        }
+        if matches!(text, [_, b'$', ..] | [b'U', b'S', b'$', ..] | [b'C', b'H', b'F', ..] | [b'k', b'r', b' ', ..]) {
+            return number::parse(text, self.decimal).map_or(Parsed::Text, Parsed::Number);
+        }
+        let could_be_date = (8..=48).contains(&text.len())
+            && matches!(last, b'0'..=b'9' | b'M' | b'T' | b'C' | b'Z')
+            && text[1].is_ascii_alphabetic();
+        could_be_date.then(|| time::parse(text, self.order)).flatten().map_or(Parsed::Text, Parsed::Moment)
+    }
+
+    pub fn number(self, text: &str) -> Option<f64> {
+        match self.parse(text.as_bytes()) {
+            Parsed::Number(number) => Some(number.value),
+            _ => None,
+        }
+    }
+
+    /// A number, or a moment in seconds: anything that can be put in order.
+    pub fn position(self, text: &str) -> Option<f64> {
+        match self.parse(text.as_bytes()) {
+            Parsed::Number(number) => Some(number.value),
+            Parsed::Moment(moment) => Some(moment.seconds as f64),
+            _ => None,
+        }
+    }
+}
+
+impl Parsed {
+    #[inline]
+    pub fn form(self, text: &[u8]) -> u128 {
+        match self {
+            Self::Number(number) => number.form,
+            Self::Moment(moment) => moment.form,
+            Self::Padded => form::pack(b"09"),
+            _ => form::of_text(text),
+        }
+    }
+
+    /// Whether a column of this type can hold the cell. Null words count as nulls, which fit anywhere.
+    pub fn fits(self, column_type: ColumnType) -> bool {
+        match (self, column_type) {
+            (_, ColumnType::String | ColumnType::Empty)
+            | (Self::NullWord, _)
+            | (Self::Boolean, ColumnType::Boolean)
+            | (Self::Number(_), ColumnType::Number)
+            | (Self::Moment(_), ColumnType::Timestamp) => true,
+            (Self::Number(number), ColumnType::Integer) => number.whole,
+            (Self::Moment(moment), ColumnType::Date) => !moment.has_time,
+            _ => false,
+        }
+    }
+}

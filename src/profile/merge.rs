@@ -1,0 +1,43 @@
+//! Joining the profiles of one load's parts. Counts stay exact; sketches stay within their error.
+
+use std::collections::BTreeSet;
+
+use super::{Key, Options, Profile, Profiler};
+use crate::model::{Error, Result, wording::list};
+
+/// Merges named parts, in the order given.
+pub fn merge(parts: &[(String, &Profile)]) -> Result<Profile> {
+    // An empty JSON or Spark part may know no columns at all.
+    let leader = parts.iter().find(|(_, part)| !part.columns.is_empty()).or(parts.first());
+    let (first_name, first) = leader.ok_or_else(|| Error::invalid("there is no profile to merge"))?;
+    let mut seen = BTreeSet::new();
+    let options =
+        Options { key: Key::Known(first.key.iter().map(|name| vec![name.clone()]).collect()), ..Options::default() };
+    let mut whole = Profiler::new(options, None);
+    for (name, part) in parts {
+        let refuse = |cause: String| Err(Error::invalid(format!("cannot merge {name}: {cause}")));
+        let by_name = first.source.is_unordered() && part.source.is_unordered();
+        if !by_name && !part.columns.is_empty() && !part.names().eq(first.names()) {
+            let (theirs, ours) = (list(part.names(), 12), list(first.names(), 12));
+            return refuse(format!("it has another shape, with the columns {theirs} where {first_name} has {ours}"));
+        }
+        if part.rows > 0 && part.key != first.key {
+            return refuse(format!(
+                "it is sampled by another key than {first_name}; profile every part with the same --key"
+            ));
+        }
+        if part.rows > 0 && part.sample().len() == 0 {
+            return refuse("its row sample is damaged".to_owned());
+        }
+        if !part.part_ids().into_iter().all(|id| seen.insert(id)) {
+            return refuse("it holds a part that was already given, which would count twice; if two parts really have the same rows, profile each with its own --part".to_owned());
+        }
+        for column in part.names() {
+            if !whole.names().iter().any(|known| known == column) {
+                whole.add_column(column);
+            }
+        }
+    }
+    parts.iter().for_each(|(_, part)| whole.absorb(part));
+    Ok(Profile { parts: seen.into_iter().collect(), ..whole.finish(first.source.clone())? })
+}

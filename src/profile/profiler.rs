@@ -1,0 +1,251 @@
+//! One streaming pass over a load. Each column sees its cells in file order on one thread at a
+//! time, so the profile is the same for any number of threads and any size of batch.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use super::{
+    Batch, Column, Profile, Reading, Source,
+    accumulator::{Accumulator, LONGEST_KEPT},
+    cell::Parsed,
+    personal::{self, WITHHELD},
+    rows::{RowDigest, SampleFacts},
+    spelling::{Spelling, consensus},
+};
+use crate::{
+    model::{ColumnType, Error, Result, suggestion},
+    sketch::{self, SampleColumn, SampledRow, Sampler, Texts, mix},
+};
+
+/// Below this many cells, waking other threads costs more than it saves.
+const PARALLEL_FROM: usize = 40_000;
+const KEY_PROBE_ROWS: usize = 256;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Key {
+    #[default]
+    WholeRow,
+    /// The first column that could be a key, to judge by the first rows.
+    Guess,
+    /// Each entry lists the names under which one part of the key may stand.
+    /// Where a part is missing, the whole row is used: the finding is the dropped column.
+    Known(Vec<Vec<String>>),
+    /// Asked for by name, so a missing one is an error.
+    Required(Vec<String>),
+}
+
+impl Key {
+    pub fn asked_for(names: Vec<String>) -> Self {
+        if names.is_empty() { Self::WholeRow } else { Self::Required(names) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Options {
+    pub key: Key,
+    /// Configured, and so stronger than the values' own evidence.
+    pub forced: Spelling,
+    /// By column, what the feed's earlier loads proved.
+    pub hints: BTreeMap<String, Spelling>,
+    /// The last resort: what files of this dialect tend to use.
+    pub usual: Spelling,
+    pub personal: BTreeMap<String, bool>,
+}
+
+/// Something else that must see every row, such as a contract.
+pub trait Observer: Send {
+    fn observe(&mut self, names: &[String], batch: &Batch);
+}
+
+#[derive(Default)]
+struct Rows {
+    count: u64,
+    malformed: u64,
+    digest: RowDigest,
+    salts: Vec<u64>,
+    key: Option<Vec<usize>>,
+    sampler: Sampler,
+}
+
+impl Rows {
+    fn hashes(&self, batch: &Batch, columns: impl Iterator<Item = (usize, u64)>) -> Vec<u64> {
+        let mut sums = vec![0_u64; batch.rows];
+        for (at, salt) in columns {
+            for (sum, cell) in sums.iter_mut().zip(&batch.columns[at].cells) {
+                let product = u128::from(cell.hash & u64::from(cell.is_filled()).wrapping_neg()) * u128::from(salt);
+                *sum = sum.wrapping_add(product as u64 ^ (product >> 64) as u64);
+            }
+        }
+        sums.iter_mut().for_each(|sum| *sum = mix(sum.wrapping_add(1)));
+        sums
+    }
+
+    fn observe(&mut self, batch: &Batch) {
+        self.count += batch.rows as u64;
+        self.malformed += batch.malformed;
+        let row_hashes = self.hashes(batch, self.salts.iter().copied().enumerate());
+        // Salted by position in the key, so that a renamed key still samples the same rows.
+        let key = self.key.as_ref().filter(|key| !key.is_empty());
+        let ranks = key.map(|key| self.hashes(batch, key.iter().zip(1..).map(|(&at, part)| (at, mix(part) | 1))));
+        for (row, &row_hash) in row_hashes.iter().enumerate() {
+            self.digest.add(row_hash);
+            let keyed = key.is_some_and(|key| key.iter().any(|&at| batch.columns[at].cells[row].is_filled()));
+            let rank = ranks.as_ref().filter(|_| keyed).map_or(row_hash, |ranks| ranks[row]);
+            if self.sampler.wants(rank, row_hash as u32) {
+                let mut cells = Texts::default();
+                for column in &batch.columns {
+                    let text = column.text_of(column.cells[row]);
+                    cells.push(&String::from_utf8_lossy(if text.len() > LONGEST_KEPT {
+                        WITHHELD.as_bytes()
+                    } else {
+                        text
+                    }));
+                }
+                self.sampler.offer(SampledRow { rank, row_hash: row_hash as u32, cells });
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Profiler<'a> {
+    options: Options,
+    names: Vec<String>,
+    columns: Vec<Accumulator>,
+    rows: Rows,
+    observer: Option<&'a mut dyn Observer>,
+}
+
+impl<'a> Profiler<'a> {
+    pub fn new(options: Options, observer: Option<&'a mut dyn Observer>) -> Self {
+        Self { options, observer, ..Self::default() }
+    }
+
+    /// What is likeliest where nothing proves a spelling. Call it before adding columns.
+    pub fn expect(&mut self, usual: Spelling) {
+        self.options.usual = usual;
+    }
+
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// A column may be added at any time; the rows so far then lack it.
+    pub fn add_column(&mut self, name: &str) {
+        self.names.push(name.to_owned());
+        self.rows.salts.push(sketch::hash(name.as_bytes()) | 1);
+        self.columns.push(Accumulator::new(name, &self.options, self.rows.count));
+    }
+
+    pub fn observe(&mut self, batches: &[Batch]) {
+        if let Some(first) = batches.iter().find(|batch| batch.rows > 0).filter(|_| self.rows.key.is_none()) {
+            self.rows.key = Some(self.choose_key(Some(first)));
+        }
+        let Self { names, columns, rows, observer, .. } = self;
+        let count =
+            |(at, column): (usize, &mut Accumulator)| batches.iter().for_each(|b| column.observe(&b.columns[at]));
+        let mut whole_rows = || {
+            for batch in batches {
+                rows.observe(batch);
+                observer.iter_mut().for_each(|observer| observer.observe(names, batch));
+            }
+        };
+        if batches.iter().map(|batch| batch.rows * batch.columns.len()).sum::<usize>() < PARALLEL_FROM {
+            whole_rows();
+            columns.iter_mut().enumerate().for_each(count);
+        } else {
+            rayon::join(whole_rows, || columns.par_iter_mut().enumerate().with_max_len(1).for_each(count));
+        }
+    }
+
+    fn choose_key(&self, first: Option<&Batch>) -> Vec<usize> {
+        let position = |name: &String| self.names.iter().position(|known| known == name);
+        match &self.options.key {
+            Key::WholeRow => None,
+            Key::Required(names) => names.iter().map(position).collect(),
+            Key::Known(parts) => parts.iter().map(|names| names.iter().find_map(position)).collect(),
+            Key::Guess => first.and_then(|batch| {
+                let could_be_key = |column: &super::Cells| {
+                    let mut seen = HashSet::new();
+                    column.cells.iter().take(KEY_PROBE_ROWS).all(|&cell| {
+                        let text = column.text_of(cell);
+                        let is_label = match Reading::default().parse(text) {
+                            Parsed::Number(number) => number.whole,
+                            parsed => matches!(parsed, Parsed::Text | Parsed::Padded) && text.len() <= 64,
+                        };
+                        cell.is_filled() && is_label && seen.insert(cell.hash)
+                    })
+                };
+                batch.columns.iter().position(could_be_key).map(|at| vec![at])
+            }),
+        }
+        .unwrap_or_default()
+    }
+
+    /// Adds a finished profile with the same columns, as if its rows had been seen here.
+    pub(super) fn absorb(&mut self, part: &Profile) {
+        self.rows.count += part.rows;
+        self.rows.malformed += part.malformed_rows;
+        self.rows.digest.merge(part.digest);
+        let order: Vec<Option<usize>> = self.names.iter().map(|name| part.position(name)).collect();
+        for (accumulator, at) in self.columns.iter_mut().zip(&order) {
+            let lacking = Column { absent: part.rows, ..Column::default() };
+            accumulator.absorb(at.map_or(&lacking, |at| &part.columns[at]));
+        }
+        for row in part.sample().rows() {
+            let mut cells = Texts::default();
+            order.iter().for_each(|at| cells.push(at.map_or("", |at| row.cells.get(at))));
+            self.rows.sampler.offer(SampledRow { cells, ..row });
+        }
+    }
+
+    pub fn finish(mut self, source: Source) -> Result<Profile> {
+        if let Key::Required(key) = &self.options.key
+            && let Some(name) = key.iter().find(|name| !self.names.contains(name))
+            && !self.names.is_empty()
+        {
+            let hint = suggestion(name, self.names.iter().map(String::as_str));
+            return Err(Error::invalid(format!("the key {name:?} is not a column{hint}")));
+        }
+        let key = self.rows.key.take().unwrap_or_else(|| self.choose_key(None));
+        let mut sample = self.rows.sampler.finish(self.names.len());
+        let evidence: Vec<_> = self.columns.iter().map(Accumulator::evidence).collect();
+        let neighbours = consensus(&evidence);
+        let finish = |((accumulator, evidence), sampled): ((Accumulator, _), &mut SampleColumn)| {
+            let bare_digits = accumulator.masking().unwrap_or(false);
+            let column = accumulator.finish(evidence, neighbours);
+            *sampled = match column.withheld {
+                Some(_) => super::withheld_cells(sampled),
+                None => sampled.map(|text| personal::mask(text, bare_digits).unwrap_or(text)).into_iter().collect(),
+            };
+            column
+        };
+        let mut columns: Vec<Column> = if self.rows.count as usize * self.names.len() < PARALLEL_FROM {
+            self.columns.into_iter().zip(evidence).zip(&mut sample.columns).map(finish).collect()
+        } else {
+            self.columns.into_par_iter().zip(evidence).zip(&mut sample.columns).map(finish).collect()
+        };
+        // In JSON, `"address": null` is no column beside `address.city`.
+        for at in (0..columns.len()).rev().filter(|_| source.is_unordered()) {
+            let is_parent =
+                |name: &String| name.strip_prefix(&columns[at].name).is_some_and(|rest| rest.starts_with('.'));
+            if columns[at].filled_as(ColumnType::String) == 0 && self.names.iter().any(is_parent) {
+                columns.remove(at);
+                sample.columns.remove(at);
+            }
+        }
+        Ok(Profile {
+            rows: self.rows.count,
+            malformed_rows: self.rows.malformed,
+            digest: self.rows.digest,
+            source,
+            key: key.iter().map(|&at| self.names[at].clone()).collect(),
+            facts: SampleFacts::of(&sample, &columns),
+            columns,
+            parts: Vec::new(),
+            sample: sample.into(),
+        })
+    }
+}

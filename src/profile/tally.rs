@@ -1,0 +1,221 @@
+//! What is counted about cells, whatever their value: classes, forms, lengths, ranges and hours.
+
+use hashbrown::HashTable;
+use serde::{Deserialize, Serialize};
+
+use super::{cell::Parsed, form};
+use crate::{
+    model::ColumnType,
+    sketch::{Values, mix},
+};
+
+/// Lengths from here on share one bin.
+pub const LONGEST_BIN: usize = 4096;
+const FORMS_COUNTED: usize = 256;
+const FORMS_KEPT: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Classes {
+    pub integer: u64,
+    pub decimal: u64,
+    pub boolean: u64,
+    pub date: u64,
+    pub timestamp: u64,
+    pub padded: u64,
+    pub text: u64,
+    pub null_word: u64,
+}
+
+impl Classes {
+    /// Cells that are values in a column of any type.
+    pub fn filled(&self) -> u64 {
+        self.integer + self.decimal + self.boolean + self.date + self.timestamp + self.padded + self.text
+    }
+
+    pub fn fitting(&self, column_type: ColumnType) -> u64 {
+        match column_type {
+            ColumnType::Boolean => self.boolean,
+            ColumnType::Integer => self.integer,
+            ColumnType::Number => self.integer + self.decimal,
+            ColumnType::Date => self.date,
+            ColumnType::Timestamp => self.date + self.timestamp,
+            ColumnType::String | ColumnType::Empty => self.filled(),
+        }
+    }
+
+    /// The narrowest type that 99% of the cells fit.
+    pub fn column_type(&self) -> ColumnType {
+        use ColumnType::{Boolean, Date, Empty, Integer, Number, String, Timestamp};
+        let filled = self.filled();
+        let fits = |candidate: &ColumnType| filled - self.fitting(*candidate) <= filled / 100;
+        if filled == 0 {
+            Empty
+        } else {
+            [Boolean, Integer, Number, Date, Timestamp].into_iter().find(fits).unwrap_or(String)
+        }
+    }
+
+    pub fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            integer: operation(self.integer, other.integer),
+            decimal: operation(self.decimal, other.decimal),
+            boolean: operation(self.boolean, other.boolean),
+            date: operation(self.date, other.date),
+            timestamp: operation(self.timestamp, other.timestamp),
+            padded: operation(self.padded, other.padded),
+            text: operation(self.text, other.text),
+            null_word: operation(self.null_word, other.null_word),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moments {
+    pub min: f64,
+    pub max: f64,
+    pub sum: f64,
+    pub squares: f64,
+    pub negative: u64,
+    pub zero: u64,
+}
+
+impl Moments {
+    #[inline]
+    fn of(value: f64, count: u64) -> Self {
+        let (negative, zero) = (u64::from(value < 0.0) * count, u64::from(value == 0.0) * count);
+        Self {
+            min: value,
+            max: value,
+            sum: value * count as f64,
+            squares: value * value * count as f64,
+            negative,
+            zero,
+        }
+    }
+
+    #[inline]
+    fn join(self, other: Self) -> Self {
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            sum: self.sum + other.sum,
+            squares: self.squares + other.squares,
+            negative: self.negative + other.negative,
+            zero: self.zero + other.zero,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub classes: Classes,
+    /// The commonest spellings. Null words have none, and no length.
+    pub forms: Values,
+    /// Lengths in characters with their counts, shortest first.
+    pub lengths: Vec<(u32, u64)>,
+    pub numbers: Option<Moments>,
+    /// The first and last moment, in seconds.
+    pub span: Option<(i64, i64)>,
+    /// Cells by hour of the day; empty where no cell has a time.
+    pub hours: Vec<u64>,
+}
+
+impl Tally {
+    /// Leaves nothing from which a value could be read.
+    pub fn withhold(&mut self) {
+        (self.numbers, self.span, self.hours) = (None, None, Vec::new());
+    }
+}
+
+/// A tally while it is being counted.
+#[derive(Clone, Debug, Default)]
+pub struct Tallier {
+    classes: Classes,
+    forms: HashTable<(u128, u64)>,
+    lengths: Vec<u64>,
+    numbers: Option<Moments>,
+    span: Option<(i64, i64)>,
+    hours: [u64; 24],
+}
+
+impl Tallier {
+    #[inline]
+    pub fn observe(&mut self, text: &[u8], parsed: Parsed, count: u64) {
+        let class = match parsed {
+            Parsed::NullWord => return self.classes.null_word += count,
+            Parsed::Number(number) => {
+                self.add_numbers(Moments::of(number.value, count));
+                if number.whole { &mut self.classes.integer } else { &mut self.classes.decimal }
+            }
+            Parsed::Moment(moment) => {
+                self.add_span((moment.seconds, moment.seconds));
+                if moment.has_time {
+                    self.hours[(moment.seconds.rem_euclid(86_400) / 3600) as usize] += count;
+                }
+                if moment.has_time { &mut self.classes.timestamp } else { &mut self.classes.date }
+            }
+            Parsed::Clock(seconds) => {
+                self.hours[(seconds / 3600 % 24) as usize] += count;
+                &mut self.classes.text
+            }
+            Parsed::Boolean => &mut self.classes.boolean,
+            Parsed::Padded => &mut self.classes.padded,
+            Parsed::Text => &mut self.classes.text,
+        };
+        *class += count;
+        self.add_form(parsed.form(text), count);
+        let characters = if text.is_ascii() { text.len() } else { text.iter().filter(|&&b| b & 0xc0 != 0x80).count() };
+        self.add_length(characters, count);
+    }
+
+    #[inline]
+    fn add_numbers(&mut self, numbers: Moments) {
+        self.numbers = Some(self.numbers.map_or(numbers, |known| known.join(numbers)));
+    }
+
+    #[inline]
+    fn add_span(&mut self, span: (i64, i64)) {
+        self.span = Some(self.span.map_or(span, |known| (known.0.min(span.0), known.1.max(span.1))));
+    }
+
+    #[inline]
+    fn add_form(&mut self, form: u128, count: u64) {
+        let hash = |form: u128| mix(form as u64 ^ (form >> 64) as u64);
+        if let Some(known) = self.forms.find_mut(hash(form), |known| known.0 == form) {
+            known.1 += count;
+        } else if self.forms.len() < FORMS_COUNTED {
+            self.forms.insert_unique(hash(form), (form, count), |known| hash(known.0));
+        }
+    }
+
+    #[inline]
+    fn add_length(&mut self, length: usize, count: u64) {
+        let bin = length.min(LONGEST_BIN);
+        if bin >= self.lengths.len() {
+            self.lengths.resize(bin + 1, 0);
+        }
+        self.lengths[bin] += count;
+    }
+
+    pub fn absorb(&mut self, tally: &Tally) {
+        self.classes = self.classes.combine(tally.classes, u64::saturating_add);
+        tally.forms.iter().for_each(|(form, count)| self.add_form(form::pack(form.as_bytes()), count));
+        tally.lengths.iter().for_each(|&(length, count)| self.add_length(length as usize, count));
+        tally.numbers.into_iter().for_each(|numbers| self.add_numbers(numbers));
+        tally.span.into_iter().for_each(|span| self.add_span(span));
+        self.hours.iter_mut().zip(&tally.hours).for_each(|(hour, count)| *hour += count);
+    }
+
+    pub fn finish(&self) -> Tally {
+        let mut forms: Vec<(u128, u64)> = self.forms.iter().copied().collect();
+        forms.sort_unstable_by_key(|&(form, count)| (u64::MAX - count, form));
+        Tally {
+            classes: self.classes,
+            forms: forms.into_iter().take(FORMS_KEPT).map(|(form, count)| (form::unpack(form), count)).collect(),
+            lengths: (0..).zip(self.lengths.iter().copied()).filter(|&(_, count)| count > 0).collect(),
+            numbers: self.numbers,
+            span: self.span,
+            hours: if self.hours.iter().any(|&count| count > 0) { self.hours.to_vec() } else { Vec::new() },
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The usual spellings of dates and times. The order of day and month comes from the column.
+
+use chrono::{Datelike, NaiveDate};
+use serde::{Deserialize, Serialize};
+
+use super::form::pack;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DateOrder {
+    DayFirst,
+    #[default]
+    MonthFirst,
+}
+
+impl DateOrder {
+    pub fn reversed(self) -> Self {
+        if self == Self::DayFirst { Self::MonthFirst } else { Self::DayFirst }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    /// Since 1970, in UTC where the text has an offset and as written where it has none.
+    pub seconds: i64,
+    pub has_time: bool,
+    /// The spelling, such as `d/m/Y H:M`.
+    pub form: u128,
+}
+
+pub const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+pub const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const DAYS_TO_1970: i64 = 719_163;
+
+/// The position of a name, whole or shortened to three letters or more.
+pub fn position_of(word: &[u8], names: &[&str]) -> Option<usize> {
+    let matches = |name: &&str| name.as_bytes().get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    names.iter().position(matches).filter(|_| word.len() >= 3)
+}
+
+struct Cursor<'a> {
+    rest: &'a [u8],
+    form: u128,
+}
+
+impl Cursor<'_> {
+    #[inline]
+    fn note(&mut self, symbols: &[u8]) {
+        self.form = self.form << (8 * symbols.len()) | pack(symbols);
+    }
+
+    /// Up to `most` digits, and how many there were.
+    #[inline]
+    fn digits(&mut self, most: usize) -> Option<(u32, usize)> {
+        let (mut value, mut width) = (0, 0);
+        while let Some(&digit @ b'0'..=b'9') = self.rest.get(width).filter(|_| width < most) {
+            value = value * 10 + u32::from(digit - b'0');
+            width += 1;
+        }
+        self.rest = &self.rest[width..];
+        (width > 0).then_some((value, width))
+    }
+
+    #[inline]
+    fn take(&mut self, allowed: &[u8]) -> Option<u8> {
+        let (&byte, rest) = self.rest.split_first().filter(|(byte, _)| allowed.iter().any(|a| a == *byte))?;
+        self.rest = rest;
+        Some(byte)
+    }
+
+    fn name(&mut self, names: &[&str]) -> Option<u32> {
+        let length = self.rest.iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        let position = position_of(&self.rest[..length], names)?;
+        self.rest = &self.rest[length..];
+        self.take(b".");
+        Some(position as u32 + 1)
+    }
+
+    fn word(&mut self, word: &[u8]) -> bool {
+        let rest = self.rest.trim_ascii_start();
+        let found = rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+        if found {
+            self.rest = &rest[word.len()..];
+        }
+        found
+    }
+
+    fn year(&mut self) -> Option<(u32, u8)> {
+        match self.digits(4)? {
+            (year, 4) => Some((year, b'Y')),
+            (year, 2) => Some((year + if year < 70 { 2000 } else { 1900 }, b'y')),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn date(&mut self, order: DateOrder) -> Option<(u32, u32, u32)> {
+        let Some((first, width)) = self.digits(4) else { return self.date_from_name(order) };
+        let mark = self.take(b"-/. ")?;
+        if width == 4 && mark != b' ' {
+            let month = self.digits(2)?.0;
+            self.take(&[mark])?;
+            self.note(&[b'Y', mark, b'm', mark, b'd']);
+            return Some((first, month, self.digits(2)?.0));
+        }
+        if width > 2 {
+            return None;
+        }
+        if let Some(month) = self.name(&MONTHS) {
+            self.take(b",");
+            self.take(&[mark])?;
+            let (year, symbol) = self.year()?;
+            self.note(&[b'd', mark, b'b', mark, symbol]);
+            return Some((year, month, first));
+        }
+        let (second, second_width) = self.digits(2)?;
+        self.take(&[mark]).filter(|&mark| mark != b' ')?;
+        let (year, symbol) = self.year()?;
+        // `1.2.10` is a version.
+        if symbol == b'y' && mark != b'/' && width + second_width < 4 {
+            return None;
+        }
+        let day_first = order == DateOrder::DayFirst || mark == b'.';
+        self.note(&if day_first { [b'd', mark, b'm', mark, symbol] } else { [b'm', mark, b'd', mark, symbol] });
+        Some(if day_first { (year, second, first) } else { (year, first, second) })
+    }
+
+    #[cold]
+    fn date_from_name(&mut self, order: DateOrder) -> Option<(u32, u32, u32)> {
+        if self.form == 0 && self.name(&WEEKDAYS).is_some() {
+            self.take(b",");
+            self.take(b" ")?;
+            self.note(b"a");
+            return self.date(order);
+        }
+        let month = self.name(&MONTHS)?;
+        self.take(b" -")?;
+        let day = self.digits(2)?.0;
+        self.take(b",");
+        self.take(b" -")?;
+        let (year, symbol) = self.year()?;
+        self.note(&[b'b', b' ', b'd', b' ', symbol]);
+        Some((year, month, day))
+    }
+
+    /// Seconds since midnight. Fractions leave no mark, since writers drop them when they are zero.
+    #[inline]
+    fn clock(&mut self) -> Option<i64> {
+        let mut hour = self.digits(2)?.0;
+        self.take(b":")?;
+        let minute = self.digits(2).filter(|digits| digits.1 == 2)?.0;
+        self.note(b"H:M");
+        let mut second = 0;
+        if self.take(b":").is_some() {
+            second = self.digits(2)?.0;
+            self.note(b":S");
+            if self.take(b".,").is_some() {
+                self.digits(9)?;
+            }
+        }
+        if self.rest.len() >= 2 && (1..=12).contains(&hour) {
+            let afternoon = self.word(b"pm");
+            if afternoon || self.word(b"am") {
+                hour = hour % 12 + if afternoon { 12 } else { 0 };
+                self.note(b"p");
+            }
+        }
+        (hour < 24 && minute < 60 && second < 61).then(|| i64::from(hour * 3600 + minute * 60 + second))
+    }
+
+    /// Seconds east of UTC.
+    #[inline]
+    fn zone(&mut self) -> Option<i64> {
+        if self.rest.is_empty() {
+            return Some(0);
+        }
+        self.note(b"z");
+        if self.take(b"Z").is_some() || self.word(b"utc") || self.word(b"gmt") {
+            return Some(0);
+        }
+        self.take(b" ");
+        let sign = if self.take(b"+-")? == b'+' { 1 } else { -1 };
+        let hours = self.digits(2)?.0;
+        self.take(b":");
+        let minutes = self.digits(2).map_or(0, |digits| digits.0);
+        Some(sign * i64::from(hours * 3600 + minutes * 60))
+    }
+}
+
+#[inline]
+pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
+    let mut cursor = Cursor { rest: text, form: 0 };
+    let (year, month, day) = cursor.date(order)?;
+    let days = i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.num_days_from_ce()) - DAYS_TO_1970;
+    let has_time = !cursor.rest.is_empty();
+    let mut seconds = days * 86_400;
+    if has_time {
+        cursor.take(b",");
+        let mark = cursor.take(b"T ")?;
+        cursor.note(&[mark]);
+        seconds += cursor.clock()? - cursor.zone()?;
+    }
+    cursor.rest.is_empty().then_some(Moment { seconds, has_time, form: cursor.form })
+}
+
+/// A time of day with no date, as seconds since midnight.
+pub fn parse_clock(text: &[u8]) -> Option<i64> {
+    let mut cursor = Cursor { rest: text, form: 0 };
+    cursor.clock().filter(|_| cursor.rest.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{DateOrder::*, *};
+
+    #[test]
+    fn spellings_give_their_instant() {
+        for (text, order, instant) in [
+            ("2026-03-04", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("03/04/2026", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("03/04/26 1:05 PM", DayFirst, Some("2026-04-03 13:05:00")),
+            ("4.3.2026", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("04-Mar-26", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("March 4, 2026", DayFirst, Some("2026-03-04 00:00:00")),
+            ("Wed, 04 Mar 2026 10:00:00 GMT", DayFirst, Some("2026-03-04 10:00:00")),
+            ("2026-03-04T10:00:00.250+05:30", DayFirst, Some("2026-03-04 04:30:00")),
+            ("2026-02-30", DayFirst, None),
+            ("13/01/2026", MonthFirst, None),
+            ("1.2.10", DayFirst, None),
+        ] {
+            let moment = parse(text.as_bytes(), order);
+            let parsed = moment.and_then(|moment| chrono::DateTime::from_timestamp(moment.seconds, 0));
+            assert_eq!(parsed.map(|time| time.naive_utc().to_string()).as_deref(), instant, "{text}");
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Arrow arrays as cells. Structs become dotted paths, and lists become JSON text.
+
+use std::{fmt::Write, sync::Arc};
+
+use arrow::{
+    array::{Array, ArrayRef, AsArray, GenericByteArray},
+    buffer::{Buffer, NullBuffer},
+    compute::cast,
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Date32Type, Fields, Int64Type, TimeUnit},
+    error::ArrowError,
+    util::display::{ArrayFormatter, FormatOptions},
+};
+use bytes::Bytes;
+use chrono::{Datelike, NaiveDate};
+
+use super::{Fault, limits};
+use crate::profile::{Cell, CellWriter, Cells, hex};
+
+pub fn leaf_names(fields: &Fields, prefix: &str, depth: usize, names: &mut Vec<String>) -> Result<(), Fault> {
+    if depth > limits::NESTING {
+        return Err(Fault::Content(limits::too_deep()));
+    }
+    for field in fields {
+        let name = format!("{prefix}{}", field.name());
+        match field.data_type() {
+            DataType::Struct(inner) => leaf_names(inner, &format!("{name}."), depth + 1, names)?,
+            _ => names.push(name),
+        }
+    }
+    Ok(())
+}
+
+/// Spells out one top-level column, batch after batch.
+#[derive(Default)]
+pub struct Speller {
+    /// A dictionary lasts for many batches, and its values are hashed once.
+    dictionary: Option<(ArrayRef, Cells)>,
+}
+
+impl Speller {
+    pub fn leaves(
+        &mut self,
+        array: &ArrayRef,
+        parent: Option<&NullBuffer>,
+        out: &mut Vec<Cells>,
+    ) -> Result<(), ArrowError> {
+        let nulls = NullBuffer::union(parent, array.logical_nulls().as_ref());
+        if let Some(fields) = array.as_struct_opt() {
+            return fields.columns().iter().try_for_each(|child| self.leaves(child, nulls.as_ref(), out));
+        }
+        let mut cells = self.spell(array)?;
+        if let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) {
+            (!nulls.inner()).set_indices().for_each(|row| cells.cells[row] = Cell::BLANK);
+        }
+        let filled = || cells.cells.iter().filter(|cell| cell.is_filled()).count() as u64;
+        cells.stored_as_text = Some(if is_text(array.data_type()) { filled() } else { 0 });
+        out.push(cells);
+        Ok(())
+    }
+
+    /// What stands in a null slot is left to the caller to blank.
+    fn spell(&mut self, array: &ArrayRef) -> Result<Cells, ArrowError> {
+        if let Some(keyed) = array.as_any_dictionary_opt() {
+            let is_known = |known: &ArrayRef| {
+                Arc::ptr_eq(known, keyed.values()) || known.to_data().ptr_eq(&keyed.values().to_data())
+            };
+            let values = match self.dictionary.take().filter(|(known, _)| is_known(known)) {
+                Some((_, values)) => values,
+                None => self.spell(keyed.values())?,
+            };
+            let cell = |key: usize| values.cells.get(key).copied().unwrap_or(Cell::BLANK);
+            let cells = match keyed.keys().as_primitive_opt::<arrow::datatypes::Int32Type>() {
+                Some(keys) => keys.values().iter().map(|key| cell(key.as_usize())).collect(),
+                None if values.cells.is_empty() => vec![Cell::BLANK; array.len()],
+                None => keyed.normalized_keys().into_iter().map(cell).collect(),
+            };
+            let text = values.text.clone();
+            self.dictionary = Some((keyed.values().clone(), values));
+            return Ok(Cells { text, cells, stored_as_text: None });
+        }
+        let mut writer = CellWriter::with_capacity(array.len());
+        match array.data_type() {
+            DataType::Utf8 => return Ok(in_place(array.as_string::<i32>())),
+            DataType::LargeUtf8 => return Ok(in_place(array.as_string::<i64>())),
+            DataType::Utf8View => {
+                array.as_string_view().iter().for_each(|text| writer.push(text.unwrap_or("").as_bytes()))
+            }
+            DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
+                for bytes in
+                    cast(array, &DataType::LargeBinary)?.as_binary::<i64>().iter().map(Option::unwrap_or_default)
+                {
+                    if std::str::from_utf8(bytes).is_ok() {
+                        writer.push(bytes)
+                    } else {
+                        writer.push(hex(bytes).as_bytes())
+                    }
+                }
+            }
+            DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
+                let mut digits = itoa::Buffer::new();
+                let whole = cast(array, &DataType::Int64)?;
+                whole
+                    .as_primitive::<Int64Type>()
+                    .values()
+                    .iter()
+                    .for_each(|&n| writer.push(digits.format(n).as_bytes()));
+            }
+            DataType::Date32 | DataType::Date64 => {
+                let days = cast(array, &DataType::Date32)?;
+                let days = days.as_primitive::<Date32Type>().values();
+                days.iter().for_each(|&day| writer.push_with(|text| write_date(day.into(), text)));
+            }
+            DataType::Timestamp(unit, zone) => {
+                let ticks = cast(array, &DataType::Int64)?;
+                for &tick in ticks.as_primitive::<Int64Type>().values() {
+                    writer.push_with(|text| write_timestamp(tick, *unit, zone.is_some(), text));
+                }
+            }
+            _ => {
+                let mut text = String::new();
+                let formatter = ArrayFormatter::try_new(array, &FormatOptions::default())?;
+                for row in 0..array.len() {
+                    text.clear();
+                    if array.data_type().is_nested() {
+                        write_json(array, row, &mut text)?
+                    } else {
+                        formatter.value(row).write(&mut text)?
+                    }
+                    writer.push(text.as_bytes());
+                }
+            }
+        }
+        Ok(writer.take(false))
+    }
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => is_text(values),
+        other => other.is_string() || other.is_binary(),
+    }
+}
+
+fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
+    struct Shared(Buffer);
+    impl AsRef<[u8]> for Shared {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    let text = array.value_data();
+    let cell = |ends: &[T::Offset]| Cell::new(&text[ends[0].as_usize()..ends[1].as_usize()], ends[0].as_usize());
+    let cells = array.value_offsets().windows(2).map(cell).collect();
+    Cells { text: Bytes::from_owner(Shared(array.values().clone())), cells, stored_as_text: None }
+}
+
+#[inline]
+fn write_pair(value: u32, after: &[u8], text: &mut Vec<u8>) {
+    text.extend_from_slice(&[b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]);
+    text.extend_from_slice(after);
+}
+
+#[inline]
+fn write_date(days: i64, text: &mut Vec<u8>) {
+    let date = i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days);
+    match date.filter(|date| (0..=9999).contains(&date.year())) {
+        Some(date) => {
+            write_pair(date.year() as u32 / 100, b"", text);
+            write_pair(date.year() as u32 % 100, b"-", text);
+            write_pair(date.month(), b"-", text);
+            write_pair(date.day(), b"", text);
+        }
+        None => text.extend_from_slice(format!("day {days}").as_bytes()),
+    }
+}
+
+#[inline]
+fn write_timestamp(ticks: i64, unit: TimeUnit, is_utc: bool, text: &mut Vec<u8>) {
+    let split =
+        |per_second: i64| (ticks.div_euclid(per_second), ticks.rem_euclid(per_second) * (1_000_000_000 / per_second));
+    let (seconds, nanos) = match unit {
+        TimeUnit::Second => split(1),
+        TimeUnit::Millisecond => split(1000),
+        TimeUnit::Microsecond => split(1_000_000),
+        TimeUnit::Nanosecond => split(1_000_000_000),
+    };
+    let of_day = seconds.rem_euclid(86_400) as u32;
+    write_date(seconds.div_euclid(86_400), text);
+    text.push(b'T');
+    write_pair(of_day / 3600, b":", text);
+    write_pair(of_day / 60 % 60, b":", text);
+    write_pair(of_day % 60, b"", text);
+    if nanos > 0 {
+        text.extend_from_slice(format!(".{nanos:09}").trim_end_matches('0').as_bytes());
+    }
+    if is_utc {
+        text.push(b'Z');
+    }
+}
+
+/// One value as compact JSON, so that a list is the same cell as in a JSON file.
+fn write_json(array: &ArrayRef, row: usize, text: &mut String) -> Result<(), ArrowError> {
+    if array.is_null(row) {
+        text.push_str("null");
+        return Ok(());
+    }
+    let elements: Option<ArrayRef> = match array.data_type() {
+        DataType::List(_) => Some(array.as_list::<i32>().value(row)),
+        DataType::LargeList(_) => Some(array.as_list::<i64>().value(row)),
+        DataType::FixedSizeList(..) => Some(array.as_fixed_size_list().value(row)),
+        DataType::Map(..) => Some(Arc::new(array.as_map().value(row))),
+        _ => None,
+    };
+    if let Some(elements) = elements {
+        text.push('[');
+        for at in 0..elements.len() {
+            text.push_str(if at > 0 { "," } else { "" });
+            write_json(&elements, at, text)?;
+        }
+        text.push(']');
+    } else if let Some(members) = array.as_struct_opt() {
+        text.push('{');
+        for (at, (field, child)) in members.fields().iter().zip(members.columns()).enumerate() {
+            let _ =
+                write!(text, "{}{}:", if at > 0 { "," } else { "" }, serde_json::Value::from(field.name().as_str()));
+            write_json(child, row, text)?;
+        }
+        text.push('}');
+    } else {
+        let spelled = ArrayFormatter::try_new(array, &FormatOptions::default())?.value(row).try_to_string()?;
+        let is_bare = array.data_type().is_numeric() || *array.data_type() == DataType::Boolean;
+        text.push_str(&if is_bare { spelled } else { serde_json::Value::from(spelled).to_string() });
+    }
+    Ok(())
+}

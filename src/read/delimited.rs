@@ -1,0 +1,168 @@
+//! Delimited text, on all cores.
+//!
+//! Pieces end at line ends and are split in parallel on the bet that each starts a record. A piece
+//! that ends inside a quoted cell loses the bet for the next one, which is then split again.
+
+use std::io::Read;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::{
+    Fault, Sink,
+    layout::Layout,
+    limits,
+    text::{Pieces, Seen, into_utf8},
+    tokens::{Dialect, Record, Tokens},
+};
+use crate::{
+    model::wording::counted,
+    profile::{Batch, Cell, Cells, DateOrder, Decimal, Source, Spelling},
+};
+
+/// A batch's cells are bounded too, since short rows in a wide table cost more than their text.
+const MOST_CELLS: usize = 1 << 19;
+const MOST_PIECES_AT_ONCE: usize = 16;
+
+struct Split {
+    batch: Batch,
+    text: Bytes,
+    /// How much of `text` the batch covers.
+    consumed: usize,
+    /// The batch is full, as opposed to having met a record that goes on in the next piece.
+    is_full: bool,
+}
+
+fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> Split {
+    let (width, length) = (layout.names.len(), text.len());
+    let lines = memchr::memchr_iter(b'\n', &text).count().min(MOST_CELLS / width) + 1;
+    let mut columns: Vec<Vec<Cell>> = (0..width).map(|_| Vec::with_capacity(lines)).collect();
+    let mut tokens = Tokens::new(&text, layout.dialect, is_last);
+    tokens.width = width;
+    let (mut spans, mut rows, mut malformed) = (Vec::new(), 0, 0);
+    while rows * width < MOST_CELLS {
+        let start = tokens.position;
+        let record = tokens.record(&mut spans);
+        let is_blank = |span: &super::tokens::Span| tokens.cell(*span).trim_ascii().is_empty();
+        match record {
+            Record::End | Record::Incomplete => break,
+            // In a table of one column, `""` is a row with a null.
+            Record::Whole if spans.iter().all(is_blank) && (width > 1 || text[start] != b'"') => continue,
+            Record::Whole | Record::Unclosed => {}
+        }
+        rows += 1;
+        if spans.len() != width {
+            let is_short = spans.len() < width;
+            let is_sound = if is_short { pads_rows } else { spans[width..].iter().all(is_blank) };
+            let is_cut = is_last && tokens.position == length && !text.ends_with(b"\n") && !text.ends_with(b"\r");
+            malformed += u64::from(!is_sound);
+            // The cells of a long row have shifted, and the last cell of a cut one is not whole.
+            if !is_sound && (!is_short || is_cut) {
+                spans.clear();
+            }
+            let filler = if is_sound { Cell::BLANK } else { Cell::ABSENT };
+            columns.iter_mut().skip(spans.len()).for_each(|column| column.push(filler));
+        }
+        for (column, &span) in columns.iter_mut().zip(&spans) {
+            column.push(Cell::new(tokens.cell(span), span.start));
+        }
+    }
+    let Tokens { position: consumed, unescaped, .. } = tokens;
+    text.extend_from_slice(&unescaped);
+    let text = Bytes::from(text);
+    let columns = columns.into_iter().map(|cells| Cells { text: text.clone(), cells, stored_as_text: None }).collect();
+    Split {
+        batch: Batch { rows, malformed, columns },
+        text: text.slice(..length),
+        consumed,
+        is_full: rows * width >= MOST_CELLS,
+    }
+}
+
+/// `spreadsheet` is the dialect of text made from a sheet, whose rows leave out their empty ends.
+pub fn read(
+    stream: impl Read + Send,
+    spreadsheet: Option<Dialect>,
+    sink: &mut Sink<'_>,
+) -> Result<(Source, Seen), Fault> {
+    let mut pieces = Pieces::new(stream);
+    let (mut head, mut seen) = into_utf8(pieces.next(0)?);
+    let dialect = spreadsheet.or(sink.settings.dialect().map_err(Fault::Setting)?);
+    let layout = Layout::find(&head, pieces.finished, sink.settings, dialect)
+        .ok_or_else(|| Fault::content("it has no header and no rows"))?;
+    head.drain(..layout.body);
+    if pieces.finished
+        && layout.names.len() == 1
+        && head.trim_ascii().is_empty()
+        && layout.names[0].matches(' ').count() >= 2
+    {
+        return Err(Fault::content("it holds one line of text, not a table"));
+    }
+    if layout.dialect.delimiter == b';' {
+        sink.profiler.expect(Spelling { decimal: Some(Decimal::Comma), order: Some(DateOrder::DayFirst) });
+    }
+    sink.header(&layout.names)?;
+    let mut source =
+        Source { delimiter: Some(layout.dialect.spelled()), headerless: layout.headerless, ..Source::of_format("csv") };
+    if layout.title_rows > 0 {
+        let rows = counted(layout.title_rows, "row");
+        source.notes.push(format!("{rows} above the header left out; set read.skip_rows to decide"));
+    }
+    if layout.headerless && sink.settings.header.is_none() {
+        source
+            .notes
+            .push("the first row looks like data, so columns are numbered; set read.header to decide".to_owned());
+    }
+
+    let split = |text: Vec<u8>, is_last: bool| split(text, &layout, is_last, spreadsheet.is_some());
+    let (mut round, mut carried) = (vec![head], Vec::new());
+    loop {
+        let last = pieces.finished.then(|| round.len() - 1);
+        if let Some(text) = last.map(|last| &mut round[last]) {
+            let end = layout.end_of_table(text);
+            if text[end..].iter().any(u8::is_ascii_alphanumeric) {
+                source.notes.push("a totals row or closing note below the table left out".to_owned());
+            }
+            text.truncate(end);
+        }
+        let decode_and_split = |(at, bytes): (usize, Vec<u8>)| {
+            let (text, seen) = into_utf8(bytes);
+            (split(text, Some(at) == last), seen)
+        };
+        let splits: Vec<(Split, Seen)> = match round.len() {
+            1 => round.into_iter().enumerate().map(decode_and_split).collect(),
+            _ => round.into_par_iter().enumerate().map(decode_and_split).collect(),
+        };
+        let mut batches = Vec::new();
+        for (at, (mut found, piece_seen)) in splits.into_iter().enumerate() {
+            seen = seen.max(piece_seen);
+            if !carried.is_empty() {
+                found = split([carried.as_slice(), &found.text].concat(), Some(at) == last);
+            }
+            while found.is_full {
+                let rest = found.text[found.consumed..].to_vec();
+                batches.push(found.batch);
+                sink.rows(std::mem::take(&mut batches));
+                found = split(rest, Some(at) == last);
+            }
+            carried = found.text[found.consumed..].to_vec();
+            batches.push(found.batch);
+        }
+        let rows = sink.rows + batches.iter().map(|batch| batch.rows as u64).sum::<u64>();
+        if carried.len() > limits::ROW_BYTES {
+            return Err(Fault::Content(limits::row_too_long(rows + 1)));
+        }
+        if last.is_some() {
+            sink.rows(batches);
+            return Ok((source, seen));
+        }
+        let read_ahead = || {
+            let mut round = Vec::new();
+            while round.len() < (2 * rayon::current_num_threads()).min(MOST_PIECES_AT_ONCE) && !pieces.finished {
+                round.push(pieces.next(rows)?);
+            }
+            Ok::<_, Fault>(round)
+        };
+        round = rayon::join(|| sink.rows(batches), read_ahead).1?;
+    }
+}

@@ -1,0 +1,299 @@
+//! JSON Lines and JSON arrays. Nested fields become dotted paths, and numbers keep their spelling.
+
+use std::{
+    borrow::Cow,
+    fmt,
+    io::{BufReader, Read},
+};
+
+use hashbrown::HashMap;
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use super::{
+    Fault, RowWriter, Sink,
+    limits::{self, Meter, Metered},
+    text::{Pieces, into_utf8},
+};
+use crate::profile::{Source, personal};
+
+/// The members under which an API wraps its records.
+const WRAPPERS: [&str; 7] = ["data", "results", "records", "rows", "items", "value", "features"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JsonType {
+    Null,
+    Boolean,
+    Number,
+    String,
+    Array,
+}
+
+#[derive(Debug)]
+pub struct Field<'a> {
+    pub path: Cow<'a, str>,
+    pub text: Cow<'a, str>,
+    pub json_type: JsonType,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum BadRecord {
+    NotAnObject,
+    TooDeep,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Flatten<'a, 'b> {
+    prefix: &'b str,
+    depth: usize,
+    fields: &'b mut Vec<Field<'a>>,
+}
+
+impl<'a> Visitor<'a> for Flatten<'a, '_> {
+    type Value = Result<(), BadRecord>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut members: M) -> Result<Self::Value, M::Error> {
+        let mut outcome = Ok(());
+        while let Some((Text(name), raw)) = members.next_entry::<Text<'a>, &'a RawValue>()? {
+            let (raw, path) =
+                (raw.get(), if self.prefix.is_empty() { name } else { format!("{}.{name}", self.prefix).into() });
+            let (text, json_type) = match raw.as_bytes()[0] {
+                b'{' => {
+                    outcome = outcome.and_then(|()| flatten_under(raw, &path, self.depth + 1, self.fields));
+                    continue;
+                }
+                b'"' if !raw.contains('\\') => (raw[1..raw.len() - 1].into(), JsonType::String),
+                b'"' => (
+                    serde_json::from_str::<String>(raw).map_or(raw[1..raw.len() - 1].into(), Cow::Owned),
+                    JsonType::String,
+                ),
+                b'n' => ("".into(), JsonType::Null),
+                b't' | b'f' => (raw.into(), JsonType::Boolean),
+                b'[' => {
+                    let (text, depth) = compact(raw);
+                    outcome = outcome.and(if self.depth + depth > limits::NESTING {
+                        Err(BadRecord::TooDeep)
+                    } else {
+                        Ok(())
+                    });
+                    (text.into(), JsonType::Array)
+                }
+                _ => (raw.into(), JsonType::Number),
+            };
+            self.fields.push(Field { path, text, json_type });
+        }
+        Ok(outcome)
+    }
+}
+
+/// An array with no space outside its strings, and how deep it nests.
+fn compact(raw: &str) -> (String, usize) {
+    let (mut in_string, mut escaped, mut depth, mut deepest) = (false, false, 0_usize, 0);
+    let keep = |&c: &char| {
+        match c {
+            '"' if !escaped => in_string = !in_string,
+            '[' | '{' if !in_string => depth += 1,
+            ']' | '}' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        escaped = in_string && c == '\\' && !escaped;
+        deepest = deepest.max(depth);
+        in_string || !c.is_ascii_whitespace()
+    };
+    (raw.chars().filter(keep).collect(), deepest)
+}
+
+fn flatten_under<'a>(
+    object: &'a str,
+    prefix: &str,
+    depth: usize,
+    fields: &mut Vec<Field<'a>>,
+) -> Result<(), BadRecord> {
+    if depth > limits::NESTING {
+        return Err(BadRecord::TooDeep);
+    }
+    let mut parser = serde_json::Deserializer::from_str(object);
+    let outcome = parser.deserialize_map(Flatten { prefix, depth, fields }).map_err(|_| BadRecord::NotAnObject)?;
+    parser.end().map_err(|_| BadRecord::NotAnObject).and(outcome)
+}
+
+/// The fields of one record, in place of what `fields` held.
+pub fn flatten<'a>(record: &'a str, fields: &mut Vec<Field<'a>>) -> Result<(), BadRecord> {
+    fields.clear();
+    flatten_under(record, "", 1, fields)
+}
+
+/// Turns records into rows, adding a column for each path as it turns up.
+#[derive(Default)]
+pub struct Records {
+    positions: HashMap<String, usize>,
+    writer: RowWriter,
+    parsed: u64,
+}
+
+impl Records {
+    fn push(&mut self, record: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        let mut fields = Vec::with_capacity(self.positions.len().min(64));
+        match flatten(record, &mut fields) {
+            Err(BadRecord::TooDeep) => Err(Fault::Content(limits::too_deep())),
+            outcome => self.push_fields(outcome.ok().map(|()| fields.as_slice()), sink),
+        }
+    }
+
+    /// None stands for a record that does not parse.
+    pub fn push_fields(&mut self, fields: Option<&[Field<'_>]>, sink: &mut Sink<'_>) -> Result<(), Fault> {
+        for field in fields.unwrap_or_default() {
+            let at = match self.positions.get(field.path.as_ref()) {
+                Some(&at) => at,
+                None => self.place(&field.path, sink)?,
+            };
+            self.writer.set(at, field.text.as_bytes(), matches!(field.json_type, JsonType::String | JsonType::Array));
+        }
+        self.parsed += u64::from(fields.is_some());
+        self.writer.end_row(fields.is_none(), sink);
+        Ok(())
+    }
+
+    fn place(&mut self, path: &str, sink: &mut Sink<'_>) -> Result<usize, Fault> {
+        // An object may be keyed by people's addresses.
+        let name = personal::mask(path, true).unwrap_or(path);
+        let known = sink.profiler.names().iter().position(|known| known == name);
+        if known.is_none() {
+            sink.add_column(name)?;
+        }
+        let at = known.unwrap_or(sink.profiler.names().len() - 1);
+        if name == path {
+            self.positions.insert(path.to_owned(), at);
+        }
+        Ok(at)
+    }
+
+    pub fn flush(&mut self, sink: &mut Sink<'_>) {
+        self.writer.flush(sink);
+    }
+}
+
+/// Streams the records of an array, or of the array that an object wraps.
+struct Document<'a, 'b> {
+    records: &'a mut Records,
+    sink: &'a mut Sink<'b>,
+    record_bytes: &'a Meter,
+    fault: &'a mut Option<Fault>,
+}
+
+impl<'de> de::DeserializeSeed<'de> for &mut Document<'_, '_> {
+    type Value = bool;
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<bool, D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Document<'_, '_> {
+    type Value = bool;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an array of records")
+    }
+
+    fn visit_seq<S: SeqAccess<'de>>(self, mut elements: S) -> Result<bool, S::Error> {
+        while let Some(record) = elements.next_element::<Box<RawValue>>()? {
+            self.record_bytes.reset();
+            if let Err(fault) = self.records.push(record.get(), self.sink) {
+                *self.fault = Some(fault);
+                return Err(de::Error::custom("stopped"));
+            }
+        }
+        Ok(true)
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<bool, M::Error> {
+        let mut found = false;
+        while let Some(name) = members.next_key::<String>()? {
+            if !found && WRAPPERS.contains(&name.as_str()) {
+                found = members.next_value_seed(&mut *self)?;
+            } else {
+                members.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(found)
+    }
+}
+
+pub fn looks_like_json(head: &str) -> bool {
+    let mut marks = head.chars().filter(|c| !c.is_whitespace());
+    matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
+}
+
+fn is_lines(head: &str) -> bool {
+    let lines: Vec<&str> = head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
+    let starts_record = |line: &str| line.starts_with('{') && line.len() > 1;
+    let wraps = |line: &str| {
+        let start: String = line.chars().filter(|c| !c.is_whitespace()).take(4096).collect();
+        let at = WRAPPERS.iter().filter_map(|name| start.find(&format!("\"{name}\":[{{"))).min();
+        // A record of its own, such as an order with its items, has more before them than paging does.
+        at.is_some_and(|at| !start[at..].starts_with("\"items") || at == 1)
+    };
+    match lines.as_slice() {
+        [only] => starts_record(only) && !wraps(only),
+        [first, rest @ ..] => {
+            starts_record(first) && !first.ends_with('[') && rest.iter().any(|line| starts_record(line))
+        }
+        [] => false,
+    }
+}
+
+pub fn read(stream: impl Read, head: &str, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    let (mut records, rows_before) = (Records::default(), sink.rows);
+    let format = if is_lines(head) {
+        let mut pieces = Pieces::new(stream);
+        while !pieces.finished {
+            let piece = into_utf8(pieces.next(sink.rows)?).0;
+            for line in String::from_utf8_lossy(&piece).split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+                records.push(line, sink)?;
+            }
+        }
+        "jsonl"
+    } else {
+        read_document(stream, &mut records, sink)?;
+        "json"
+    };
+    records.flush(sink);
+    if records.parsed == 0 && sink.rows > rows_before {
+        return Err(Fault::content("none of its records is a JSON object"));
+    }
+    Ok(Source::of_format(format))
+}
+
+fn read_document(stream: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let (record_bytes, mut fault) = (Meter::default(), None);
+    let on_read = |bytes| match record_bytes.add(bytes) {
+        total if total > limits::ROW_BYTES as u64 => {
+            Err(format!("a record is longer than the limit of {} MiB", limits::ROW_BYTES >> 20))
+        }
+        _ => Ok(()),
+    };
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered { inner: stream, on_read }));
+    let mut document = Document { records, sink, record_bytes: &record_bytes, fault: &mut fault };
+    let outcome = parser.deserialize_any(&mut document).and_then(|found| parser.end().map(|()| found));
+    match (fault, outcome) {
+        (Some(fault), _) => Err(fault),
+        (_, Ok(true)) => Ok(()),
+        (_, Err(error)) if error.is_io() => Err(std::io::Error::from(error).into()),
+        // The parser's own message may quote a value.
+        (_, Err(error)) if !error.is_data() => {
+            let cause = if error.is_eof() { "is cut short" } else { "is not valid" };
+            Err(Fault::Content(format!("the JSON {cause} at line {}, column {}", error.line(), error.column())))
+        }
+        _ => Err(Fault::content("the JSON holds no array of records")),
+    }
+}

@@ -1,0 +1,292 @@
+//! Witnesses: what held between columns in the row sample of every approved load.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{LearnedColumn, Roots};
+use crate::{
+    model::{Role, wording::number},
+    profile::Profile,
+    sketch::{SampleColumn, stats::median},
+};
+
+/// The search is quadratic or worse in the columns, so only this many of each kind take part.
+const MOST_AMOUNTS: usize = 14;
+const MOST_LABELS: usize = 60;
+const PROBE_ROWS: usize = 24;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "relation", rename_all = "snake_case")]
+pub enum Relation {
+    /// Rows that agree on `by` agree on `column`; if `lasting`, from load to load as well.
+    Fixes {
+        by: Vec<String>,
+        column: String,
+        lasting: bool,
+    },
+    Sum {
+        total: String,
+        plus: Vec<String>,
+        minus: Vec<String>,
+    },
+    Product {
+        result: String,
+        factors: [String; 2],
+    },
+    Ratio {
+        result: String,
+        of: String,
+        factor: f64,
+    },
+    Order {
+        low: String,
+        high: String,
+    },
+}
+
+impl fmt::Display for Relation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fixes { by, column, .. } => write!(f, "{} fixes {column}", by.join(" + ")),
+            Self::Sum { total, plus, minus } => {
+                write!(f, "{total} = {}", plus.join(" + "))?;
+                minus.iter().try_for_each(|part| write!(f, " - {part}"))
+            }
+            Self::Product { result, factors: [a, b] } => write!(f, "{result} = {a} x {b}"),
+            Self::Ratio { result, of, factor } => write!(f, "{result} = {} x {of}", number(*factor)),
+            Self::Order { low, high } => write!(f, "{low} <= {high}"),
+        }
+    }
+}
+
+/// A load's row sample, by root.
+#[derive(Clone, Copy)]
+pub struct Table<'a> {
+    pub profile: &'a Profile,
+    pub roots: &'a Roots,
+}
+
+impl<'a> Table<'a> {
+    pub fn cells(self, root: &str) -> Option<&'a SampleColumn> {
+        let at = self.roots.position(self.profile, root).filter(|&at| self.profile.columns[at].withheld.is_none())?;
+        self.profile.sample().columns.get(at)
+    }
+
+    /// Each row's number or moment; NaN where it has none.
+    pub fn numbers(self, root: &str) -> Option<Vec<f64>> {
+        let reading = self.profile.columns[self.roots.position(self.profile, root)?].reading;
+        Some(self.cells(root)?.map(|text| reading.position(text).unwrap_or(f64::NAN)))
+    }
+}
+
+/// How many rows a relation could be tried on, and how many broke it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trial {
+    pub rows: usize,
+    pub broken: usize,
+}
+
+impl Trial {
+    pub fn holds(self) -> bool {
+        self.broken * 100 <= self.rows
+    }
+
+    /// Among rows whose `by` was seen before, those that differ from its first row.
+    pub fn of_fixing(by: &SampleColumn, column: &SampleColumn) -> Self {
+        let mut first = vec![0_u16; by.texts.len()];
+        let mut trial = Self::default();
+        for (&group, &code) in by.codes.iter().zip(&column.codes).filter(|(group, code)| **group > 0 && **code > 0) {
+            match &mut first[usize::from(group)] {
+                known @ 0 => *known = code,
+                known => trial = Self { rows: trial.rows + 1, broken: trial.broken + usize::from(*known != code) },
+            }
+        }
+        trial
+    }
+}
+
+impl Relation {
+    /// The result comes first.
+    pub fn columns(&self) -> Vec<&str> {
+        let columns: Vec<&String> = match self {
+            Self::Fixes { by, column, .. } => [column].into_iter().chain(by).collect(),
+            Self::Sum { total, plus, minus } => [total].into_iter().chain(plus).chain(minus).collect(),
+            Self::Product { result, factors } => [result].into_iter().chain(factors).collect(),
+            Self::Ratio { result, of, .. } => vec![result, of],
+            Self::Order { low, high } => vec![low, high],
+        };
+        columns.into_iter().map(String::as_str).collect()
+    }
+
+    /// For an equation, what the other columns of a row imply for the one at `at` in `columns`.
+    pub fn implied(&self, row: &[f64], at: usize) -> f64 {
+        match self {
+            Self::Sum { plus, .. } => {
+                let sign = |part: usize| if part == 0 || part > plus.len() { -1.0 } else { 1.0 };
+                -sign(at) * (0..row.len()).filter(|&part| part != at).map(|part| sign(part) * row[part]).sum::<f64>()
+            }
+            Self::Product { .. } if at == 0 => row[1] * row[2],
+            Self::Product { .. } => row[0] / row[3 - at],
+            Self::Ratio { factor, .. } if at == 0 => row[1] * factor,
+            Self::Ratio { factor, .. } => row[0] / factor,
+            Self::Fixes { .. } | Self::Order { .. } => f64::NAN,
+        }
+    }
+
+    fn holds_in(&self, row: &[f64]) -> bool {
+        // Every term may have been rounded to a cent.
+        let rounding = match self {
+            Self::Order { .. } => return row[0] <= row[1],
+            Self::Product { .. } => 0.0051 * (1.0 + row[1].abs().min(row[2].abs())),
+            _ => 0.0051 * row.len() as f64,
+        };
+        let slack = if matches!(self, Self::Ratio { .. }) { 2e-4 } else { 1e-9 };
+        (row[0] - self.implied(row, 0)).abs() <= rounding + slack * row[0].abs()
+    }
+
+    /// The sampled rows that have a number in each of the relation's columns.
+    pub fn rows(&self, table: Table<'_>) -> Option<Vec<Vec<f64>>> {
+        let columns: Vec<Vec<f64>> =
+            self.columns().into_iter().map(|root| table.numbers(root)).collect::<Option<_>>()?;
+        let rows = (0..columns[0].len()).map(|row| columns.iter().map(|column| column[row]).collect::<Vec<f64>>());
+        Some(rows.filter(|row| row.iter().all(|value| !value.is_nan())).collect())
+    }
+
+    /// None where a column is missing, or the relation is about a key, which never repeats in a load.
+    pub fn trial(&self, table: Table<'_>) -> Option<Trial> {
+        if let Self::Fixes { by, column, .. } = self {
+            let [by] = by.as_slice() else { return None };
+            return Some(Trial::of_fixing(table.cells(by)?, table.cells(column)?));
+        }
+        let rows = self.rows(table)?;
+        Some(Trial { rows: rows.len(), broken: rows.iter().filter(|row| !self.holds_in(row)).count() })
+    }
+}
+
+/// The relations that one load suggests. They have yet to be tried on the others.
+pub fn candidates(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
+    let with_numbers = |wanted: &dyn Fn(&LearnedColumn) -> bool| -> Vec<(&String, Vec<f64>)> {
+        let varied =
+            columns.iter().filter(|c| wanted(c) && table.cells(&c.name).is_some_and(|cells| cells.texts.len() > 2));
+        varied.filter_map(|column| Some((&column.name, table.numbers(&column.name)?))).take(MOST_AMOUNTS).collect()
+    };
+    let amounts =
+        with_numbers(&|column| column.column_type.is_numeric() && matches!(column.role, Role::Measure | Role::Code));
+    let mut found = equations(&amounts);
+    let explained = |order: &Relation, found: &[Relation]| {
+        found.iter().any(|equation| order.columns().iter().all(|column| equation.columns().contains(column)))
+    };
+    let amount_orders: Vec<Relation> = orders(&amounts).into_iter().filter(|order| !explained(order, &found)).collect();
+    found.extend(amount_orders);
+    found.extend(orders(&with_numbers(&|column| column.column_type.is_temporal())));
+    found.extend(fixings(table, columns));
+    found
+}
+
+fn equations(amounts: &[(&String, Vec<f64>)]) -> Vec<Relation> {
+    let length = amounts.first().map_or(0, |amount| amount.1.len());
+    let mut found: Vec<Relation> = Vec::new();
+    let mut consider = |relation: Relation, members: &[usize]| {
+        let row = |row: usize| members.iter().map(|&at| amounts[at].1[row]).collect::<Vec<f64>>();
+        let rows: Vec<Vec<f64>> = (0..length).map(row).filter(|row| row.iter().all(|value| !value.is_nan())).collect();
+        let neutral = f64::from(u8::from(matches!(relation, Relation::Product { .. })));
+        let matters =
+            |term: usize| rows.iter().filter(|row| (row[term] - neutral).abs() > 0.1).count() >= 5.max(rows.len() / 50);
+        let trial = Trial { rows: rows.len(), broken: rows.iter().filter(|row| !relation.holds_in(row)).count() };
+        // The same equation, rearranged or with more terms, says nothing new.
+        let is_known = found.iter().any(|known| {
+            let alike = std::mem::discriminant(known) == std::mem::discriminant(&relation);
+            alike && known.columns().iter().all(|column| relation.columns().contains(column))
+        });
+        if trial.rows >= 10 && trial.holds() && (0..members.len()).all(matters) && !is_known {
+            found.push(relation);
+        }
+    };
+    let name = |at: usize| amounts[at].0.clone();
+    let mut subsets: Vec<u32> =
+        (0..1 << amounts.len()).filter(|subset: &u32| (2..=7).contains(&subset.count_ones())).collect();
+    subsets.sort_by_key(|subset| subset.count_ones());
+    for (result, (_, values)) in amounts.iter().enumerate().rev() {
+        let probes: Vec<usize> = (0..length).filter(|&row| values[row].abs() > 0.1).take(PROBE_ROWS).collect();
+        // A quick look at a few rows throws out nearly every candidate.
+        let promising = |implied: &dyn Fn(usize) -> f64| {
+            let mut misses =
+                probes.iter().filter(|&&row| (values[row] - implied(row)).abs() > 0.05 + 0.002 * values[row].abs());
+            probes.len() >= 10 && misses.nth(2).is_none() && probes.iter().any(|&row| !implied(row).is_nan())
+        };
+        let others = || (0..amounts.len()).filter(move |&at| at != result);
+        for of in others().filter(|&of| of < result) {
+            let both =
+                || values.iter().zip(&amounts[of].1).filter(|(a, b)| a.is_finite() && b.is_finite() && **b != 0.0);
+            let rough = median(&both().map(|(a, b)| a / b).collect::<Vec<_>>());
+            if rough != 0.0 && promising(&|row| rough * amounts[of].1[row]) {
+                let factor = both().map(|(a, b)| a * b).sum::<f64>() / both().map(|(_, b)| b * b).sum::<f64>();
+                consider(Relation::Ratio { result: name(result), of: name(of), factor }, &[result, of]);
+            }
+        }
+        for (a, b) in others().flat_map(|a| others().filter(move |&b| b > a).map(move |b| (a, b))) {
+            if promising(&|row| amounts[a].1[row] * amounts[b].1[row]) {
+                consider(Relation::Product { result: name(result), factors: [name(a), name(b)] }, &[result, a, b]);
+            }
+        }
+        for subset in subsets.iter().filter(|&&subset| subset & 1 << result == 0) {
+            let parts: Vec<usize> = others().filter(|at| subset & 1 << at != 0).collect();
+            // With two parts, a difference is another column's sum.
+            let subtractable = parts.iter().copied().filter(|_| (3..=4).contains(&parts.len()));
+            for less in [None].into_iter().chain(subtractable.map(Some)) {
+                let signed =
+                    |row: usize, at: usize| if Some(at) == less { -amounts[at].1[row] } else { amounts[at].1[row] };
+                if promising(&|row| parts.iter().map(|&at| signed(row, at)).sum()) {
+                    let plus = parts.iter().copied().filter(|&at| Some(at) != less);
+                    let members: Vec<usize> = [result].into_iter().chain(plus.clone()).chain(less).collect();
+                    let minus = less.into_iter().map(name).collect();
+                    consider(Relation::Sum { total: name(result), plus: plus.map(name).collect(), minus }, &members);
+                }
+            }
+        }
+    }
+    found
+}
+
+fn orders(columns: &[(&String, Vec<f64>)]) -> Vec<Relation> {
+    let mut found = Vec::new();
+    for ((low, lows), (high, highs)) in columns.iter().flat_map(|a| columns.iter().map(move |b| (a, b))) {
+        let pairs: Vec<(f64, f64)> =
+            lows.iter().copied().zip(highs.iter().copied()).filter(|(a, b)| !(a + b).is_nan()).collect();
+        let trial = Trial { rows: pairs.len(), broken: pairs.iter().filter(|(a, b)| a > b).count() };
+        let strictly = pairs.iter().filter(|(a, b)| a < b).count();
+        // An order that also holds between different rows is one of size, not of meaning.
+        let across_rows = pairs.iter().zip(pairs.iter().skip(1)).filter(|(row, next)| row.0 > next.1).count();
+        let is_time = lows.iter().any(|&value| value > 1e8);
+        if trial.rows >= 20 && trial.holds() && strictly * 2 > trial.rows && (is_time || across_rows * 10 > trial.rows)
+        {
+            found.push(Relation::Order { low: (*low).clone(), high: (*high).clone() });
+        }
+    }
+    found
+}
+
+fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
+    let labels: Vec<(&LearnedColumn, &SampleColumn)> = columns
+        .iter()
+        .filter(|column| !matches!(column.role, Role::Calendar | Role::Time | Role::Text))
+        .filter_map(|column| Some((column, table.cells(&column.name).filter(|cells| cells.texts.len() > 2)?)))
+        .take(MOST_LABELS)
+        .collect();
+    let mut found = Vec::new();
+    for &(column, cells) in &labels {
+        let mut counts = vec![0.0; cells.texts.len()];
+        cells.codes.iter().for_each(|&code| counts[usize::from(code)] += 1.0);
+        let filled: f64 = counts[1..].iter().sum();
+        let differ_by_chance = 1.0 - counts[1..].iter().map(|count| (count / filled).powi(2)).sum::<f64>();
+        for &(by, by_cells) in labels.iter().filter(|(by, _)| by.name != column.name) {
+            let trial = Trial::of_fixing(by_cells, cells);
+            let surprise = trial.rows as f64 * differ_by_chance;
+            if trial.holds() && surprise >= 15.0 && trial.broken as f64 <= surprise / 20.0 {
+                found.push(Relation::Fixes { by: vec![by.name.clone()], column: column.name.clone(), lasting: false });
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,230 @@
+//! One message about one feed: what changed, the evidence, and the commands that settle it.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Mail;
+use crate::{
+    change::{Change, News},
+    model::{
+        Finding, Kind, Severity, Stamp,
+        wording::{clipped, counted, printable},
+    },
+};
+
+/// A mail lists this many changes, and says how many more there are.
+const MOST_IN_MAIL: usize = 60;
+const MOST_IN_CHAT: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Item {
+    pub change: Option<i64>,
+    pub severity: Severity,
+    pub instance: Option<String>,
+    pub date: Stamp,
+    /// It has been told before, and nobody has reviewed it.
+    pub reminder: bool,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Alert {
+    pub subject: String,
+    pub feed: String,
+    pub vendor: String,
+    pub lead: String,
+    pub items: Vec<Item>,
+    pub withdrawn: Vec<Finding>,
+}
+
+impl Item {
+    fn heading(&self) -> String {
+        let place = self.instance.as_ref().map(|instance| format!(" in {instance}")).unwrap_or_default();
+        let change = self.change.map(|id| format!(", change {id}")).unwrap_or_default();
+        let (severity, reminder) =
+            (self.severity.to_string().to_uppercase(), if self.reminder { ", still unreviewed" } else { "" });
+        format!("{severity}: {} on {}{place}{change}{reminder}", self.findings[0].kind, self.date)
+    }
+
+    fn evidence(&self) -> Vec<String> {
+        let mut lines: Vec<String> = self.findings.iter().take(12).map(Finding::sentence).collect();
+        lines.extend((self.findings.len() > 12).then(|| format!("and {} more", self.findings.len() - 12)));
+        lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("By the contract, {promise}.")));
+        lines.iter().map(|line| printable(line).into_owned()).collect()
+    }
+
+    fn commands(&self) -> Vec<String> {
+        let choices = [
+            ("accept", "real, and the new normal"),
+            ("reject", "real, and the vendor must undo it"),
+            ("dismiss", "not the vendor's doing"),
+        ];
+        self.change
+            .iter()
+            .flat_map(|id| {
+                choices.map(|(verb, meaning)| {
+                    format!("{:<40}# {meaning}", format!("semdrift changes {verb} {id} --by NAME"))
+                })
+            })
+            .collect()
+    }
+}
+
+impl Alert {
+    pub fn of(feed: &str, vendor: &str, news: &[News], forgotten: &[Change], is_digest: bool) -> Self {
+        let mut items: Vec<Item> = Vec::new();
+        for (instance, date, finding) in news.iter().flat_map(|news| &news.findings) {
+            let instance = Some(instance.clone()).filter(|instance| !instance.is_empty());
+            match items
+                .iter_mut()
+                .find(|item| item.change == finding.change && item.instance == instance && item.date == *date)
+            {
+                Some(item) => {
+                    item.severity = item.severity.max(finding.severity);
+                    item.findings.push(finding.clone());
+                }
+                None => items.push(Item {
+                    change: finding.change,
+                    severity: finding.severity,
+                    instance,
+                    date: *date,
+                    reminder: false,
+                    findings: vec![finding.clone()],
+                }),
+            }
+        }
+        items.extend(forgotten.iter().map(|change| Item {
+            change: Some(change.id),
+            severity: change.severity,
+            instance: change.instances.first().cloned(),
+            date: change.first_seen,
+            reminder: true,
+            findings: change.findings().into_iter().cloned().collect(),
+        }));
+        items.sort_by_key(|item| (item.reminder, std::cmp::Reverse(item.severity), item.date));
+        let withdrawn: Vec<Finding> = news.iter().flat_map(|news| news.withdrawn.clone()).collect();
+        let (label, what) = match items.first() {
+            None => ("withdrawn".to_owned(), format!("{} no longer hold", counted(withdrawn.len(), "finding"))),
+            Some(first) => {
+                let label = if first.reminder {
+                    "reminder".to_owned()
+                } else if is_digest {
+                    "digest".to_owned()
+                } else {
+                    first.severity.to_string()
+                };
+                let finding = &first.findings[0];
+                let gist = finding.message.split([':', ';']).next().unwrap_or_default();
+                let gist = if finding.kind == Kind::RuleViolated {
+                    format!("breaks the rule {gist}")
+                } else {
+                    gist.to_owned()
+                };
+                let more = if items.len() > 1 { format!(" (and {} more)", items.len() - 1) } else { String::new() };
+                (
+                    label,
+                    format!(
+                        "{}{}{more}",
+                        finding.column.as_ref().map(|column| format!("{column}: ")).unwrap_or_default(),
+                        clipped(&gist, 80)
+                    ),
+                )
+            }
+        };
+        let replayed = if news.iter().any(|news| news.is_replay) {
+            " Earlier loads were judged again, and this is the summary."
+        } else {
+            ""
+        };
+        let lead = format!("The feed {feed}, from {vendor}.{replayed}");
+        Self {
+            subject: format!("[semdrift] {label}: {feed}: {what}"),
+            feed: feed.to_owned(),
+            vendor: vendor.to_owned(),
+            lead,
+            items,
+            withdrawn,
+        }
+    }
+
+    pub fn test() -> Self {
+        Self {
+            subject: "[semdrift] test".to_owned(),
+            lead: "This is a test. Alerts will reach you here.".to_owned(),
+            ..Self::default()
+        }
+    }
+
+    fn closing(&self, shown: usize) -> Vec<String> {
+        let withdrawn = self
+            .withdrawn
+            .iter()
+            .take(shown)
+            .map(|finding| format!("Withdrawn, as it no longer holds: {}", printable(&finding.sentence())));
+        let more = (self.items.len() > shown).then(|| {
+            format!(
+                "And {} more: semdrift changes list --feed {}",
+                self.items.len() - shown,
+                super::shell_word(&self.feed)
+            )
+        });
+        withdrawn.chain(more).collect()
+    }
+
+    pub fn mail(&self) -> Mail {
+        let indented = |lines: Vec<String>| lines.iter().map(|line| format!("  {line}\n")).collect::<String>();
+        let item = |item: &Item| {
+            format!("{}\n{}\n{}", printable(&item.heading()), indented(item.evidence()), indented(item.commands()))
+        };
+        let parts =
+            [format!("{}\n", printable(&self.lead))].into_iter().chain(self.items.iter().take(MOST_IN_MAIL).map(item));
+        let text =
+            parts.chain(self.closing(MOST_IN_MAIL).into_iter().map(|line| line + "\n")).collect::<Vec<_>>().join("\n");
+        Mail { subject: self.subject.clone(), text, ..Mail::default() }
+    }
+
+    /// Short enough that eight of them stay inside Slack's and Teams' limits in any script.
+    fn paragraphs(&self) -> Vec<String> {
+        let item = |item: &Item| {
+            let command = item
+                .change
+                .map(|id| format!("\nsemdrift changes accept|reject|dismiss {id} --by NAME"))
+                .unwrap_or_default();
+            format!(
+                "{}\n{}{command}",
+                clipped(&printable(&item.heading()), 120),
+                clipped(&item.evidence().join("\n"), 450)
+            )
+        };
+        let closing = Some(clipped(&self.closing(MOST_IN_CHAT).join("\n"), 450)).filter(|text| !text.is_empty());
+        [clipped(&printable(&self.lead), 200)]
+            .into_iter()
+            .chain(self.items.iter().take(MOST_IN_CHAT).map(item))
+            .chain(closing)
+            .collect()
+    }
+}
+
+/// Block Kit: a header of at most 150 characters, and at most 50 sections of 3,000.
+pub fn slack(alert: &Alert) -> Value {
+    // Slack reads these three as markup, even in plain text: `<!channel>` would call everybody.
+    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let block = |kind: &str, text: &str, most: usize| json!({"type": kind, "text": {"type": "plain_text", "text": clipped(&escaped(text), most), "emoji": false}});
+    let subject = printable(&alert.subject);
+    let sections = alert.paragraphs().into_iter().map(|text| block("section", &text, 3000));
+    json!({"text": clipped(&escaped(&subject), 3000), "mrkdwn": false, "blocks": std::iter::once(block("header", &subject, 150)).chain(sections).collect::<Vec<_>>()})
+}
+
+/// An Adaptive Card of at most 28 KB. A `TextRun`, unlike a `TextBlock`, reads no Markdown.
+pub fn teams(alert: &Alert) -> Value {
+    let run = |text: &str, weight: &str| json!({"type": "RichTextBlock", "inlines": [{"type": "TextRun", "text": text, "weight": weight}]});
+    let paragraphs = alert.paragraphs().into_iter().map(|text| run(&text, "Default"));
+    let body: Vec<Value> =
+        [run(&clipped(&printable(&alert.subject), 150), "Bolder")].into_iter().chain(paragraphs).collect();
+    let card = json!({"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.4", "body": body});
+    json!({"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null, "content": card}]})
+}
+
+pub fn plain(alert: &Alert, id: &str) -> Value {
+    json!({"id": id, "subject": alert.subject, "feed": alert.feed, "vendor": alert.vendor, "text": alert.mail().text, "changes": alert.items, "withdrawn": alert.withdrawn})
+}

@@ -1,0 +1,137 @@
+//! Metrics per load, and their export through a polars frame.
+
+use std::collections::BTreeMap;
+
+use polars::prelude::{self as pl, CsvWriter, DataFrame, ParquetWriter, PolarsResult, SerWriter};
+use serde::Serialize;
+
+use super::inert;
+use crate::{
+    change::Load,
+    model::{ColumnType, Error, Report, Result, Stamp},
+    profile::{Column, Profile},
+    sketch::stats::ratio,
+};
+
+/// A column with more values than this has no shares drawn.
+const MOST_CODES: u64 = 60;
+
+#[derive(Debug, Serialize)]
+pub struct ColumnMetrics {
+    pub name: String,
+    #[serde(skip)]
+    pub root: String,
+    #[serde(rename = "type")]
+    pub column_type: ColumnType,
+    pub null_rate: f64,
+    pub distinct: u64,
+    pub min: Option<f64>,
+    pub max: Option<f64>,
+    pub mean: Option<f64>,
+    pub median: Option<f64>,
+    /// The 5th and the 95th percentile.
+    #[serde(skip)]
+    pub bulk: Option<(f64, f64)>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub shares: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LoadMetrics {
+    #[serde(skip)]
+    pub stamp: Stamp,
+    #[serde(flatten)]
+    pub report: Report,
+    pub malformed_rows: u64,
+    pub columns: Vec<ColumnMetrics>,
+}
+
+impl LoadMetrics {
+    pub fn of(load: &Load, report: Report, profile: Option<&Profile>) -> Self {
+        let metrics = |column: &Column| {
+            let column_type = column.column_type();
+            let numeric = |value: Option<f64>| value.filter(|_| column_type.is_numeric());
+            let is_list =
+                column.distinct <= MOST_CODES && column.distinct * 2 <= column.rows() && !column_type.is_temporal();
+            ColumnMetrics {
+                name: column.name.clone(),
+                root: load.judgement.roots.root_of(&column.name).to_owned(),
+                column_type,
+                null_rate: column.missing_share(),
+                distinct: column.distinct,
+                min: numeric(column.tally.numbers.map(|numbers| numbers.min)),
+                max: numeric(column.tally.numbers.map(|numbers| numbers.max)),
+                mean: numeric(column.mean()),
+                median: numeric(column.quantile(0.5)),
+                bulk: numeric(column.quantile(0.05)).zip(column.quantile(0.95)),
+                shares: column
+                    .values_as(column_type)
+                    .filter(|_| is_list)
+                    .map(|(text, rows)| (text.to_owned(), ratio(rows, column.rows())))
+                    .collect(),
+            }
+        };
+        let columns = profile.iter().flat_map(|profile| &profile.columns).map(metrics).collect();
+        Self { stamp: load.stamp, report, malformed_rows: profile.map_or(0, |profile| profile.malformed_rows), columns }
+    }
+}
+
+/// One row for each load, and six metrics for each column that any load has.
+fn frame(loads: &[LoadMetrics], spell: fn(&str) -> String) -> PolarsResult<DataFrame> {
+    let texts = |name: &str, of: fn(&Report) -> Option<String>| {
+        pl::Column::new(
+            name.into(),
+            loads.iter().map(|load| of(&load.report).as_deref().map(spell)).collect::<Vec<_>>(),
+        )
+    };
+    let counts = |name: &str, of: fn(&LoadMetrics) -> u64| {
+        pl::Column::new(name.into(), loads.iter().map(|load| of(load).cast_signed()).collect::<Vec<_>>())
+    };
+    let mut columns = vec![
+        texts("feed", |report| report.feed.clone()),
+        texts("instance", |report| report.instance.clone()),
+        texts("date", |report| report.date.clone()),
+        counts("rows", |load| load.report.rows),
+        counts("malformed_rows", |load| load.malformed_rows),
+        texts("shape_hash", |report| report.shape_hash.clone()),
+        texts("verdict", |report| Some(report.verdict.to_string())),
+        counts("findings", |load| load.report.findings.len() as u64),
+    ];
+    let mut names: Vec<&str> = Vec::new();
+    for column in loads.iter().flat_map(|load| &load.columns) {
+        names.extend((!names.contains(&column.name.as_str())).then_some(column.name.as_str()));
+    }
+    type Metric = fn(&ColumnMetrics) -> Option<f64>;
+    let metrics: [(&str, Metric); 6] = [
+        ("null_rate", |column| Some(column.null_rate)),
+        ("distinct", |column| Some(column.distinct as f64)),
+        ("min", |column| column.min),
+        ("median", |column| column.median),
+        ("mean", |column| column.mean),
+        ("max", |column| column.max),
+    ];
+    for name in names {
+        let own: Vec<Option<&ColumnMetrics>> =
+            loads.iter().map(|load| load.columns.iter().find(|column| column.name == name)).collect();
+        for (metric, of) in metrics {
+            let values: Vec<Option<f64>> = own.iter().map(|column| column.and_then(of)).collect();
+            if values.iter().any(Option::is_some) {
+                columns.push(pl::Column::new(spell(&format!("{name}.{metric}")).into(), values));
+            }
+        }
+    }
+    DataFrame::new(loads.len(), columns)
+}
+
+fn export(write: impl FnOnce(&mut Vec<u8>) -> PolarsResult<()>) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).map(|()| bytes).map_err(|error| Error::invalid(format!("cannot export the history: {error}")))
+}
+
+pub fn csv(loads: &[LoadMetrics]) -> Result<Vec<u8>> {
+    export(|bytes| CsvWriter::new(bytes).finish(&mut frame(loads, inert)?))
+}
+
+pub fn parquet(loads: &[LoadMetrics]) -> Result<Vec<u8>> {
+    export(|bytes| ParquetWriter::new(bytes).finish(&mut frame(loads, str::to_owned)?).map(drop))
+}

@@ -1,0 +1,111 @@
+//! From files to loads: which are parts of one, and which compete for a date.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono_tz::Tz;
+
+use super::{Candidate, Part};
+use crate::{
+    config::PathPattern,
+    model::{
+        Stamp,
+        wording::{among, list, name_words},
+    },
+    read::is_scratch_file,
+};
+
+#[derive(Debug, Default)]
+pub struct Grouped {
+    /// In date order.
+    pub loads: Vec<Candidate>,
+    /// Loads that an upload or a lock file says are not ready.
+    pub waiting: Vec<Candidate>,
+    pub unmatched: Vec<Part>,
+    pub remarks: Vec<String>,
+}
+
+fn file_name(part: &Part) -> &str {
+    part.name.rsplit('/').next().unwrap_or_default()
+}
+
+/// Whether the names only count up, as `part-0` and `part-1` do, and `v1` and `v2` do not.
+fn are_parts(files: &[Part]) -> bool {
+    let stem = |part: &Part| part.name.chars().filter(|c| !c.is_ascii_digit()).collect::<String>();
+    let has_word = |part: &Part, words: &str| name_words(file_name(part)).iter().any(|word| among(word, words));
+    let is_version = |part: &Part| {
+        has_word(part, "v ver version rev copy retry resend fix fixed corrected final") || part.name.contains('(')
+    };
+    let is_named_part = |part: &Part| has_word(part, "part chunk shard segment");
+    !files.iter().any(is_version)
+        && (files.iter().all(is_named_part) || files.iter().all(|part| stem(part) == stem(&files[0])))
+}
+
+/// Whether names such as `1of3` say that more parts are to come.
+fn lacks_parts(files: &[Part]) -> bool {
+    let expected = |part: &Part| {
+        let name = file_name(part).to_lowercase().replace(['-', '_'], "");
+        let at = name
+            .match_indices("of")
+            .map(|found| found.0)
+            .find(|&at| name[..at].ends_with(|c: char| c.is_ascii_digit()))?;
+        name[at + 2..].split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
+    };
+    files.iter().filter_map(expected).any(|expected| files.len() < expected && expected < 10_000)
+}
+
+pub fn group(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Grouped {
+    let (scratch, files): (Vec<Part>, Vec<Part>) = files.into_iter().partition(|part| is_scratch_file(file_name(part)));
+    let is_busy = |part: &&Part| ![".crc", ".md5", ".sha256", ".done"].iter().any(|ending| part.name.ends_with(ending));
+    let being_written: BTreeSet<&str> =
+        scratch.iter().filter(is_busy).filter_map(|part| Some(part.name.rsplit_once('.')?.0)).collect();
+    let busy_loads: Vec<_> =
+        being_written.iter().filter_map(|name| pattern.matched(name)).filter(|load| load.stamp.is_some()).collect();
+
+    let mut grouped = Grouped::default();
+    let mut by_load: BTreeMap<(Stamp, String), Vec<Part>> = BTreeMap::new();
+    for part in files {
+        match pattern.matched(&part.name) {
+            Some(matched) => {
+                let stamp = matched.stamp.unwrap_or_else(|| Stamp::local(part.modified, zone).date().into());
+                by_load.entry((stamp, matched.instance)).or_default().push(part);
+            }
+            None => grouped.unmatched.push(part),
+        }
+    }
+    for ((stamp, instance), mut parts) in by_load {
+        let load = |stamp: Stamp, parts: Vec<Part>| Candidate { instance: instance.clone(), stamp, parts };
+        let is_named_part = |part: &Part| name_words(&part.name).iter().any(|word| word == "part");
+        let is_one_load =
+            parts.len() == 1 || (are_parts(&parts) && (pattern.has_dates() || parts.iter().all(is_named_part)));
+        let is_announced = busy_loads.iter().any(|busy| busy.stamp == Some(stamp) && busy.instance == instance);
+        if is_announced || lacks_parts(&parts) || parts.iter().any(|part| being_written.contains(part.name.as_str())) {
+            grouped.waiting.push(load(stamp, parts));
+            continue;
+        } else if is_one_load {
+            grouped.loads.push(load(stamp, parts));
+            continue;
+        }
+        parts.sort_by_key(|part| part.modified);
+        if pattern.has_dates() {
+            let names = list(parts.iter().map(|part| &part.name), 4);
+            let newest = parts.split_off(parts.len() - 1);
+            grouped.remarks.push(format!(
+                "{names} are candidates for one date, {stamp}; the newest, {}, is taken",
+                newest[0].name
+            ));
+            grouped.loads.push(load(stamp, newest));
+        } else {
+            // With only its time to go by, each further file of a day is a load of its own.
+            let mut last = None::<Stamp>;
+            for part in parts {
+                let after = |last: Stamp| {
+                    Stamp::local(part.modified, zone).max((last.time() + chrono::TimeDelta::seconds(1)).into())
+                };
+                last = Some(last.map_or(stamp, after));
+                grouped.loads.push(load(last.unwrap_or(stamp), vec![part]));
+            }
+        }
+    }
+    grouped.loads.sort_by(|a, b| (a.stamp, &a.instance).cmp(&(b.stamp, &b.instance)));
+    grouped
+}
