@@ -28,8 +28,8 @@ fn clocks_changed(view: &View<'_>, since: Stamp) -> bool {
 
 /// The shares of the hours, with bursts damped: one large order is one event, not fifty.
 fn damped(hours: &[u64]) -> [f64; 24] {
-    let total: f64 = hours.iter().map(|&cells| (cells as f64).powf(0.7)).sum();
-    std::array::from_fn(|hour| hours.get(hour).map_or(0.0, |&cells| (cells as f64).powf(0.7) / total.max(1e-9)))
+    let total: f64 = hours.iter().map(|&cells| (cells as f64).sqrt()).sum();
+    std::array::from_fn(|hour| hours.get(hour).map_or(0.0, |&cells| (cells as f64).sqrt() / total.max(1e-9)))
 }
 
 /// From 0 to 1, how unlike `usual` the hours are once they are turned back by `shift`.
@@ -68,14 +68,30 @@ fn rotated_hours(view: &View<'_>) -> Option<f64> {
     let timed: Vec<&Seen<'_>> = view.recent().iter().filter(|seen| !seen.column.tally.hours.is_empty()).collect();
     let alike: Vec<&Seen<'_>> =
         timed.iter().copied().filter(|seen| is_weekend(seen.load.stamp) == is_weekend(view.stamp())).collect();
-    let days: Vec<[f64; 24]> = latest(if alike.len() >= 4 { &alike } else { &timed }, 12)
+    let mut days: Vec<[f64; 24]> = latest(if alike.len() >= 4 { &alike } else { &timed }, 20)
         .iter()
-        .map(|s| damped(&s.column.tally.hours))
+        .map(|seen| damped(&seen.column.tally.hours))
         .collect();
+    // Days from before the clocks changed are brought into line with the latest.
+    let newest = damped(&timed.last()?.column.tally.hours);
+    for day in days.iter_mut().filter(|_| clocks_changed(view, timed[0].load.stamp)) {
+        if let Some(step) =
+            [-1, 1].into_iter().find(|&step| misfit(day, &newest, step) < 0.4 * misfit(day, &newest, 0).min(0.05))
+        {
+            day.rotate_left(step.rem_euclid(24) as usize);
+        }
+    }
     let usual: [f64; 24] =
         std::array::from_fn(|hour| days.iter().map(|day| day[hour]).sum::<f64>() / days.len().max(1) as f64);
     let (now, cells) = (damped(&view.now.tally.hours), view.now.tally.hours.iter().sum::<u64>());
-    let shift = (-11..=12).min_by(|&a, &b| misfit(&now, &usual, a).total_cmp(&misfit(&now, &usual, b)))?;
+    // The hours in which nothing ever happens pin a shift down better than the busy ones.
+    let unlikeliness = |shift: i64| {
+        (0..24)
+            .map(|hour| -now[(hour as i64 + shift).rem_euclid(24) as usize] * (usual[hour] + 0.001).ln())
+            .sum::<f64>()
+            + 4.0 * misfit(&now, &usual, shift)
+    };
+    let shift = (-11..=12).min_by(|&a, &b| unlikeliness(a).total_cmp(&unlikeliness(b)))?;
     let (unturned, turned) = (misfit(&now, &usual, 0), misfit(&now, &usual, shift));
     // What turning gains on an ordinary day, and what sampling alone could make it gain.
     let gain_of = |day: &[f64; 24]| misfit(day, &usual, 0) - lowest((-11..=12).map(|shift| misfit(day, &usual, shift)));
@@ -83,7 +99,9 @@ fn rotated_hours(view: &View<'_>) -> Option<f64> {
     let ordinary = highest(days.iter().map(|day| misfit(day, &usual, 0))) * 2.0
         + 6.0 / cells as f64
         + if view.is_young() { 0.02 } else { 0.01 };
-    let is_spread = usual.iter().filter(|&&share| share > 0.02).count() >= 4 && view.now.distinct >= 5;
+    let is_spread = usual.iter().filter(|&&share| share > 0.02).count() >= 4
+        && now.iter().filter(|&&share| share > 0.0).count() >= 4
+        && median(&days.iter().map(|day| misfit(day, &usual, 0)).collect::<Vec<_>>()) < 0.25;
     (is_spread && unturned - turned > by_chance && turned <= ordinary && turned * 2.0 < unturned)
         .then_some(shift as f64)
 }
@@ -120,7 +138,7 @@ pub fn shift(view: &View<'_>) -> Option<Finding> {
 pub fn partial_day(view: &View<'_>) -> Option<String> {
     let span = view.now.tally.span.filter(|_| !view.now.tally.hours.is_empty() && !view.is_young())?;
     let ((starts, ends), (start, end)) = (windows(view), window(span, view.stamp()));
-    if median(&ends) - median(&starts) > 30.0 {
+    if !(3.0..=30.0).contains(&(median(&ends) - median(&starts))) {
         return None;
     }
     // The share of each earlier load's rows that fell between two times of its day.

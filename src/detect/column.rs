@@ -1,7 +1,7 @@
 //! All detectors of one column, folded so that one cause gives one finding.
 
 use super::{clock, codes, format, nulls, observation, placeholder, scale, swap, types, view::View};
-use crate::model::{ColumnType, Finding, Kind, Severity, Skipped, wording::counted};
+use crate::model::{ColumnType, Finding, Kind, Role, Severity, Skipped, wording::counted};
 
 /// What became of the filled cells. The first explanation that fits hides those that follow from it.
 fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
@@ -39,7 +39,9 @@ fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -
     if let Some(stand_in) = placeholder::detect(view) {
         let lost_codes =
             codes.recoded.len() + codes.others.iter().filter(|finding| finding.kind == Kind::CategoryVanished).count();
-        let is_one_code = lost_codes == 1 && codes.recoded.first().is_some_and(|recode| recode.to == stand_in.to);
+        let is_one_code = view.role != Role::Measure
+            && lost_codes == 1
+            && codes.recoded.first().is_some_and(|recode| recode.to == stand_in.to);
         return if is_one_code { codes.recoded } else { vec![stand_in] };
     }
     match respelled {

@@ -192,9 +192,10 @@ pub fn volume(scene: &Scene<'_>, partial_day: Option<String>, lost_values: Optio
     };
     let tolerance = size.tolerance * if is_open(Direction::of(miss)) { 0.7 } else { 1.0 };
     let is_empty = rows == 0 && size.expected >= 5.0 && earlier.iter().all(|load| load.1 > 0);
-    let lost =
-        lost_values.filter(|&(_, share)| miss < -0.2 && miss < 0.5 * (1.0 - share.min(0.9)).ln()).map(|lost| lost.0);
-    let sign = partial_day.filter(|_| miss < 0.15).or(lost);
+    let lost = lost_values
+        .filter(|&(_, share)| size.expected >= 30.0 && miss < -0.3 && miss < 0.7 * (1.0 - share.min(0.9)).ln())
+        .map(|lost| lost.0);
+    let sign = partial_day.filter(|_| miss < 0.4).or(lost);
     let compared = format!(
         "{} where about {} are usual for this kind of day",
         counted(rows, "row"),

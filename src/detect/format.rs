@@ -207,7 +207,8 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
 
 /// A lower maximum length, with the longer values piled up at it.
 pub fn truncation(view: &View<'_>) -> Option<Finding> {
-    let &(longest, at_longest) = view.now.tally.lengths.last().filter(|_| view.expected == ColumnType::String)?;
+    let &(longest, at_longest) =
+        view.now.tally.lengths.last().filter(|_| view.expected == ColumnType::String && view.role != Role::Calendar)?;
     let longer = view.rates(|column| column.cells_longer_than(longest));
     let shares =
         |rates: &[(u64, u64)]| median(&rates.iter().map(|&(cells, filled)| ratio(cells, filled)).collect::<Vec<_>>());
@@ -236,6 +237,7 @@ pub fn truncation(view: &View<'_>) -> Option<Finding> {
         .last()
         .is_some_and(|seen| super::likeness::between_values(&view.now.tally.forms, &seen.column.tally.forms) < 0.9);
     let by_lengths = !recurs
+        && view.now.distinct >= 5
         && same_forms
         && chance < 1e-4
         && piled >= 0.5 * shares(&longer)

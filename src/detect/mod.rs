@@ -176,9 +176,11 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
 
     let has_shifted = found.iter().any(|(_, finding)| finding.kind == Kind::TimeShifted);
     let partial_day = views.iter().filter(|_| !has_shifted).find_map(clock::partial_day);
-    let volume = delivery::volume(scene, partial_day, lost_values(&views, &found));
+    // Fewer rows and a missing code may as well be a quiet day and a merged code, and then both are said.
+    let by_itself = delivery::volume(scene, partial_day, None).filter(|volume| volume.severity > Severity::Info);
+    let volume = by_itself.clone().or_else(|| delivery::volume(scene, None, lost_values(&views, &found)));
     let is_open = |key: &Option<String>| scene.reference.open.iter().any(|mark| Some(&mark.key) == key.as_ref());
-    if let Some(volume) = volume.as_ref().filter(|volume| volume.severity > Severity::Info) {
+    if let Some(volume) = &by_itself {
         // Half a file is not also thirty vanished codes and a new mix.
         let follows = |finding: &Finding| match finding.kind {
             Kind::CategoryVanished | Kind::CategoriesSwapped => volume.direction == Some(Direction::Down),

@@ -42,7 +42,9 @@ fn level_shifted(view: &View<'_>) -> Option<Finding> {
         let noise = forecast.spread().max(level_error(&view.now) * 1.5).max(if view.is_young() { 0.1 } else { 0.01 });
         let score = (now - forecast.expected).abs() / noise;
         if score > 6.0 && (now - forecast.expected).abs() > 2.0 * forecast.worst() {
-            let is_extreme = score > 12.0 && beyond > 3_f64.ln() && view.filled() >= 20 && !view.is_young();
+            // Values around zero, such as delays, have no size of their own: one event multiplies them.
+            let is_sized = view.past.last().and_then(|seen| seen.column.quantile(0.25)).is_some_and(|low| low > 0.0);
+            let is_extreme = is_sized && score > 12.0 && beyond > 3_f64.ln() && view.filled() >= 20 && !view.is_young();
             return Some(finding(forecast.expected, "went").raised_if(is_extreme, Severity::Warn));
         }
     }

@@ -51,9 +51,9 @@ impl Excess {
     pub fn is_beyond(self, score: f64) -> bool {
         let odds = |share: f64| share / (1.0 - share).max(1e-9);
         self.score >= score
-            || (self.score >= score * 0.6
-                && odds(self.share) >= score * odds(self.highest)
-                && self.share - self.highest >= 0.1)
+            || (self.score >= score * 0.55
+                && odds(self.share) >= 0.7 * score * odds(self.highest)
+                && self.share - self.highest >= 0.12)
     }
 }
 
@@ -65,7 +65,9 @@ pub fn chance_of_none(history: &[(u64, u64)], trials: u64) -> f64 {
     let by_sampling = if rate < 1.0 { (1.0 - rate).powf(trials as f64) } else { (-expected).exp() };
     // A load that was too small to expect any does not count as one that lacked it.
     let lacking = history.iter().filter(|load| load.0 == 0 && rate * load.1 as f64 >= expected.min(3.0) * 0.8).count();
-    if all_hits == 0 || lacking > 0 {
+    if history.iter().filter(|load| load.0 > 0).count() * 2 < history.len() {
+        return by_sampling.max(0.5);
+    } else if all_hits == 0 || lacking > 0 {
         return by_sampling.max(lacking as f64 / history.len().max(1) as f64);
     }
     // The day's own rate varies with heavy tails, and at a low one the rows may all miss.

@@ -72,13 +72,14 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
         let is_native = excess.highest > 0.0 || number.is_some_and(|number| is_within_reach(view, number));
         let is_sure = if is_native {
             let is_flag = view.expected != ColumnType::String && previous.column.distinct <= 2;
-            excess.is_beyond(4.5)
+            excess.is_beyond(4.0)
                 && excess.share - excess.highest >= 0.05
-                && excess.usual < 0.5
+                && excess.usual < if number.is_some() { 0.25 } else { 0.5 }
                 && !is_flag
                 && is_spike(view, number, cells)
         } else {
-            excess.is_beyond(4.0)
+            // Among names that come and go, one more on a few rows is a name like any other.
+            excess.is_beyond(4.0) && (number.is_some() || view.role != Role::Entity || excess.share >= 0.025)
         };
         is_sure.then(|| {
             let (shown, now, usual) = (value(text), percent(excess.share), percent(excess.usual));
@@ -92,7 +93,9 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
 /// Whether the load's other values come close to the number, as a falling temperature does to 0.
 fn is_within_reach(view: &View<'_>, number: f64) -> bool {
     let others = || view.now.numbers().iter().map(|other| other.0).filter(|&other| other != number);
-    others().any(|other| other < number) && others().any(|other| other > number)
+    let typical = view.now.magnitudes.get(2).copied().unwrap_or(0.0);
+    let is_passed = others().any(|other| other < number) && others().any(|other| other > number);
+    is_passed || (number == 0.0 && others().any(|other| other.abs() < 0.1 * typical))
 }
 
 /// A stand-in rises alone. When a whole distribution moves, the next values rise with it.

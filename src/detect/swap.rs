@@ -1,6 +1,10 @@
 //! Two columns, or two codes of one column, that traded places.
 
-use super::{likeness::distance, view::View, witness::testimonies};
+use super::{
+    likeness::distance,
+    view::{Seen, View},
+    witness::testimonies,
+};
 use crate::{
     model::{
         Finding, Kind, Role,
@@ -19,6 +23,32 @@ fn strangeness(cells: &View<'_>, history: &View<'_>) -> f64 {
     median(&latest(&history.past, 3).iter().map(|seen| distance(&cells.now, &seen.column)).collect::<Vec<_>>())
 }
 
+/// The least and the greatest number of a column's history.
+fn known_range(view: &View<'_>) -> Option<(f64, f64)> {
+    let ranges =
+        view.past.iter().filter_map(|seen| seen.column.tally.numbers).map(|numbers| (numbers.min, numbers.max));
+    ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// Whether the bulk of `cells` lies clear of all that its own column has held, and about where `other`'s lay.
+fn lies_in_range_of(cells: &View<'_>, other: &View<'_>) -> bool {
+    let bulk = cells.now.quantile(0.1).zip(cells.now.quantile(0.9));
+    let Some((((low, high), own), theirs)) = bulk.zip(known_range(cells)).zip(known_range(other)) else { return false };
+    let slack = |range: (f64, f64)| (range.1 - range.0) / 2.0;
+    (low > own.1 + slack(own)
+        || high < own.0 - slack(own)
+        || (theirs.0 > own.1 && low > own.1)
+        || (theirs.1 < own.0 && high < own.0))
+        && low >= theirs.0 - slack(theirs)
+        && high <= theirs.1 + slack(theirs)
+}
+
+/// A flag cannot have been given a 2.
+fn could_be_in(cells: &View<'_>, other: &View<'_>) -> bool {
+    let is_flag = other.past.len() >= 7 && other.turnover().values.len() <= 2;
+    !is_flag || cells.now.distinct <= 2
+}
+
 /// Columns that are each unlike their own history and like the other's.
 pub fn columns(views: &[View<'_>]) -> Vec<Finding> {
     let mut odd: Vec<(&View<'_>, f64, f64)> = Vec::new();
@@ -35,7 +65,7 @@ pub fn columns(views: &[View<'_>]) -> Vec<Finding> {
             sampling / 2.0
         });
         let own = strangeness(view, view);
-        if own > 1.5 * usual {
+        if own > (1.5 * usual).min(0.95) {
             odd.push((view, own, usual));
         }
     }
@@ -46,11 +76,18 @@ pub fn columns(views: &[View<'_>]) -> Vec<Finding> {
             let fits = |crossed: f64, own: f64, usual: f64| crossed < 0.55 * own && crossed < 2.0 * usual + 0.05;
             // Two columns that are alike anyway cannot be told to have traded.
             let apart = a.past.last().zip(b.past.last()).map_or(0.0, |(a, b)| distance(&a.column, &b.column));
-            if !is_taken
-                && apart > 1.5 * a_usual.max(b_usual)
-                && fits(strangeness(a, b), a_own, b_usual)
-                && fits(strangeness(b, a), b_own, a_usual)
-            {
+            let by_shape = || {
+                apart > 1.5 * a_usual.max(b_usual)
+                    && fits(strangeness(a, b), a_own, b_usual)
+                    && fits(strangeness(b, a), b_own, a_usual)
+                    && could_be_in(a, b)
+                    && could_be_in(b, a)
+            };
+            // Levels that wander are unlike their own last loads every day, but they keep to their ranges.
+            let by_range = || {
+                [a, b].iter().all(|view| view.role == Role::Measure) && lies_in_range_of(a, b) && lies_in_range_of(b, a)
+            };
+            if !is_taken && (by_shape() || by_range()) {
                 let evidence = format!(
                     "each differs from its own history by {} or more, and fits the other's",
                     percent(a_own.min(b_own))
@@ -104,8 +141,18 @@ fn by_shares(view: &View<'_>) -> Option<Finding> {
             (balance(big_rows, small_rows), (1.0 / (big_rows as f64 + 0.5) + 1.0 / (small_rows as f64 + 0.5)).sqrt());
         let (low, high) = (lowest(history.iter().copied()), highest(history.iter().copied()));
         let spread = deviation(&history).max(if view.is_young() { 0.2 } else { 0.05 });
-        let is_regular = counts.iter().filter(|(_, rows)| rows.0 > 0).count() * 10 >= view.recent().len() * 7;
-        let is_odd = now > 0.4 && now > high + 2.0 * error + 0.3 && now - median(&history) > 3.5 * spread.hypot(error);
+        let had_majority = |seen: &Seen<'_>| seen.column.values.count(small) * 2 > seen.column.rows();
+        let is_toppled = !view.is_young()
+            && view.recent().iter().all(had_majority)
+            && small_rows * 5 < big_rows
+            && view.turnover().values.len() > 2;
+        let is_regular =
+            is_toppled || counts.iter().filter(|(_, rows)| rows.0 > 0).count() * 10 >= view.recent().len() * 7;
+        // Two codes that have come close to each other before may pass each other by themselves.
+        let margin = if high > -0.3 { 1.0 } else { 0.3 };
+        let is_odd = now > 0.4
+            && now > high + 2.0 * error + margin
+            && (is_toppled || now - median(&history) > 3.5 * spread.hypot(error));
         let is_ordinary_turned =
             (low - 2.0 * error - spread..=high + 2.0 * error + spread).contains(&-now) && median(&history) < -0.4;
         let usual = |code: &str| {

@@ -84,6 +84,9 @@ impl Accumulator {
         if let Some(count) = cells.stored_as_text {
             *self.stored_as_text.get_or_insert(0) += count;
         }
+        if self.overflow.is_some() {
+            cells.warm();
+        }
         let (mut blank, mut absent) = (0, 0);
         for cell in &cells.cells {
             if cell.hash <= ABSENT {
@@ -199,7 +202,7 @@ impl Accumulator {
             self.counter.iter().for_each(|(text, _)| overflow.distinct.insert(sketch::hash(text)));
             column.distinct = overflow.distinct.count();
             let rest = overflow.tally.finish();
-            points = overflow.digest.points(rest.classes.fitting(ColumnType::Number));
+            points = overflow.digest.points();
             column.rest = Some(Rest { tally: rest, distinct: overflow.distinct, digest: overflow.digest });
             tally = overflow.tally;
         }

@@ -29,6 +29,12 @@ impl Cell {
         }
     }
 
+    /// A cell that `Cells::hashed` has yet to look at.
+    #[inline]
+    pub fn at(start: usize, end: usize) -> Self {
+        Self { hash: BLANK, start: start as u32, length: (end - start) as u32 }
+    }
+
     pub fn is_filled(self) -> bool {
         self.hash > ABSENT
     }
@@ -44,6 +50,22 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// Hashes a column at a time, since its cells tend to be of one length, which the processor predicts.
+    pub fn hashed(text: Bytes, mut cells: Vec<Cell>) -> Self {
+        for cell in cells.iter_mut().filter(|cell| cell.length > 0) {
+            *cell = Cell::new(&text[cell.start as usize..][..cell.length as usize], cell.start as usize);
+        }
+        Self { text, cells, stored_as_text: None }
+    }
+
+    /// Fetches the cells' text into the cache all at once, where reading it cell by cell would wait for each.
+    pub fn warm(&self) {
+        let byte = |at: u32| self.text.get(at as usize).copied().unwrap_or(0);
+        std::hint::black_box(
+            self.cells.iter().fold(0, |any, cell| any | byte(cell.start) | byte(cell.start + cell.length)),
+        );
+    }
+
     #[inline]
     pub fn text_of(&self, cell: Cell) -> &[u8] {
         &self.text[cell.start as usize..][..cell.length as usize]
@@ -75,6 +97,16 @@ impl CellWriter {
     pub fn push(&mut self, text: &[u8]) {
         self.cells.push(Cell::new(text, self.text.len()));
         self.text.extend_from_slice(text);
+    }
+
+    pub fn last(&self) -> Option<Cell> {
+        self.cells.last().copied()
+    }
+
+    /// A cell that this writer has written before.
+    #[inline]
+    pub fn repeat(&mut self, cell: Cell) {
+        self.cells.push(cell);
     }
 
     /// A value that its format stores as a string.

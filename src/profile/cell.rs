@@ -39,8 +39,14 @@ pub fn is_null_word(text: &[u8]) -> bool {
 }
 
 impl Reading {
-    #[inline]
+    /// Plain numbers and ISO timestamps are most of what overflows a counter, so they are tried first.
+    #[inline(always)]
     pub fn parse(self, text: &[u8]) -> Parsed {
+        let common = number::parse_plain(text, self.decimal).map(Parsed::Number);
+        common.or_else(|| time::parse_iso(text).map(Parsed::Moment)).unwrap_or_else(|| self.parse_any(text))
+    }
+
+    fn parse_any(self, text: &[u8]) -> Parsed {
         let text = text.trim_ascii();
         let (Some(&first), Some(&last)) = (text.first(), text.last()) else { return Parsed::Text };
         if first.is_ascii_alphabetic() {
@@ -48,9 +54,6 @@ impl Reading {
         }
         if text.len() > 48 {
             return Parsed::Text;
-        }
-        if let Some(number) = number::parse_plain(text, self.decimal) {
-            return Parsed::Number(number);
         }
         if let Some(moment) = time::parse(text, self.order) {
             return Parsed::Moment(moment);

@@ -132,6 +132,8 @@ impl Tally {
 pub struct Tallier {
     classes: Classes,
     forms: HashTable<(u128, u64)>,
+    /// The latest form, and its count since it was last written to `forms`.
+    run: (u128, u64),
     lengths: Vec<u64>,
     numbers: Option<Moments>,
     span: Option<(i64, i64)>,
@@ -139,7 +141,7 @@ pub struct Tallier {
 }
 
 impl Tallier {
-    #[inline]
+    #[inline(always)]
     pub fn observe(&mut self, text: &[u8], parsed: Parsed, count: u64) {
         let class = match parsed {
             Parsed::NullWord => return self.classes.null_word += count,
@@ -163,7 +165,13 @@ impl Tallier {
             Parsed::Text => &mut self.classes.text,
         };
         *class += count;
-        self.add_form(parsed.form(text), count);
+        match parsed.form(text) {
+            form if form == self.run.0 => self.run.1 += count,
+            form => {
+                let (ended, cells) = std::mem::replace(&mut self.run, (form, count));
+                self.add_form(ended, cells);
+            }
+        }
         let characters = if text.is_ascii() { text.len() } else { text.iter().filter(|&&b| b & 0xc0 != 0x80).count() };
         self.add_length(characters, count);
     }
@@ -183,7 +191,7 @@ impl Tallier {
         let hash = |form: u128| mix(form as u64 ^ (form >> 64) as u64);
         if let Some(known) = self.forms.find_mut(hash(form), |known| known.0 == form) {
             known.1 += count;
-        } else if self.forms.len() < FORMS_COUNTED {
+        } else if count > 0 && self.forms.len() < FORMS_COUNTED {
             self.forms.insert_unique(hash(form), (form, count), |known| hash(known.0));
         }
     }
@@ -206,7 +214,9 @@ impl Tallier {
         self.hours.iter_mut().zip(&tally.hours).for_each(|(hour, count)| *hour += count);
     }
 
-    pub fn finish(&self) -> Tally {
+    pub fn finish(&mut self) -> Tally {
+        let (last, cells) = std::mem::take(&mut self.run);
+        self.add_form(last, cells);
         let mut forms: Vec<(u128, u64)> = self.forms.iter().copied().collect();
         forms.sort_unstable_by_key(|&(form, count)| (u64::MAX - count, form));
         Tally {

@@ -1,6 +1,6 @@
 //! The usual spellings of dates and times. The order of day and month comes from the column.
 
-use chrono::{Datelike, NaiveDate};
+use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::form::pack;
@@ -43,7 +43,6 @@ pub const MONTHS: [&str; 12] = [
     "december",
 ];
 pub const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-const DAYS_TO_1970: i64 = 719_163;
 
 /// The position of a name, whole or shortened to three letters or more.
 pub fn position_of(word: &[u8], names: &[&str]) -> Option<usize> {
@@ -200,11 +199,59 @@ impl Cursor<'_> {
     }
 }
 
+/// `2026-03-10T06:30:00`, with a space or a `T`, and perhaps a `Z`.
 #[inline]
+pub fn parse_iso(text: &[u8]) -> Option<Moment> {
+    let &[
+        c1,
+        c2,
+        y1,
+        y2,
+        b'-',
+        m1,
+        m2,
+        b'-',
+        d1,
+        d2,
+        mark @ (b'T' | b' '),
+        h1,
+        h2,
+        b':',
+        n1,
+        n2,
+        b':',
+        s1,
+        s2,
+        ref zone @ ..,
+    ] = text
+    else {
+        return None;
+    };
+    let digits = [c1, c2, y1, y2, m1, m2, d1, d2, h1, h2, n1, n2, s1, s2].map(|byte| byte.wrapping_sub(b'0'));
+    let [century, year, month, day, hour, minute, second] =
+        std::array::from_fn(|at| u32::from(digits[2 * at]) * 10 + u32::from(digits[2 * at + 1]));
+    if digits.iter().fold(0, |most, &digit| digit.max(most)) > 9
+        || hour > 23
+        || minute > 59
+        || second > 60
+        || !matches!(zone, [] | [b'Z'])
+    {
+        return None;
+    }
+    let days = NaiveDate::from_ymd_opt((century * 100 + year) as i32, month, day)?.to_epoch_days();
+    let form = u128::from_be_bytes(*b"\0\0\0\0\0Y-m-d\0H:M:S") | u128::from(mark) << 40;
+    let form = if zone.is_empty() { form } else { form << 8 | u128::from(b'z') };
+    Some(Moment {
+        seconds: i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second),
+        has_time: true,
+        form,
+    })
+}
+
 pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
     let mut cursor = Cursor { rest: text, form: 0 };
     let (year, month, day) = cursor.date(order)?;
-    let days = i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.num_days_from_ce()) - DAYS_TO_1970;
+    let days = i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days());
     let has_time = !cursor.rest.is_empty();
     let mut seconds = days * 86_400;
     if has_time {
@@ -225,6 +272,13 @@ pub fn parse_clock(text: &[u8]) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::{DateOrder::*, *};
+
+    #[test]
+    fn the_shortcut_for_iso_agrees_with_the_long_way() {
+        for text in ["2026-03-04T10:20:30Z", "1969-12-31 23:59:60", "2026-02-30 10:20:30", "2026-03-04 24:00:00"] {
+            assert_eq!(parse_iso(text.as_bytes()), parse(text.as_bytes(), DayFirst), "{text}");
+        }
+    }
 
     #[test]
     fn spellings_give_their_instant() {

@@ -6,7 +6,7 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, GenericByteArray},
     buffer::{Buffer, NullBuffer},
     compute::cast,
-    datatypes::{ArrowNativeType, ByteArrayType, DataType, Date32Type, Fields, Int64Type, TimeUnit},
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Date32Type, Fields, Float64Type, Int64Type, TimeUnit},
     error::ArrowError,
     util::display::{ArrayFormatter, FormatOptions},
 };
@@ -97,13 +97,32 @@ impl Speller {
                 }
             }
             DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
-                let mut digits = itoa::Buffer::new();
+                let (mut digits, mut small) = (itoa::Buffer::new(), [None; 256]);
                 let whole = cast(array, &DataType::Int64)?;
-                whole
-                    .as_primitive::<Int64Type>()
-                    .values()
-                    .iter()
-                    .for_each(|&n| writer.push(digits.format(n).as_bytes()));
+                for &number in whole.as_primitive::<Int64Type>().values() {
+                    // Counts and codes are spelled and hashed once a batch.
+                    match usize::try_from(number).ok().and_then(|at| small.get_mut(at)) {
+                        Some(Some(known)) => writer.repeat(*known),
+                        slot => {
+                            writer.push(digits.format(number).as_bytes());
+                            slot.into_iter().for_each(|slot| *slot = writer.last());
+                        }
+                    }
+                }
+            }
+            DataType::Float64 => {
+                let (mut text, formatter) = (String::new(), ArrayFormatter::try_new(array, &FormatOptions::default())?);
+                for (row, &number) in array.as_primitive::<Float64Type>().values().iter().enumerate() {
+                    // Most floats are amounts in cents, which are quick to spell.
+                    let cents = (number.abs() * 100.0 + 0.5) as u64;
+                    if cents < 100_000_000_000_000 && cents as f64 / 100.0 == number.abs() {
+                        writer.push_with(|text| write_cents(number < 0.0, cents, text));
+                    } else {
+                        text.clear();
+                        formatter.value(row).write(&mut text)?;
+                        writer.push(text.as_bytes());
+                    }
+                }
             }
             DataType::Date32 | DataType::Date64 => {
                 let days = cast(array, &DataType::Date32)?;
@@ -155,9 +174,17 @@ fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
 }
 
 #[inline]
-fn write_pair(value: u32, after: &[u8], text: &mut Vec<u8>) {
-    text.extend_from_slice(&[b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]);
-    text.extend_from_slice(after);
+fn write_cents(is_negative: bool, cents: u64, text: &mut Vec<u8>) {
+    text.extend(is_negative.then_some(b'-'));
+    text.extend_from_slice(itoa::Buffer::new().format(cents / 100).as_bytes());
+    let [tens, ones] = pair((cents % 100) as u32);
+    text.extend_from_slice(&[b'.', tens, ones]);
+    text.truncate(text.len() - usize::from(ones == b'0'));
+}
+
+#[inline]
+fn pair(value: u32) -> [u8; 2] {
+    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
 }
 
 #[inline]
@@ -165,10 +192,8 @@ fn write_date(days: i64, text: &mut Vec<u8>) {
     let date = i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days);
     match date.filter(|date| (0..=9999).contains(&date.year())) {
         Some(date) => {
-            write_pair(date.year() as u32 / 100, b"", text);
-            write_pair(date.year() as u32 % 100, b"-", text);
-            write_pair(date.month(), b"-", text);
-            write_pair(date.day(), b"", text);
+            let [c, y, m, d] = [date.year() as u32 / 100, date.year() as u32 % 100, date.month(), date.day()].map(pair);
+            text.extend_from_slice(&[c[0], c[1], y[0], y[1], b'-', m[0], m[1], b'-', d[0], d[1]]);
         }
         None => text.extend_from_slice(format!("day {days}").as_bytes()),
     }
@@ -185,17 +210,13 @@ fn write_timestamp(ticks: i64, unit: TimeUnit, is_utc: bool, text: &mut Vec<u8>)
         TimeUnit::Nanosecond => split(1_000_000_000),
     };
     let of_day = seconds.rem_euclid(86_400) as u32;
+    let [h, m, s] = [of_day / 3600, of_day / 60 % 60, of_day % 60].map(pair);
     write_date(seconds.div_euclid(86_400), text);
-    text.push(b'T');
-    write_pair(of_day / 3600, b":", text);
-    write_pair(of_day / 60 % 60, b":", text);
-    write_pair(of_day % 60, b"", text);
+    text.extend_from_slice(&[b'T', h[0], h[1], b':', m[0], m[1], b':', s[0], s[1]]);
     if nanos > 0 {
         text.extend_from_slice(format!(".{nanos:09}").trim_end_matches('0').as_bytes());
     }
-    if is_utc {
-        text.push(b'Z');
-    }
+    text.extend(is_utc.then_some(b'Z'));
 }
 
 /// One value as compact JSON, so that a list is the same cell as in a JSON file.

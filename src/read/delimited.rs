@@ -64,13 +64,13 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
             columns.iter_mut().skip(spans.len()).for_each(|column| column.push(filler));
         }
         for (column, &span) in columns.iter_mut().zip(&spans) {
-            column.push(Cell::new(tokens.cell(span), span.start));
+            column.push(Cell::at(span.start, span.end));
         }
     }
     let Tokens { position: consumed, unescaped, .. } = tokens;
     text.extend_from_slice(&unescaped);
     let text = Bytes::from(text);
-    let columns = columns.into_iter().map(|cells| Cells { text: text.clone(), cells, stored_as_text: None }).collect();
+    let columns = columns.into_iter().map(|cells| Cells::hashed(text.clone(), cells)).collect();
     Split {
         batch: Batch { rows, malformed, columns },
         text: text.slice(..length),

@@ -152,8 +152,10 @@ pub fn infer_role(name: &str, column_type: ColumnType, loads: &[(Stamp, &Column)
     if is_quantity {
         let small =
             |column: &&Column| column.tally.numbers.is_some_and(|numbers| numbers.max < 10.0 && numbers.min >= 0.0);
-        let is_short_list =
-            turnover.values.len() <= 10 && turnover.is_closed() && columns.len() >= 7 && columns.iter().all(small);
+        let is_short_list = (2..=10).contains(&turnover.values.len())
+            && turnover.is_closed()
+            && columns.len() >= 7
+            && columns.iter().all(small);
         return if (ends_in(CODE_WORDS) && turnover.values.len() <= 200) || (is_short_list && !is_amount(name)) {
             Role::Code
         } else {

@@ -4,38 +4,61 @@ use datasketches::tdigest::TDigestMut;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+/// Sorting into a t-digest is dear, so past this many values it is given one in `THINNING`.
+const ALL_UP_TO: u64 = 1 << 16;
+const THINNING: u64 = 16;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "ByteBuf", try_from = "ByteBuf")]
-pub struct Digest(TDigestMut);
+struct Stored(TDigestMut);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Digest {
+    /// Each with the number of values that it stands for.
+    first: (Stored, u64),
+    thinned: (Stored, u64),
+}
 
 impl Digest {
     #[inline]
     pub fn insert(&mut self, value: f64, count: u64) {
         for _ in 0..count {
-            self.0.update(value);
+            let is_early = self.first.1 < ALL_UP_TO;
+            let (digest, seen) = if is_early { &mut self.first } else { &mut self.thinned };
+            // The count is mixed, so that no period in the data lines up with the thinning.
+            if is_early || super::mix(*seen).is_multiple_of(THINNING) {
+                digest.0.update(value);
+            }
+            *seen += 1;
         }
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.0.merge(&other.0);
+        for (ours, theirs) in [(&mut self.first, &other.first), (&mut self.thinned, &other.thinned)] {
+            ours.0.0.merge(&theirs.0.0);
+            ours.1 += theirs.1;
+        }
     }
 
-    /// Evenly spaced stand-ins for the digested values, which together weigh `total`.
-    pub fn points(&mut self, total: u64) -> Vec<(f64, f64)> {
-        let count = total.min(512);
-        let ranks: Vec<f64> = (0..count).map(|at| (at as f64 + 0.5) / count as f64).collect();
-        let values = self.0.quantiles(&ranks).ok().flatten().unwrap_or_default();
-        values.into_iter().map(|value| (value, total as f64 / count as f64)).collect()
+    /// Evenly spaced stand-ins for the digested values, with their weights.
+    pub fn points(&mut self) -> Vec<(f64, f64)> {
+        let stand_ins = |(digest, total): &mut (Stored, u64)| {
+            let count = (*total).min(512);
+            let ranks: Vec<f64> = (0..count).map(|at| (at as f64 + 0.5) / count as f64).collect();
+            let (values, weight) = (digest.0.quantiles(&ranks).ok().flatten(), *total as f64 / count as f64);
+            values.into_iter().flatten().map(move |value| (value, weight))
+        };
+        [&mut self.first, &mut self.thinned].into_iter().flat_map(stand_ins).collect()
     }
 }
 
-impl From<Digest> for ByteBuf {
-    fn from(mut digest: Digest) -> Self {
+impl From<Stored> for ByteBuf {
+    fn from(mut digest: Stored) -> Self {
         Self::from(digest.0.serialize())
     }
 }
 
-impl TryFrom<ByteBuf> for Digest {
+impl TryFrom<ByteBuf> for Stored {
     type Error = String;
 
     fn try_from(bytes: ByteBuf) -> Result<Self, String> {

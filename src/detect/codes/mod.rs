@@ -85,7 +85,7 @@ fn appeared(
         _ if is_other_half_of_flag(roster, new.text) => false,
         Role::Measure => {
             turnover.is_closed()
-                && turnover.values.len() <= SHORT_LIST
+                && (2..=SHORT_LIST).contains(&turnover.values.len())
                 && share >= 0.02
                 && new.chance < 1e-3
                 && !view.is_young()
@@ -143,7 +143,7 @@ fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &
         Role::Measure => 1e-6,
         _ => 1e-3 / values.clamp(3, 100) as f64,
     };
-    let is_certain = (roster.is_census && view.role != Role::Measure) || (old.chance < limit && !has_left);
+    let is_certain = roster.is_census || (old.chance < limit && !has_left);
     let message = format!(
         "{} is gone: it was {} of rows in {}, so about {} were expected",
         value(old.text),

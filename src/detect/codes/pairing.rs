@@ -89,16 +89,24 @@ pub fn pairs<'a>(
     is_new_entity: impl Fn(&str) -> bool,
 ) -> Vec<Pair<'a>> {
     let replaced: f64 = roster.fresh.iter().map(|new| ratio(new.rows, view.filled())).sum();
-    let is_wholesale =
-        replaced > 0.9 && roster.turnover.rate() < 0.99 && roster.gone.iter().any(|old| old.chance < 0.05);
-    let is_regular = |old: &Gone<'_>| roster.is_census || is_wholesale || old.chance <= 0.06;
+    let is_wholesale = replaced > 0.9
+        && (view.role != Role::Measure || roster.turnover.is_closed())
+        && roster.gone.iter().filter(|old| old.chance < 0.05).map(|old| old.usual).sum::<f64>() > 0.3;
+    let is_regular = |old: &Gone<'_>| {
+        // Among things that come and go, only one that has never been missing is missed.
+        let is_missed = old.is_unfailing || roster.turnover.values.len() <= super::SHORT_LIST;
+        roster.is_census || is_wholesale || (old.chance <= 0.06 && is_missed)
+    };
     let mut pairs: Vec<Pair<'a>> = Vec::new();
     for new in
         roster.fresh.iter().filter(|new| roster.is_census || is_wholesale || new.rows >= 3 || view.role == Role::Code)
     {
         let witnessed = testimonies.iter().filter(|testimony| testimony.is_lasting).find_map(|testimony| {
-            let vote =
-                testimony.origin_of(new.text).filter(|vote| vote.is_clear() && (vote.rows >= 3 || roster.is_census))?;
+            let vote = testimony.origin_of(new.text).filter(|vote| {
+                vote.is_clear()
+                    && (vote.rows >= 3 || roster.is_census)
+                    && (view.role != Role::Measure || new.chance < 0.01)
+            })?;
             let old = roster.gone.iter().find(|old| old.text == vote.value && is_regular(old))?;
             let fate = testimony.fate_of(old.text).filter(|fate| fate.value == new.text).unwrap_or(vote);
             let proof = format!(
@@ -122,8 +130,18 @@ pub fn pairs<'a>(
 
     let gone: Vec<&Gone<'a>> =
         roster.gone.iter().filter(|old| is_regular(old) && pairs.iter().all(|pair| pair.from != old.text)).collect();
+    // Where a witness knows what a new value was, no guess from shares may say otherwise.
+    let is_witnessed = |new: &Fresh<'_>| {
+        let votes = testimonies
+            .iter()
+            .filter(|testimony| testimony.is_lasting)
+            .filter_map(|testimony| testimony.origin_of(new.text));
+        view.role != Role::Measure
+            && !view.is_young()
+            && votes.into_iter().any(|vote| vote.is_clear() && vote.rows >= 3)
+    };
     let fresh: Vec<&Fresh<'a>> =
-        roster.fresh.iter().filter(|new| pairs.iter().all(|pair| pair.to != new.text)).collect();
+        roster.fresh.iter().filter(|new| pairs.iter().all(|pair| pair.to != new.text) && !is_witnessed(new)).collect();
     let is_telling = |old: &Gone<'_>, new: &Fresh<'_>| {
         let chance = old.chance
             * new.chance

@@ -25,6 +25,8 @@ pub struct Gone<'a> {
     pub usual: f64,
     pub range: (f64, f64),
     pub loads: usize,
+    /// No load of this kind of day has lacked it.
+    pub is_unfailing: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -88,11 +90,21 @@ fn gone<'a>(view: &View<'_>, text: &'a str) -> Gone<'a> {
     let by_kind_of_day = if alike.len() >= 6 { chance_of_none(&alike, view.filled()) } else { 1.0 };
     let shares: Vec<f64> = every_day.iter().map(|&(rows, filled)| ratio(rows, filled)).collect();
     let mut chance = chance_of_none(&every_day, view.filled());
-    if alike.len() >= 6 && alike.iter().all(|load| load.0 > 0) {
+    let is_on_such_days = alike.len() >= 6
+        && alike.iter().all(|load| load.0 > 0)
+        && every_day.iter().filter(|load| load.0 == 0).count() >= 3;
+    if is_on_such_days {
         chance = chance.min(by_kind_of_day);
     }
     let loads = every_day.iter().filter(|load| load.0 > 0).count();
-    Gone { text, chance, usual: mean(&shares), range: (lowest(shares.iter().copied()), highest(shares)), loads }
+    Gone {
+        text,
+        chance,
+        usual: mean(&shares),
+        range: (lowest(shares.iter().copied()), highest(shares)),
+        loads,
+        is_unfailing: is_on_such_days || loads == every_day.len(),
+    }
 }
 
 impl<'a> Roster<'a> {
@@ -105,7 +117,8 @@ impl<'a> Roster<'a> {
         {
             return None;
         }
-        let is_census = !view.is_gain
+        let is_census = view.role != Role::Measure
+            && !view.is_gain
             && now.complete
             && !view.is_borrowed()
             && (repeats_counts(view)

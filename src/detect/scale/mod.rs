@@ -94,16 +94,14 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
     {
         return Some(found);
     }
-    let by_step = units::by_step(view);
     match recurrence::detect(view) {
         Recurrence::Rescaled(line, evidence, segment) => {
-            let found = named(by_step.filter(|_| segment.is_none()).unwrap_or((line, evidence)));
-            Some(segment.into_iter().fold(found, segment::within))
+            Some(segment.into_iter().fold(named((line, evidence)), segment::within))
         }
-        Recurrence::AsUsual => by_step.map(named),
+        Recurrence::AsUsual => None,
         Recurrence::Silent => {
             let by_level = || units::by_level(view).filter(|_| !view.is_borrowed());
-            by_step.or_else(|| endings::detect(view)).or_else(by_level).map(named)
+            units::by_step(view).or_else(|| endings::detect(view)).or_else(by_level).map(named)
         }
     }
 }

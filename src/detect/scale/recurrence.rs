@@ -5,11 +5,15 @@ use crate::{
     detect::{observation::level, segment, view::View},
     model::wording::percent,
     profile::Column,
+    reference::is_amount,
     sketch::stats::{deviation, latest, lowest, mean, median},
 };
 
 /// How many loads make the list of usual values.
 const POOLED: usize = 14;
+/// Up to this many values are a price list, and from `DENSE` on they may fill every cent.
+const SHORT_LIST: usize = 60;
+const DENSE: usize = 150;
 /// The search's step, as a logarithm of the factor.
 const STEP: f64 = 1e-4;
 
@@ -126,56 +130,69 @@ fn voted_factor(
     Some(Line { factor: ((bin as f64 + 0.5) * STEP + centre - reach).exp(), offset })
 }
 
+/// The commonest values of both sides, weighted for `voted_factor`.
+fn voters(now: &Prices, old: &Prices) -> (Vec<(f64, f64)>, Vec<(f64, f64)>) {
+    let new = now.commonest(100).into_iter().map(|price| (price.0, price.1.sqrt()));
+    (new.collect(), old.commonest(250).into_iter().map(|price| (price.0.ln(), price.1.sqrt())).collect())
+}
+
+/// On a short list any two prices fix a line, whatever its offset.
+fn lines_through_pairs(now: &Prices, old: &Prices) -> Vec<Line> {
+    let pairs = |prices: &Prices| {
+        let top = prices.commonest(5);
+        top.iter().flat_map(|a| top.iter().filter(|b| b.0 > a.0).map(|b| (a.0, b.0))).collect::<Vec<_>>()
+    };
+    let line = |(old_low, old_high): (f64, f64), &(low, high): &(f64, f64)| {
+        let factor = (high - low) / (old_high - old_low);
+        Some(Line { factor, offset: ((low - factor * old_low) * 100.0).round() / 100.0 })
+            .filter(|line| line.offset.abs() < 0.25 * high)
+    };
+    let new_pairs = pairs(now);
+    pairs(old).into_iter().flat_map(|old| new_pairs.iter().filter_map(move |new| line(old, new))).collect()
+}
+
 /// The line under which `now` is most like `old`, and how alike they then are.
 /// `range` is the logarithm of the likeliest factor, and how far from it to look.
 fn search(now: &Prices, old: &Prices, range: (f64, f64)) -> Option<(Line, f64)> {
-    let (unit, top_new, top_old) =
-        (now.unit().min(old.unit().max(0.01) * range.0.exp().max(1.0)), now.commonest(100), old.commonest(250));
-    let new_votes: Vec<_> = top_new.iter().map(|price| (price.0, price.1.sqrt())).collect();
-    let old_votes: Vec<_> = top_old.iter().map(|price| (price.0.ln(), price.1.sqrt())).collect();
-    let unit = unit.max(if range.0 > 0.1 { now.unit().min(1.0) } else { 0.0 });
-    let offsets = fees().filter(|&fee| fee == 0.0 || (unit < 0.5 && range.0.abs() < range.1 + 0.3));
+    let (unit, (new_votes, old_votes)) = (now.unit(), voters(now, old));
+    // Only money has fees, and it is counted in cents.
+    let has_cents = unit == 0.01 || (unit == 0.1 && now.0.len() <= SHORT_LIST);
+    let offsets = fees().filter(|&fee| fee == 0.0 || (has_cents && range.0.abs() < range.1 + 0.3));
     let mut lines: Vec<Line> =
         offsets.filter_map(|fee| voted_factor(&new_votes, &old_votes, fee, unit, range)).collect();
-    // On a short list any two prices fix a line, whatever its offset.
-    let pairs = |prices: &[(f64, f64)]| {
-        let top = &prices[..prices.len().min(5)];
-        top.iter().flat_map(|a| top.iter().filter(|b| b.0 > a.0).map(|b| (a.0, b.0))).collect::<Vec<_>>()
-    };
-    for ((old_low, old_high), (low, high)) in
-        pairs(&top_old).into_iter().flat_map(|old| pairs(&top_new).into_iter().map(move |new| (old, new)))
-    {
-        let factor = (high - low) / (old_high - old_low);
-        let line = Line { factor, offset: ((low - factor * old_low) * 100.0).round() / 100.0 };
-        lines.extend(
-            Some(line).filter(|_| (factor.ln() - range.0).abs() < range.1 && line.offset.abs() < 0.25 * top_new[0].0),
-        );
+    if old.0.len() <= SHORT_LIST {
+        let in_range = |line: &Line| (line.factor.ln() - range.0).abs() < range.1 && (has_cents || line.offset == 0.0);
+        lines.extend(lines_through_pairs(now, old).into_iter().filter(in_range));
     }
+    let largest = new_votes.iter().take(10).map(|price| price.0).fold(0.0, f64::max);
     let refined = |line: Line| {
-        let near = |line: Line, slack: f64| {
-            let close = now.matches(old, line, slack).filter(|found| found.share * found.old_share > 0.0);
-            line.refitted(close.map(|found| (found.old, found.new)))
-        };
-        let top = top_new.iter().take(10).map(|price| price.0).fold(0.0, f64::max);
-        let tries = [line, near(line, 0.52 * unit), near(near(line, 0.52 * unit + STEP * top), unit)];
+        let near =
+            |line: Line, slack: f64| line.refitted(now.matches(old, line, slack).map(|found| (found.old, found.new)));
+        let tries = [line, near(line, 0.52 * unit), near(near(line, 0.52 * unit + STEP * largest), unit)];
         let scored = tries
             .into_iter()
             .flat_map(|line| [line, line.tidied()])
             .map(|line| (line, now.overlap(old, line, 0.52 * unit)));
         scored.max_by(|a, b| a.1.total_cmp(&b.1))
     };
-    // An offset has to earn its place, and so does a third price to test it on.
+    // An offset has to earn its place, and needs a third price to be tested on.
     let merit = |&(line, overlap): &(Line, f64)| overlap * if line.offset == 0.0 { 1.0 } else { 0.96 };
     let is_testable = |line: Line| line.offset == 0.0 || now.matches(old, line, 0.52 * unit).count() >= 3;
     let found = lines.into_iter().filter_map(refined).filter(|found| found.0.is_change() && is_testable(found.0));
     found.max_by(|a, b| merit(a).total_cmp(&merit(b)))
 }
 
-/// A true factor is a sharp peak. Any factor near the right size suits values that fill their range.
-fn sharpness(now: &Prices, old: &Prices, line: Line) -> f64 {
-    let beside =
-        [0.969, 0.983, 1.013, 1.029].map(|nudge| now.likeness_under(old, Line { factor: line.factor * nudge, ..line }));
-    now.likeness_under(old, line) - mean(&beside)
+/// How well wrong lines do. A search over thousands always finds something, and any line near the
+/// right size suits values that fill their range; a true one stands alone.
+fn best_decoy(now: &Prices, old: &Prices, line: Line) -> f64 {
+    let (unit, (new_votes, old_votes)) = (now.unit(), voters(now, old));
+    let beside = [-3.0, -2.0, 2.0, 3.0]
+        .map(|steps| now.likeness_under(old, Line { offset: line.offset + steps * unit, ..line }));
+    // On a short list, a wrong factor may well carry the commonest price onto another.
+    let sides = [-0.12, 0.12].into_iter().filter(|_| now.0.len() > 12);
+    let others =
+        sides.filter_map(|side| voted_factor(&new_votes, &old_votes, 0.0, unit, (line.factor.ln() + side, 0.1)));
+    others.map(|other| now.likeness_under(old, other)).fold(mean(&beside), f64::max)
 }
 
 /// What the recurring values say.
@@ -211,12 +228,21 @@ pub fn detect(view: &View<'_>) -> Recurrence {
     let kept = now.likeness(&old);
     // With one load to go by, the recurrence that the factor brings back has to speak for itself.
     let usual = if usuals.is_empty() { (2.0 * kept + 0.3).min(kept + 0.25) } else { median(&usuals) };
-    let is_lower = kept < 0.5 * usual
-        || (kept < usual - (4.0 * deviation(&usuals)).max(0.02)
-            && kept < lowest(usuals.iter().copied()).max(usual * f64::from(u8::from(usuals.is_empty()))));
-    if !is_lower || usual < 0.08 {
+    let is_lower = match usuals.as_slice() {
+        [] => kept < 0.75,
+        _ => {
+            kept < 0.5 * usual
+                || (kept < usual - (4.0 * deviation(&usuals)).max(0.02) && kept < lowest(usuals.iter().copied()))
+        }
+    };
+    if !is_lower || usual < 0.12 {
         return if kept > 0.5 { Recurrence::AsUsual } else { Recurrence::Silent };
     }
+    // Rescaled values are new ones, unless there is no cent left that has not occurred.
+    let all_old = Prices::pooled(&loads);
+    let known: f64 = now.matches(&all_old, Line::SAME, 0.0).map(|found| found.share).sum();
+    let is_dense = now.0.len() >= DENSE && usual > 0.5;
+    let could_be_rescaled = is_dense || (known < 0.7 && (kept < 0.55 * usual || usuals.is_empty()));
     let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
     let centre = level(&view.now).unwrap_or(0.0) - median(latest(&levels, 7));
     let range = (centre, (3.0 * deviation(&levels)).clamp(if view.is_young() { 0.7 } else { 0.4 }, 1.2));
@@ -224,16 +250,20 @@ pub fn detect(view: &View<'_>) -> Recurrence {
         let matched = now.matches(&old, line, 0.52 * now.unit()).count();
         // A rate or a fuel price moves by a fixed amount by itself, unless it has never moved.
         let is_steady = lowest(usuals.iter().copied()) > 0.8 && line.offset < 0.0;
-        (matched >= 6 || (matched >= 2 && restored >= 0.8)) && ((line.factor - 1.0).abs() > 0.002 || is_steady)
+        // Whole numbers that lie close together meet by accident under any small factor.
+        let is_crowded = now.unit() == 1.0 && line.factor < 5.0 && restored < 0.4;
+        !is_crowded
+            && (matched >= 6 || (matched >= 2 && restored >= 0.8))
+            && ((line.factor - 1.0).abs() > 0.002 || is_steady)
     };
-    if let Some((line, restored)) = search(&now, &old, range) {
-        let is_back = if usuals.is_empty() {
-            restored >= usual
-        } else {
-            restored >= 0.55 * usual && restored - kept >= 0.5 * (usual - kept)
+    if let Some((line, restored)) = could_be_rescaled.then(|| search(&now, &old, range)).flatten() {
+        let is_back = match usuals.as_slice() {
+            [] => restored >= usual,
+            _ => restored >= 0.55 * usual && restored - kept >= 0.5 * (usual - kept),
         };
-        if is_back && is_sound(&now, line, restored) && sharpness(&now, &old, line) >= 0.4 * (restored - kept) {
-            let [kept, restored] = [kept, restored].map(|overlap| percent(overlap.min(1.0)));
+        let margin = if is_dense { 0.5 * (restored - kept) } else { 0.36 * restored };
+        if is_back && is_sound(&now, line, restored) && restored - best_decoy(&now, &old, line) >= margin {
+            let [kept, restored] = [kept, restored].map(|overlap| percent(overlap.abs().min(1.0)));
             return Recurrence::Rescaled(
                 line,
                 format!("its values match the usual ones by {kept} as they stand, and by {restored} under that rule"),
@@ -255,15 +285,15 @@ fn in_one_segment(view: &View<'_>, now: &Prices, old: &Prices) -> Option<Recurre
     let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
     let affected: Vec<bool> =
         view.scene.table().numbers(view.root).filter(|_| !view.is_gain)?.into_iter().map(is_new).collect();
-    if fresh.0.len() < 3 || fresh.0.len() > 2 * old.0.len() {
+    if fresh.0.len() < 3 || (now.unit() == 1.0 && !is_amount(view.name)) || fresh.0.len() > 2 * old.0.len() {
         return None;
     }
     let (segment, _) = segment::confining(view, &affected).filter(|found| found.1 >= 0.5)?;
     let typical = |prices: &Prices| prices.0.iter().map(|price| price.0.ln() * price.1).sum::<f64>();
-    let (line, _) = search(&fresh, old, (typical(&fresh) - typical(old), 0.7))?;
+    let (line, restored) = search(&fresh, old, (typical(&fresh) - typical(old), 0.7))?;
     let explained: f64 = fresh.matches(old, line, 0.52 * fresh.unit()).map(|found| found.share).sum();
     let evidence = format!("{} of the new values are usual ones under that rule", percent(explained.min(1.0)));
-    (explained >= 0.9 && sharpness(&fresh, old, line) >= 0.3).then_some(Recurrence::Rescaled(
+    (explained >= 0.9 && best_decoy(&fresh, old, line) < 0.6 * restored).then_some(Recurrence::Rescaled(
         line,
         evidence,
         Some(segment),

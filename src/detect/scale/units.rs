@@ -7,18 +7,22 @@ use crate::{
         likeness::between_quantiles,
         observation::{level, level_error},
         odds::Forecast,
-        view::View,
+        view::{Seen, View},
     },
-    model::wording::{name_words, number, rounded},
+    model::wording::{among, name_words, number, rounded},
     profile::Column,
-    sketch::stats::{deviation, highest, latest, lowest, median, ratio},
+    reference::is_amount,
+    sketch::stats::{deviation, highest, latest, lowest, median, ratio, share},
 };
 
-const COMMON_UNITS: [f64; 7] = [10.0, 60.0, 100.0, 1e3, 3600.0, 1e6, 1.609_344];
-/// Days, weeks, dozens, knots, pounds, feet, inches, km/h, gallons, ounces and larger powers.
-const OTHER_UNITS: [f64; 17] = [
-    24.0, 1440.0, 86_400.0, 7.0, 12.0, 1.852, 2.204_623, 3.280_84, 2.54, 25.4, 3.6, 3.785_412, 28.349_52, 1609.344,
-    1e4, 1e5, 1e9,
+const POWERS: [f64; 4] = [10.0, 100.0, 1e3, 1e6];
+const TIME_UNITS: [f64; 4] = [60.0, 24.0, 3600.0, 1e3];
+const TIME_WORDS: &str =
+    "time duration sec secs seconds min mins minutes hour hours hrs ms days elapsed delay wait latency";
+/// Days, weeks, dozens, miles, knots, pounds, feet, inches, km/h, gallons, ounces and larger powers.
+const OTHER_UNITS: [f64; 16] = [
+    1440.0, 86_400.0, 7.0, 12.0, 1.609_344, 1.852, 2.204_623, 3.280_84, 2.54, 25.4, 3.6, 3.785_412, 28.349_52,
+    1609.344, 1e4, 1e5,
 ];
 const TEMPERATURES: [Line; 4] = [
     Line { factor: 1.8, offset: 32.0 },
@@ -31,41 +35,52 @@ fn typical(value: f64) -> String {
     number(rounded(value, 3))
 }
 
-/// The known unit nearest to a logarithm, if it is within what `error` allows.
-fn known_unit(moved: f64, error: f64) -> Option<f64> {
-    let units = COMMON_UNITS.iter().map(|&unit| (unit, 0.0)).chain(OTHER_UNITS.iter().map(|&unit| (unit, 2.0)));
-    let scored = units.map(|(unit, rarity)| (unit, ((moved.abs() - unit.ln()) / error).abs(), rarity));
-    let (unit, ..) = scored
-        .filter(|unit| unit.1 <= 3.5)
-        .min_by(|a, b| (a.1 * a.1 / 2.0 + a.2).total_cmp(&(b.1 * b.1 / 2.0 + b.2)))?;
-    Some(unit.powf(moved.signum()))
+/// Each known unit, with how unlikely it is for a column of this name.
+fn units(name: &str) -> impl Iterator<Item = (f64, f64)> {
+    let is_time = name_words(name).iter().any(|word| among(word, TIME_WORDS));
+    let (of_powers, of_times) = if is_time { (2.0, 0.0) } else { (0.0, 2.0) };
+    let known = POWERS.map(|unit| (unit, of_powers)).into_iter().chain(TIME_UNITS.map(|unit| (unit, of_times)));
+    let is_money = is_amount(name);
+    known.chain(OTHER_UNITS.map(|unit| (unit, 2.5))).filter(move |unit| !is_money || unit.0.fract() == 0.0)
 }
 
-/// The largest step that all values are multiples of.
-fn step(column: &Column) -> Option<f64> {
-    let prices = Some(Prices::of(column)).filter(|prices| prices.0.len() >= 6)?;
-    let unit = prices.unit();
-    let divisor = |mut a: u64, mut b: u64| {
-        while b > 0 {
-            (a, b) = (b, a % b);
-        }
-        a
-    };
-    Some(prices.0.iter().map(|price| (price.0 / unit).round() as u64).fold(0, divisor) as f64 * unit)
+/// The likeliest of `units` for a move of the logarithm, if any is within what `error` allows.
+fn likeliest(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Option<f64> {
+    let scored = units.map(|(unit, rarity)| (unit, ((moved.abs() - unit.ln()) / error).abs(), rarity));
+    let cost = |unit: &(f64, f64, f64)| unit.1 * unit.1 / 2.0 + unit.2;
+    Some(scored.filter(|unit| unit.1 <= 3.5).min_by(|a, b| cost(a).total_cmp(&cost(b)))?.0.powf(moved.signum()))
+}
+
+/// The share of a column's distinct positive values that are multiples of `step`.
+fn multiples(column: &Column, step: f64) -> f64 {
+    let values = || column.numbers().iter().map(|number| number.0 / step).filter(|&steps| steps > 0.0);
+    share(values().filter(|steps| (steps - steps.round()).abs() < 1e-6).count(), values().count())
 }
 
 /// Whole days that became hours are all multiples of 24, however much the level varies.
 pub fn by_step(view: &View<'_>) -> Option<(Line, String)> {
-    let (now, before) = (step(&view.now)?, step(&view.past.last()?.column)?);
-    if now < 1.5 * before {
+    let last = &view.past.last()?.column;
+    if view.now.numbers().len() < 7 || level(&view.now)? < level(last)? + 0.3 {
         return None;
     }
-    let steps: Vec<f64> = latest(&view.past, 7).iter().filter_map(|seen| step(&seen.column)).collect();
-    let (before, levels) = (median(&steps), view.series(level).into_iter().map(|point| point.1).collect::<Vec<_>>());
-    let (factor, moved) = (now / before, level(&view.now)? - median(latest(&levels, 7)));
-    let fits_level = (moved - factor.ln()).abs() < (0.4 * factor.ln()).min(4.0 * deviation(&levels) + 0.7);
-    let evidence = format!("every value is a multiple of {}, where the step was {}", number(now), number(before));
-    (factor >= 4.0 && now > 2.0 * highest(steps) && fits_level).then_some((Line::times(factor), evidence))
+    let step = [1.0, 0.1, 0.01].into_iter().find(|&step| multiples(last, step) >= 0.7)?;
+    let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
+    let moved = level(&view.now)? - median(latest(&levels, 7));
+    // That values have merely lost their decimals is no evidence of a factor.
+    let is_lattice = |&(unit, _): &(f64, f64)| {
+        let is_rare = |seen: &Seen<'_>| multiples(&seen.column, unit * step) < 0.45;
+        unit.fract() == 0.0
+            && unit * step > 1.0
+            && multiples(&view.now, unit * step) >= 0.7
+            && latest(&view.past, 7).iter().all(is_rare)
+    };
+    let lattices: Vec<(f64, f64)> = units(view.name).filter(is_lattice).collect();
+    // Every multiple of 24 is one of 12 too, so the largest that the level allows is meant.
+    let is_largest = |unit: &(f64, f64)| !lattices.iter().any(|larger| larger.0 > unit.0 && larger.0 < 5.0 * unit.0);
+    let factor = likeliest(lattices.iter().copied().filter(is_largest), moved, deviation(&levels).max(0.15))?;
+    let evidence =
+        format!("its values are multiples of {}, where the step was {}", number(factor * step), number(step));
+    (moved > 0.6 * factor.ln()).then_some((Line::times(factor), evidence))
 }
 
 pub fn sign_flip(view: &View<'_>) -> Option<(Line, String)> {
@@ -127,7 +142,7 @@ pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
 pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     let (now, series) = (level(&view.now)?, view.series(level));
     let levels: Vec<f64> = series.iter().map(|point| point.1).collect();
-    if levels.is_empty() || (now - median(latest(&levels, 3))).abs() < 0.015 {
+    if levels.len() * 2 <= view.recent().len() || (now - median(latest(&levels, 3))).abs() < 0.015 {
         return None;
     }
     let forecast = Forecast::of(&series, view.stamp());
@@ -149,8 +164,9 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     };
     // Past a factor of ten, it is enough that no earlier load came near.
     let beyond = (now - highest(levels.iter().copied())).max(lowest(levels.iter().copied()) - now);
-    let is_leap =
-        moved.abs() > (5.0 * noise).max(1.4 * forecast.worst()) || (beyond > 2.0 && moved.abs() > 3.5 * noise);
+    let is_leap = moved.abs()
+        > (if wanders && moved.abs() < 1.1 { 8.0 } else { 5.0 } * noise).max(1.4 * forecast.worst())
+        || (beyond > 2.0 && moved.abs() > 3.5 * noise);
     if !is_leap || moved.abs() < least || beyond <= 0.0 {
         return None;
     }
@@ -173,11 +189,12 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     let keeps_zeros = zeros(&view.now)? > usual_zeros - 0.25;
     let is_fine_grained =
         view.now.distinct >= 20 && view.now.numbers().iter().all(|n| n.0 == 0.0 || n.1 * 8 <= view.now.rows());
-    let unit = known_unit(moved, noise.max(0.02) + rounding(now.exp()) / 2.0);
+    let unit = likeliest(units(view.name), moved, noise.max(0.02) + rounding(now.exp()) / 2.0);
     let is_vast = moved.abs() > 20_f64.ln() && !view.is_young();
     if !keeps_shape
         || !keeps_zeros
         || non_zero < 5
+        || (usual_zeros > 0.8 && view.now.distinct < 5)
         || !(if wanders { unit.is_some() || is_vast } else { is_fine_grained || unit.is_some() && moved.abs() > 2.0 })
     {
         return None;

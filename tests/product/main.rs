@@ -1,0 +1,19 @@
+//! The product, through its real binary. One test binary keeps linking short.
+
+mod contracts;
+mod delivery;
+mod detection;
+mod export;
+mod faults;
+mod finding_loads;
+mod gate;
+mod history;
+mod ledger;
+mod privacy;
+mod project;
+mod properties;
+mod reading;
+mod scorecard;
+mod servers;
+mod site;
+mod usage;
