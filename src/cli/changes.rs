@@ -7,7 +7,7 @@ use super::console::{Console, Exit, person, send_waiting};
 use crate::{
     change::{Change, Decision, Review},
     model::{Error, Result},
-    pipeline::{Context, Desk, post_alerts, survey::Survey},
+    pipeline::{Context, Desk, survey::Survey},
     render::terminal::{self, Tone},
 };
 
@@ -77,7 +77,7 @@ fn review(
         waive_until,
         through: std::collections::BTreeMap::new(),
     })?;
-    post_alerts(&desk, false)?;
+
     send_waiting(context);
     let effect = match (decision, waive_until) {
         (Decision::Accepted, _) => "It is the new normal.".to_owned(),

@@ -9,6 +9,7 @@ use crate::{
         Direction, Finding, Kind, Stamp,
         wording::{number, percent},
     },
+    profile::Column,
     sketch::stats::{highest, latest, lowest, median, ratio},
 };
 
@@ -134,10 +135,21 @@ pub fn shift(view: &View<'_>) -> Option<Finding> {
     Some(Finding { hours: Some(hours), ..view.finding(Kind::TimeShifted, message).going(Direction::of(hours)) })
 }
 
+/// The first and last moment. Times of day with no date are put on the load's own, to the hour.
+fn span_on(column: &Column, stamp: Stamp) -> Option<(i64, i64)> {
+    let mut busy =
+        (0..).zip(&column.tally.hours).filter(|hour| *hour.1 > 0).map(|hour| stamp.seconds() + hour.0 * 3600);
+    let of_hours = || busy.next().map(|first| (first, busy.last().unwrap_or(first) + 3599));
+    column.tally.span.or_else(of_hours)
+}
+
 /// Says so if the load lacks a large part of the day, at its start or end, that every earlier load covered.
 pub fn partial_day(view: &View<'_>) -> Option<String> {
-    let span = view.now.tally.span.filter(|_| !view.now.tally.hours.is_empty() && !view.is_young())?;
-    let ((starts, ends), (start, end)) = (windows(view), window(span, view.stamp()));
+    let span = span_on(&view.now, view.stamp()).filter(|_| !view.now.tally.hours.is_empty() && !view.is_young())?;
+    let earlier = view.recent().iter().map(|seen| (seen.column.as_ref(), seen.load.stamp));
+    let (starts, ends): (Vec<f64>, Vec<f64>) =
+        earlier.filter_map(|(column, stamp)| Some(window(span_on(column, stamp)?, stamp))).unzip();
+    let (start, end) = window(span, view.stamp());
     if !(3.0..=30.0).contains(&(median(&ends) - median(&starts))) {
         return None;
     }

@@ -65,18 +65,21 @@ fn with_new_type(view: &View<'_>, changed: &Finding) -> Vec<Finding> {
     if let Some(rescaled) = scale::detect(view) {
         return vec![rescaled];
     }
+    // `42 years`, `#42` and `0042` are the old values in a new dress, whichever way their shares would pair them.
+    let is_dressed_up = |text: &str| {
+        let inner = text.trim_matches(|c: char| !c.is_ascii_digit()).replace(',', "");
+        inner.parse().is_ok_and(|number| view.recent().iter().any(|seen| seen.column.count_of_number(number) > 0))
+    };
+    let dressed_up: u64 = view.now.values.iter().filter(|value| is_dressed_up(value.0)).map(|value| value.1).sum();
     let is_other_code = |recode: &Finding| {
+        let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
         recode.from.iter().zip(&recode.to).all(|(from, to)| {
-            let is_dressed_up = to.contains(from.as_str())
-                && to.chars().filter(char::is_ascii_digit).eq(from.chars().filter(char::is_ascii_digit));
-            !is_dressed_up
-                && to.trim_start_matches('0') != from.trim_start_matches('0')
-                && !to.starts_with(&format!("{from}."))
+            !(from.contains(to.as_str()) && digits(from).trim_start_matches('0') == digits(to).trim_start_matches('0'))
         })
     };
-    let recodes = codes::detect(view).recoded;
-    let is_recoded = view.expected != ColumnType::Boolean
-        && recodes.iter().filter(|recode| is_other_code(recode)).count() * 2 > recodes.len();
+    let is_possible = view.expected != ColumnType::Boolean && dressed_up * 10 < view.now.values.total() * 8;
+    let recodes = if is_possible { codes::detect(view).recoded } else { Vec::new() };
+    let is_recoded = recodes.iter().filter(|recode| is_other_code(recode)).count() * 2 > recodes.len();
     [changed.clone()].into_iter().chain(recodes.into_iter().filter(|_| is_recoded)).collect()
 }
 

@@ -33,8 +33,8 @@ pub fn duplicates(scene: &Scene<'_>) -> Option<Finding> {
     let is_doubled = |profile: &Profile| profile.rows >= 4 && profile.digest.parity == 0;
     let repeat_share = |profile: &Profile| ratio(profile.facts.repeated_rows, profile.facts.rows);
     // Where most rows repeat anyway, they may all do so evenly by chance.
-    let could_be_chance =
-        load.facts.rows - load.facts.repeated_rows < 16 && past.iter().any(|p| repeat_share(&p.profile) > 0.2);
+    let usual_repeats = median(&past.iter().map(|past| repeat_share(&past.profile)).collect::<Vec<_>>());
+    let could_be_chance = usual_repeats.min(0.5).powf((load.facts.rows - load.facts.repeated_rows) as f64) > 1e-4;
     if is_doubled(load) && !could_be_chance && !past.iter().any(|past| is_doubled(&past.profile)) {
         return Some(finding(format!(
             "every row stands twice: {} rows hold {} at most",

@@ -241,7 +241,7 @@ pub fn truncation(view: &View<'_>) -> Option<Finding> {
         && same_forms
         && chance < 1e-4
         && piled >= 0.5 * shares(&longer)
-        && (fresh.is_empty() == view.now.values.is_empty());
+        && (fresh.is_empty() == view.now.values.is_empty() || piled >= 0.5);
     let was = view.recent().iter().map(|seen| seen.column.longest()).max()?;
     let message = format!(
         "text stops at {longest} characters, with {} cells piled up there; {} were longer, up to {was}",

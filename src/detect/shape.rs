@@ -179,8 +179,7 @@ fn reordered(load: &Profile, reference: &Reference<'_>, roots: &Roots) -> Option
 
 fn dialect(source: &Source, reference: &Reference<'_>) -> Vec<Finding> {
     type Aspect = fn(&Source) -> Option<&str>;
-    let aspects: [(&str, Aspect); 3] = [
-        ("format", |source| Some(&source.format)),
+    let aspects: [(&str, Aspect); 2] = [
         ("separator", |source| source.delimiter.as_deref()),
         ("encoding", |source| source.encoding.as_deref().filter(|_| !source.ascii)),
     ];

@@ -93,7 +93,7 @@ kinds! {
         "Nearly all of a column's cells are of another type, such as numbers that became text.",
         "Check what the loader's cast does to them: many turn such cells into nulls without a word.";
     DialectChanged, "dialect_changed", Shape, Info,
-        "The separator, the encoding or the file format changed.",
+        "The separator or the encoding changed.",
         "semdrift reads the file either way. Check that the loader does too.";
     CategoryRecoded, "category_recoded", Meaning, Stop,
         "A code is gone and another has taken its rows: COMP became CX.",

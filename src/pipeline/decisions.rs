@@ -148,7 +148,11 @@ impl Desk<'_> {
                 }
             }
             let news = desk.book.review(review, &judge(feed, &desk.profiles))?;
-            desk.tell(news)?;
+            // A pass may be running, and its news is left for it to send in one message.
+            if !news.findings.is_empty() || !news.withdrawn.is_empty() {
+                desk.tell(news)?;
+                super::post_alerts(desk, false)?;
+            }
             desk.change(change.id)
         })
     }

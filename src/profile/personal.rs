@@ -203,8 +203,8 @@ pub fn judge(name: &str, values: &Values, filled: u64, distinct: u64, is_text: b
         return Some(Withheld::Personal);
     }
     let is_note = words.iter().any(|word| among(word, NOTE_WORDS)) && !words.iter().any(|w| among(w, "type code id"));
-    let sentences = || share_of(&|text| text.len() >= 30 && text.matches(' ').count() >= 4);
-    let is_prose = kept * 2 < filled && values.len() < 64 || (variety > 0.5 && sentences() >= 0.5);
+    let is_sentence = |text: &str| text.len() >= 30 && text.matches(' ').count() >= 4 && !text.starts_with(['{', '[']);
+    let is_prose = kept * 2 < filled && values.len() < 64 || (variety > 0.5 && share_of(&is_sentence) >= 0.5);
     (is_text && (is_prose || is_note && share_of(&|text| text.contains(' ')) >= 0.3)).then_some(Withheld::FreeText)
 }
 

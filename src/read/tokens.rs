@@ -194,16 +194,16 @@ impl<'a> Tokens<'a> {
             return Ok((Span { start: open + wrapped, end: stop - wrapped }, stop));
         }
         *spans_lines |= has_line_end;
-        let inner = &text[open + 1..close];
-        if !has_escapes && !(has_line_end && inner.contains(&b'\r')) {
+        if !has_escapes {
             return Ok((Span { start: open + 1, end: close }, stop));
         }
         let start = text.len() + self.unescaped.len();
-        let mut bytes = inner.iter().copied().peekable();
+        let mut bytes = text[open + 1..close].iter().copied();
         while let Some(byte) = bytes.next() {
-            // A line end in a cell is the same value on every system.
-            bytes.next_if(|&next| (byte, next) == (b'"', b'"') || (byte, next) == (b'\r', b'\n'));
-            self.unescaped.push(if byte == b'\r' { b'\n' } else { byte });
+            if byte == b'"' {
+                bytes.next();
+            }
+            self.unescaped.push(byte);
         }
         Ok((Span { start, end: text.len() + self.unescaped.len() }, stop))
     }
@@ -232,7 +232,7 @@ mod tests {
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
         #[test]
-        fn reads_what_the_csv_crate_writes(rows in prop::collection::vec(prop::collection::vec("[a,\" \né]{0,40}", 3), 0..12)) {
+        fn reads_what_the_csv_crate_writes(rows in prop::collection::vec(prop::collection::vec("[a,\" \r\né]{0,40}", 3), 0..12)) {
             let mut writer = csv::Writer::from_writer(Vec::new());
             rows.iter().for_each(|row| writer.write_record(row).unwrap());
             prop_assert_eq!(records(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), 0), rows);

@@ -11,7 +11,7 @@ use std::{
 
 pub use learn::{Learned, LearnedColumn, identities, key_overlap};
 pub use relation::{Relation, Table, Trial};
-pub use roles::{Turnover, infer_role, is_amount};
+pub use roles::{Turnover, infer_role, is_amount, is_money};
 use serde::{Deserialize, Serialize};
 
 use crate::{

@@ -55,10 +55,15 @@ impl<'a> Turnover<'a> {
     }
 }
 
+/// Whether the name says that the column holds money.
+pub fn is_money(name: &str) -> bool {
+    let words = "amount price total cost fee tax net gross paid value revenue fare charge cents discount";
+    name_words(name).iter().any(|word| among(word, words))
+}
+
 /// Whether the name says that the column counts or prices something.
 pub fn is_amount(name: &str) -> bool {
-    let words = "amount price total cost fee tax net gross paid value revenue fare charge cents discount qty quantity count n num";
-    name_words(name).iter().any(|word| among(word, words))
+    is_money(name) || name_words(name).iter().any(|word| among(word, "qty quantity count n num"))
 }
 
 /// Whether a number is a part of a date near the load's.

@@ -149,6 +149,29 @@ fn a_level_that_wanders_is_given_no_factor() {
 }
 
 #[test]
+fn a_busy_day_is_not_a_tax() {
+    let export = |day: u32, busy: f64| {
+        Export::of("calls", day, 300, |random, _| vec![format!("{:.0}", busy * (200.0 + 40.0 * bell(random)))])
+    };
+    let site = Site::approved(FEED, 28, |day| export(day, 1.0));
+    assert_eq!(alarms(&site.dry_run(28, &export(28, 1.25))), [""; 0]);
+}
+
+#[test]
+fn a_file_that_stops_in_the_afternoon_shows_in_a_bare_time_of_day() {
+    let export = |day: u32| {
+        let rows = [150, 260, 110, 320, 190][day as usize % 5];
+        Export::of("time", day, rows, |random, at| {
+            vec![format!("{}:{:02}:00", 10 + 12 * at / rows, random.random_range(0..60))]
+        })
+    };
+    let site = Site::approved(FEED, 28, export);
+    assert_eq!(alarms(&site.dry_run(28, &export(28))), [""; 0]);
+    let cut = site.dry_run(28, &export(28).edit_rows(|rows| rows.truncate(160)));
+    assert!(text(&cut["findings"][0]["message"]).contains("time stops at 15:59"), "{cut}");
+}
+
+#[test]
 fn a_cumulative_export_is_judged_on_its_new_rows_too() {
     let so_far = |day: u32| {
         Export::small(0).edit_rows(|rows| rows.extend((1..=day).flat_map(|day| Export::sized(day, 60).rows)))
@@ -167,7 +190,7 @@ fn a_cumulative_export_is_judged_on_its_new_rows_too() {
         0.971,
         0.005,
     );
-    assert_eq!(alarms(&site.dry_run(20, &so_far(20).edit_rows(|rows| rows.truncate(1100)))), ["volume"]);
+    assert_eq!(alarms(&site.dry_run(20, &so_far(20).edit_rows(|rows| rows.truncate(1090)))), ["volume"]);
     let restated = site.dry_run(20, &so_far(20).recode("reg_type", "COMP", "CX"));
     assert!(
         text(&restated["findings"][0]["message"]).contains("sampled rows whose id had COMP now have CX"),

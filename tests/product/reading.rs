@@ -228,7 +228,10 @@ fn a_file_with_no_table_names_its_cause() {
         (format!("a\n{}", "x".repeat(40 << 20)).into_bytes(), "limit of 16 MiB"),
         ("a,".repeat(5000).into_bytes(), "limit of 4096"),
         (format!("{}1{}", "{\"a\":".repeat(100), "}".repeat(100)).into_bytes(), "limit of 64"),
-        (zstd::encode_all(format!("{}\n", "x".repeat(1 << 20)).repeat(200).as_bytes(), 1).unwrap(), "limit of 250"),
+        (
+            zstd::encode_all(format!("a\n{}", format!("{}\n", "x".repeat(1 << 20)).repeat(200)).as_bytes(), 1).unwrap(),
+            "limit of 250",
+        ),
         (gzip(&gzip(&gzip(&gzip(CLEAN.as_bytes())))), "nested deeper"),
     ] {
         site.write("load.dat", content);

@@ -9,9 +9,12 @@ use crate::{
         odds::Forecast,
         view::{Seen, View},
     },
-    model::wording::{among, name_words, number, rounded},
+    model::{
+        ColumnType,
+        wording::{among, name_words, number, rounded},
+    },
     profile::Column,
-    reference::is_amount,
+    reference::{is_amount, is_money},
     sketch::stats::{deviation, highest, latest, lowest, median, ratio, share},
 };
 
@@ -40,8 +43,8 @@ fn units(name: &str) -> impl Iterator<Item = (f64, f64)> {
     let is_time = name_words(name).iter().any(|word| among(word, TIME_WORDS));
     let (of_powers, of_times) = if is_time { (2.0, 0.0) } else { (0.0, 2.0) };
     let known = POWERS.map(|unit| (unit, of_powers)).into_iter().chain(TIME_UNITS.map(|unit| (unit, of_times)));
-    let is_money = is_amount(name);
-    known.chain(OTHER_UNITS.map(|unit| (unit, 2.5))).filter(move |unit| !is_money || unit.0.fract() == 0.0)
+    let is_counted = is_amount(name);
+    known.chain(OTHER_UNITS.map(|unit| (unit, 2.5))).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
 }
 
 /// The likeliest of `units` for a move of the logarithm, if any is within what `error` allows.
@@ -125,8 +128,11 @@ pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
     let (forecast, now) = (Forecast::of(&middles, view.stamp()), view.now.quantile(0.5)?);
     let miss = |value: f64| (value - forecast.expected).abs();
     let line = TEMPERATURES.into_iter().min_by(|a, b| miss(a.undo(now)).total_cmp(&miss(b.undo(now))))?;
+    // A cold front leaps too, but to a reading that the season has had.
+    let known = || middles.iter().map(|point| point.1);
     let is_leap = miss(now) > (5.0 * forecast.spread()).max(1.5 * forecast.worst())
-        && miss(line.undo(now)) < (3.0 * forecast.spread()).max(1.0);
+        && miss(line.undo(now)) < (3.0 * forecast.spread()).max(1.0)
+        && !(lowest(known())..=highest(known())).contains(&now);
     is_leap.then(|| {
         (
             line,
@@ -155,9 +161,11 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     let wanders = view.is_young()
         || deviation(&levels) > (2.5 * median(&errors)).min(2.0 * forecast.spread() + 0.01).max(0.01)
             && forecast.spread() > 0.0;
+    // A count has busy days, and no tax to lose.
+    let is_count = view.expected == ColumnType::Integer && Prices::of(&view.now).unit() == 1.0 && !is_money(view.name);
     let least = if view.is_young() {
         7_f64.ln()
-    } else if wanders {
+    } else if wanders || is_count {
         1.5_f64.ln()
     } else {
         0.02

@@ -1,0 +1,162 @@
+"""Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
+
+pip install duckdb polars
+python benches/run.py profile|scaling|gate|ledger... [--rows N] [--csv FILE] [--work DIR]
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).parent
+Command = Sequence[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+class Bench(NamedTuple):
+    semdrift: str
+    tokeniser: str
+    work: Path
+    rows: int
+    csv: Path | None
+
+
+def build(*target: str) -> str:
+    command = ["cargo", "build", "--release", "--message-format=json-render-diagnostics", *target]
+    output = subprocess.run(command, cwd=HERE, stdout=subprocess.PIPE, text=True, check=True).stdout
+    built = (json.loads(line) for line in output.splitlines())
+    return next(str(item["executable"]) for item in built if item.get("executable") and target[1] in item["executable"])
+
+
+def once(command: Command, stdin: Path | None = None) -> Cost:
+    with ExitStack() as files:
+        source = files.enter_context(open(stdin or os.devnull, "rb"))
+        errors = files.enter_context(tempfile.TemporaryFile())
+        start = time.perf_counter()
+        child = subprocess.Popen(command, stdin=source, stdout=subprocess.DEVNULL, stderr=errors)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - start
+        # For semdrift, 1 and 3 are verdicts.
+        if os.waitstatus_to_exitcode(status) not in ([0, 1, 3] if Path(command[0]).name == "semdrift" else [0]):
+            errors.seek(0)
+            sys.exit(f"{command} failed: {errors.read().decode()}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
+
+
+def report(commands: dict[str, Command], stdin: Path | None = None) -> dict[str, Cost]:
+    """The median of five runs. The commands take turns, so that a busy moment hits them all alike."""
+    rounds = [{name: once(command, stdin) for name, command in commands.items()} for _ in range(5)]
+    costs = {name: Cost(*map(statistics.median, zip(*(run[name] for run in rounds), strict=True))) for name in commands}
+    for name, cost in costs.items():
+        print(f"{name:44}{cost.seconds:8.3f} s{cost.mebibytes:8.0f} MiB", flush=True)
+    return costs
+
+
+def tables(*arguments: str | Path | int) -> Command:
+    return [sys.executable, HERE / "tables.py", *map(str, arguments)]
+
+
+def generated(bench: Bench, rows: int, columns: int = 36) -> Path:
+    path = bench.work / f"{rows}x{columns}.csv"
+    if not path.exists():
+        once(tables("generate", path, rows, columns))
+    return path
+
+
+def profile(bench: Bench) -> None:
+    csv, parquet = bench.csv or generated(bench, bench.rows), bench.work / "export.parquet"
+    once(tables("convert", csv, parquet))
+    for path in [csv, parquet]:
+        print(f"\n{path.suffix[1:]}, {path.stat().st_size / 1e6:.0f} MB")
+        commands: dict[str, Command] = {
+            "semdrift": [bench.semdrift, "profile", path, "--out", bench.work / "export.profile"],
+            "DuckDB SUMMARIZE": tables("duckdb", path),
+            "polars": tables("polars", path),
+        }
+        if path == csv:
+            commands["the csv crate, splitting only, one thread"] = [bench.tokeniser, path]
+        costs = report(commands)
+        print(f"semdrift is {costs['DuckDB SUMMARIZE'].seconds / costs['semdrift'].seconds:.2f}x as fast as DuckDB")
+
+
+def scaling(bench: Bench) -> None:
+    print("\nmore rows, and as many cells in more columns")
+    shapes = [(bench.rows, 36), (bench.rows * 10, 36), (bench.rows * 36 // 1000, 1000)]
+    report({f"{r:,} rows x {c:,}": [bench.semdrift, "profile", generated(bench, r, c)] for r, c in shapes})
+
+
+def gate(bench: Bench) -> None:
+    print("\ngate, on one core, with 1% bad records")
+    config, stream, chance = bench.work / "gate.toml", bench.work / "stream.jsonl", random.Random(1)
+    contract = json.dumps(str(HERE.resolve().parent / "config/contracts/registrations.odcs.yaml"))
+    config.write_text(f'[feeds.registrations]\nvendor = "v"\npath = "none"\ncontract = {contract}\n')
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    for records in [bench.rows // 10, bench.rows]:
+        with stream.open("w") as lines:
+            for number in range(records):
+                kind = "CX" if number % 100 == 0 else chance.choice(["FULL", "DAY", "STUDENT", "COMP"])
+                amount = round(chance.uniform(0, 900), 2)
+                record = {"badge_id": f"B{number}", "email": f"p{number}@example.com", "reg_type": kind}
+                print(json.dumps(record | {"amount": amount, "channel": "web"}), file=lines)
+        command = [bench.semdrift, "gate", "registrations", "--config", str(config), "--rejects", os.devnull]
+        (cost,) = report({f"{records:,} records": command}, stream).values()
+        print(f"{records / cost.seconds:,.0f} records a second")
+    os.sched_setaffinity(0, cores)
+
+
+def ledger(bench: Bench) -> None:
+    print("\nthe demo's year, and that year sent by ten times the feeds")
+    year, tenfold = bench.work / "year", bench.work / "tenfold"
+    report({"demo": [bench.semdrift, "demo", year]})
+    loads = len(list(year.glob("exports/*/*.csv")))
+    print(f"the store holds {(year / 'semdrift.db').stat().st_size / loads / 1000:.1f} KB a load")
+    shutil.rmtree(tenfold, ignore_errors=True)
+    tenfold.mkdir()
+    feeds = {f"{path.name}_{copy}": path.resolve() for path in year.glob("exports/*") for copy in range(10)}
+    entry = '[feeds.{}]\nvendor = "v"\npath = {}\n'
+    config = tenfold / "semdrift.toml"
+    config.write_text("".join(entry.format(name, json.dumps(f"{path}/{{date}}.csv")) for name, path in feeds.items()))
+    once([bench.semdrift, "run", "--config", config])
+    for name in feeds:
+        once([bench.semdrift, "baseline", "approve", name, "--by", "bench", "--to", "2025-01-31", "--config", config])
+    for line in ["status", "scorecard --quarter 2025Q4 --quarters 4"]:
+        sizes = {loads: year, loads * 10: tenfold}
+        flags = {size: [*line.split(), "--config", str(folder / "semdrift.toml")] for size, folder in sizes.items()}
+        report({f"{line.split()[0]}, {size:,} loads": [bench.semdrift, *flags[size]] for size in sizes})
+
+
+def main() -> None:
+    suites: dict[str, Callable[[Bench], None]] = {suite.__name__: suite for suite in [profile, scaling, gate, ledger]}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("suites", nargs="+", choices=suites)
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--csv", type=Path, help="profile this file, in place of a generated one")
+    parser.add_argument("--work", type=Path, help="keep the generated files here; `scaling` writes 7 GB")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        work = arguments.work or Path(scratch)
+        work.mkdir(parents=True, exist_ok=True)
+        tokeniser = build("--bench", "tokenise")
+        bench = Bench(build("--bin", "semdrift"), tokeniser, work, arguments.rows, arguments.csv)
+        for name in arguments.suites:
+            suites[name](bench)
+
+
+if __name__ == "__main__":
+    main()
