@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -38,11 +38,12 @@ def profile(
     frame.sparkSession.sparkContext.addFile(str(path))
     flags = [f"--key={column}" for column in key] + [f"--personal={column}" for column in personal]
     parts = frame.mapInArrow(partial(_profile_partition, path.name, flags), "part binary")
-    whole = parts.rdd.map(lambda row: bytes(row.part)).treeAggregate(b"", *[partial(_merge, path.name)] * 2, depth=3)
+    merge = partial(_merge, path.name)
+    whole = parts.rdd.map(lambda row: bytes(row.part)).treeAggregate(b"", merge, merge, depth=3)
     return whole or _profile_batches([str(path), "profile", *flags], to_arrow_schema(frame.schema), [])
 
 
-def _profile_partition(program: str, flags: list[str], batches: Iterable[pa.RecordBatch]) -> Iterable[pa.RecordBatch]:
+def _profile_partition(program: str, flags: list[str], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     task, remaining = TaskContext.get(), iter(batches)
     first = next(remaining, None)
     if task is not None and first is not None:

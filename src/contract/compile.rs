@@ -305,7 +305,8 @@ fn table(text: &str, element: &Element, inherited: &BTreeMap<String, String>) ->
     compiler.properties(element, "", true, &inherited)?;
     let key: Vec<&Element> =
         element.properties.iter().flatten().filter(|property| property.primary_key == Some(true)).collect();
-    if !key.is_empty() && !(key.len() == 1 && key[0].unique == Some(true)) {
+    let is_unique_anyway = key.len() == 1 && key[0].unique == Some(true);
+    if !key.is_empty() && !is_unique_anyway {
         let test = Test::Unique(key.iter().map(|part| part.name.clone()).collect());
         compiler.add("primaryKey", Some(key[0].name.as_str()).filter(|_| key.len() == 1), &CellType::default(), test);
     }

@@ -112,7 +112,7 @@ fn lost_values(views: &[View<'_>], found: &[(Option<String>, Finding)]) -> Optio
         let share = lowest(view.recent().iter().map(|seen| above(&seen.column.quantiles)));
         let is_rescaled =
             found.iter().any(|(_, f)| f.kind == Kind::ScaleChanged && f.column.as_deref() == Some(view.name));
-        (share >= 0.2 && share < 0.9 && !is_rescaled)
+        ((0.2..0.9).contains(&share) && !is_rescaled)
             .then(|| (format!("{} stops at {max}, which every earlier load went well past", view.name), share))
     });
     of_codes.chain(of_ranges).filter(|lost| lost.1 >= 0.1).max_by(|a, b| a.1.total_cmp(&b.1))

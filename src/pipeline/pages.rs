@@ -7,7 +7,7 @@ use crate::{
     model::{Class, Report, Result, Severity, Stamp},
     render::{
         self,
-        chart::Timeline,
+        chart::{Timeline, Volume},
         history::LoadMetrics,
         site::{self, FeedRow, Names},
     },
@@ -25,7 +25,7 @@ pub enum Page<'a> {
 }
 
 /// Each load's rows, with what was expected from the normal loads before it.
-fn volumes(desk: &Desk<'_>, instance: &str, with_expectation: bool) -> Vec<(Report, Stamp, Option<(f64, f64)>)> {
+fn volumes(desk: &Desk<'_>, instance: &str, with_expectation: bool) -> Vec<Volume> {
     let loads = latest(desk.book.loads_of(instance), if with_expectation { LOADS_DRAWN } else { 90 });
     let mut normal: Vec<(Stamp, u64)> = Vec::new();
     let point = |load: &crate::change::Load| {
@@ -39,11 +39,8 @@ fn volumes(desk: &Desk<'_>, instance: &str, with_expectation: bool) -> Vec<(Repo
         if !report.findings.iter().any(is_faulty) {
             normal.push((load.stamp, load.rows));
         }
-        (
-            report,
-            load.stamp,
-            size.map(|size| (size.expected / size.tolerance.exp(), size.expected * size.tolerance.exp())),
-        )
+        let expected = size.map(|size| (size.expected / size.tolerance.exp(), size.expected * size.tolerance.exp()));
+        Volume { stamp: load.stamp, rows: load.rows, expected }
     };
     loads.iter().map(point).collect()
 }
@@ -101,7 +98,7 @@ impl Survey<'_> {
                     for instance in desk.book.loads.keys() {
                         let own = reports.iter().filter(|report| report.instance.as_deref().unwrap_or("") == instance);
                         let (changes, points) = (shown(changes, instance), volumes(desk, instance, false));
-                        let chart = Timeline::of(points.iter().map(|point| point.1).collect(), &changes, instance)
+                        let chart = Timeline::of(points.iter().map(|point| point.stamp).collect(), &changes, instance)
                             .volume(&points);
                         rows.extend(
                             own.max_by_key(|report| report.verdict)
@@ -118,8 +115,7 @@ impl Survey<'_> {
             }
             Page::Feed(desk, changes, instance) => {
                 let loads = latest(desk.book.loads_of(instance), LOADS_DRAWN);
-                let metrics =
-                    desk.visit_loads(loads, |load, report, profile| LoadMetrics::of(load, report, profile))?;
+                let metrics = desk.visit_loads(loads, LoadMetrics::of)?;
                 let baseline =
                     desk.book.latest_baseline(instance).map(|baseline| (&baseline.learned, baseline.through));
                 site::feed(

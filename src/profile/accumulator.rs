@@ -4,18 +4,18 @@ use std::borrow::Cow;
 
 use super::{
     Options,
-    batch::{ABSENT, BLANK, Cells},
+    batch::{ABSENT, BLANK, Cell, Cells},
     cell::{Parsed, Reading, is_null_word},
     column::{Column, MAGNITUDE_RANKS, QUANTILE_STEPS, Rest},
-    number::Decimal,
+    number::{self, Decimal},
     personal::{self, Withheld},
     spelling::{Evidence, Spelling},
     tally::Tallier,
-    time::DateOrder,
+    time::{self, DateOrder},
 };
 use crate::{
     model::ColumnType,
-    sketch::{self, CAP, Counter, Digest, Distinct, Values, weighted_quantiles},
+    sketch::{self, BLOCK, CAP, Counter, Digest, Distinct, Values, weighted_quantiles},
 };
 
 /// Longer values are measured and not kept.
@@ -35,19 +35,42 @@ struct Overflow {
 }
 
 impl Overflow {
-    #[inline]
-    fn observe(&mut self, hash: u64, text: &[u8], count: u64) {
-        let mut parsed = self.reading.parse(text);
-        if let Parsed::Number(number) = parsed {
-            // A card number among amounts must not become their maximum.
-            if text.len() >= 11 && number.whole && !self.long_ids && personal::checksummed(text).is_some() {
-                parsed = Parsed::Text;
-            } else {
-                self.digest.insert(number.value, count);
+    fn for_many() -> Box<Self> {
+        Box::new(Self { distinct: Distinct::dense(), ..Self::default() })
+    }
+
+    #[inline(never)]
+    fn observe_all(&mut self, cells: &Cells, unkept: &[Cell]) {
+        cells.warm(unkept);
+        self.distinct.extend(unkept.iter().map(|cell| cell.hash));
+        unkept.iter().for_each(|&cell| self.observe(cells.text_of(cell), 1));
+    }
+
+    /// Plain numbers and ISO timestamps are most of what overflows a counter, and get code of their own.
+    #[inline(always)]
+    fn observe(&mut self, text: &[u8], count: u64) {
+        if let Some(number) = number::parse_plain(text, self.reading.decimal) {
+            self.add(text, Parsed::Number(number), count);
+        } else if let Some(moment) = time::parse_iso(text) {
+            self.add(text, Parsed::Moment(moment), count);
+        } else {
+            match self.reading.parse_any(text) {
+                Parsed::Text => self.add(text, Parsed::Text, count),
+                other => self.add(text, other, count),
             }
         }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, text: &[u8], parsed: Parsed, count: u64) {
+        if let Parsed::Number(number) = parsed {
+            // A card number among amounts must not become their maximum.
+            if !self.long_ids && text.len() >= 11 && number.whole && personal::checksummed(text).is_some() {
+                return self.tally.observe(text, Parsed::Text, count);
+            }
+            self.digest.insert(number.value, count);
+        }
         self.tally.observe(text, parsed, count);
-        self.distinct.insert(hash);
     }
 }
 
@@ -62,6 +85,7 @@ pub struct Accumulator {
     counter: Counter,
     overflow: Option<Box<Overflow>>,
     misses: u64,
+    rows_in_block: usize,
     blank: u64,
     absent: u64,
     stored_as_text: Option<u64>,
@@ -84,47 +108,66 @@ impl Accumulator {
         if let Some(count) = cells.stored_as_text {
             *self.stored_as_text.get_or_insert(0) += count;
         }
-        if self.overflow.is_some() {
-            cells.warm();
-        }
-        let (mut blank, mut absent) = (0, 0);
-        for cell in &cells.cells {
-            if cell.hash <= ABSENT {
-                blank += u64::from(cell.hash == BLANK);
-                absent += u64::from(cell.hash == ABSENT);
-            } else if !self.counter.add(cell.hash, 1) {
-                self.miss(cell.hash, cells.text_of(*cell));
+        let (mut remaining, mut missed, mut unkept) = (cells.cells.as_slice(), Vec::new(), Vec::new());
+        while !remaining.is_empty() {
+            let (block, rest) = remaining.split_at(remaining.len().min(BLOCK - self.rows_in_block));
+            let empty = self.counter.count_known(block.iter().map(|cell| cell.hash), &mut missed);
+            self.blank += empty[BLANK as usize];
+            self.absent += empty[ABSENT as usize];
+            self.admit(cells, missed.iter().map(|&at| block[usize::from(at)]), &mut unkept);
+            if !unkept.is_empty() {
+                self.overflow.get_or_insert_with(Overflow::for_many).observe_all(cells, &unkept);
+            }
+            // Values only leave the counter at fixed rows, so that the size of a batch changes nothing.
+            (remaining, self.rows_in_block) = (rest, (self.rows_in_block + block.len()) % BLOCK);
+            if self.rows_in_block == 0 {
+                self.keep_to_cap();
             }
         }
-        self.blank += blank;
-        self.absent += absent;
     }
 
-    #[inline]
-    fn miss(&mut self, hash: u64, text: &[u8]) {
-        let spilled = self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some());
-        self.misses += 1;
-        // The count of misses is mixed so that no period in the data can dodge admission.
-        if text.len() > LONGEST_KEPT || (spilled && !sketch::mix(self.misses).is_multiple_of(ADMIT_ONE_IN)) {
-            return self.overflow.get_or_insert_default().observe(hash, text, 1);
+    /// Lets into the counter those of the `missed` cells that it will have, and leaves the others in `unkept`.
+    #[inline(never)]
+    fn admit(&mut self, cells: &Cells, missed: impl ExactSizeIterator<Item = Cell>, unkept: &mut Vec<Cell>) {
+        let has_spilled = self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some());
+        unkept.clear();
+        unkept.reserve(missed.len());
+        for cell in missed {
+            if self.counter.add(cell.hash, 1) {
+                continue;
+            }
+            self.misses += 1;
+            // The count of misses is mixed so that no period in the data can dodge admission.
+            let is_admitted = !has_spilled || sketch::mix(self.misses).is_multiple_of(ADMIT_ONE_IN);
+            if is_admitted && cells.text_of(cell).len() <= LONGEST_KEPT {
+                self.counter.insert(cell.hash, cells.text_of(cell), 1);
+            } else {
+                unkept.push(cell);
+            }
         }
-        if self.counter.len() >= CAP {
+    }
+
+    /// Call it after the last cell too.
+    pub fn keep_to_cap(&mut self) {
+        if self.counter.len() > CAP {
             self.spill(CAP * 3 / 4);
         }
-        self.counter.insert(hash, text, 1);
     }
 
     #[cold]
     fn spill(&mut self, keep: usize) {
         let evidence = self.evidence();
         let reading = self.forced.or(evidence.proven).or(self.hinted).or(self.usual).reading();
-        let overflow = self.overflow.get_or_insert_default();
+        let overflow = self.overflow.get_or_insert_with(Overflow::for_many);
         if overflow.evidence.is_none() {
             (overflow.evidence, overflow.reading) = (Some(evidence), reading);
             overflow.long_ids =
                 self.personal == Some(false) || personal::holds_long_ids(self.counter.iter().map(|v| v.0));
         }
-        self.counter.evict_to(keep, |hash, text, count| overflow.observe(hash, text, count));
+        self.counter.evict_to(keep, |hash, text, count| {
+            overflow.distinct.extend([hash]);
+            overflow.observe(text, count);
+        });
     }
 
     /// Adds a finished column, as if its cells had been seen here.
@@ -147,7 +190,8 @@ impl Accumulator {
             overflow.distinct.merge(&rest.distinct);
             overflow.digest.merge(&rest.digest);
         }
-        for (text, count) in column.values.iter() {
+        // A sound profile has no more, and a damaged one must not overrun the counter.
+        for (text, count) in column.values.iter().take(CAP) {
             let hash = sketch::hash(text.as_bytes());
             if !self.counter.add(hash, count) {
                 self.counter.insert(hash, text.as_bytes(), count);
@@ -199,7 +243,7 @@ impl Accumulator {
         };
         let (mut tally, mut points) = (Tallier::default(), Vec::new());
         if let Some(mut overflow) = self.overflow {
-            self.counter.iter().for_each(|(text, _)| overflow.distinct.insert(sketch::hash(text)));
+            overflow.distinct.extend(self.counter.iter().map(|(text, _)| sketch::hash(text)));
             column.distinct = overflow.distinct.count();
             let rest = overflow.tally.finish();
             points = overflow.digest.points();

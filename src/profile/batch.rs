@@ -19,7 +19,7 @@ impl Cell {
     pub const ABSENT: Self = Self { hash: ABSENT, start: 0, length: 0 };
 
     /// The cell whose `text` stands at `start` in its column's buffer.
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &[u8], start: usize) -> Self {
         match text.first() {
             Some(first) if *first > b' ' || !text.trim_ascii().is_empty() => {
@@ -27,12 +27,6 @@ impl Cell {
             }
             _ => Self::BLANK,
         }
-    }
-
-    /// A cell that `Cells::hashed` has yet to look at.
-    #[inline]
-    pub fn at(start: usize, end: usize) -> Self {
-        Self { hash: BLANK, start: start as u32, length: (end - start) as u32 }
     }
 
     pub fn is_filled(self) -> bool {
@@ -50,20 +44,11 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// Hashes a column at a time, since its cells tend to be of one length, which the processor predicts.
-    pub fn hashed(text: Bytes, mut cells: Vec<Cell>) -> Self {
-        for cell in cells.iter_mut().filter(|cell| cell.length > 0) {
-            *cell = Cell::new(&text[cell.start as usize..][..cell.length as usize], cell.start as usize);
-        }
-        Self { text, cells, stored_as_text: None }
-    }
-
     /// Fetches the cells' text into the cache all at once, where reading it cell by cell would wait for each.
-    pub fn warm(&self) {
-        let byte = |at: u32| self.text.get(at as usize).copied().unwrap_or(0);
-        std::hint::black_box(
-            self.cells.iter().fold(0, |any, cell| any | byte(cell.start) | byte(cell.start + cell.length)),
-        );
+    pub fn warm(&self, cells: &[Cell]) {
+        let text: &[u8] = &self.text;
+        let byte = |at: u32| text.get(at as usize).copied().unwrap_or(0);
+        std::hint::black_box(cells.iter().fold(0, |any, cell| any | byte(cell.start) | byte(cell.start + cell.length)));
     }
 
     #[inline]
@@ -85,28 +70,10 @@ impl CellWriter {
         Self { text: Vec::with_capacity(rows * 12), cells: Vec::with_capacity(rows), stored_as_text: 0 }
     }
 
-    /// The cell that `write` appends to the buffer.
-    #[inline]
-    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
-        let start = self.text.len();
-        write(&mut self.text);
-        self.cells.push(Cell::new(&self.text[start..], start));
-    }
-
     #[inline]
     pub fn push(&mut self, text: &[u8]) {
         self.cells.push(Cell::new(text, self.text.len()));
         self.text.extend_from_slice(text);
-    }
-
-    pub fn last(&self) -> Option<Cell> {
-        self.cells.last().copied()
-    }
-
-    /// A cell that this writer has written before.
-    #[inline]
-    pub fn repeat(&mut self, cell: Cell) {
-        self.cells.push(cell);
     }
 
     /// A value that its format stores as a string.

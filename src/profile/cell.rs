@@ -39,14 +39,13 @@ pub fn is_null_word(text: &[u8]) -> bool {
 }
 
 impl Reading {
-    /// Plain numbers and ISO timestamps are most of what overflows a counter, so they are tried first.
-    #[inline(always)]
+    #[inline]
     pub fn parse(self, text: &[u8]) -> Parsed {
-        let common = number::parse_plain(text, self.decimal).map(Parsed::Number);
-        common.or_else(|| time::parse_iso(text).map(Parsed::Moment)).unwrap_or_else(|| self.parse_any(text))
+        number::parse_plain(text, self.decimal).map_or_else(|| self.parse_any(text), Parsed::Number)
     }
 
-    fn parse_any(self, text: &[u8]) -> Parsed {
+    /// Like `parse`, without the shortcut for plain numbers.
+    pub(super) fn parse_any(self, text: &[u8]) -> Parsed {
         let text = text.trim_ascii();
         let (Some(&first), Some(&last)) = (text.first(), text.last()) else { return Parsed::Text };
         if first.is_ascii_alphabetic() {
@@ -55,7 +54,9 @@ impl Reading {
         if text.len() > 48 {
             return Parsed::Text;
         }
-        if let Some(moment) = time::parse(text, self.order) {
+        // A date's first number has at most four digits.
+        let could_be_date = text.len() >= 6 && !text[..5].iter().all(u8::is_ascii_digit);
+        if let Some(moment) = could_be_date.then(|| time::parse(text, self.order)).flatten() {
             return Parsed::Moment(moment);
         }
         if first == b'0' && text.iter().all(u8::is_ascii_digit) {

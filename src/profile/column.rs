@@ -139,7 +139,7 @@ impl Column {
     /// Drops every value, and all from which one could be read.
     pub fn withhold(&mut self, why: Withheld) {
         let mut distinct = self.rest.take().map(|rest| rest.distinct).unwrap_or_default();
-        self.values.iter().for_each(|(text, _)| distinct.insert(crate::sketch::hash(text.as_bytes())));
+        distinct.extend(self.values.iter().map(|(text, _)| crate::sketch::hash(text.as_bytes())));
         distinct.count();
         self.tally.withhold();
         *self = Self {

@@ -31,7 +31,7 @@ const SIGNS: [&str; 14] = ["US$", "R$", "A$", "C$", "$", "€", "£", "¥", "₹
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
 
 /// The common case, with no allocation: a sign, up to 15 digits and one decimal mark.
-#[inline]
+#[inline(always)]
 pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
     if digits.is_empty() || digits.len() > 15 || (digits[0] == b'0' && digits.get(1).is_some_and(u8::is_ascii_digit)) {

@@ -97,11 +97,9 @@ impl Rows {
                 let mut cells = Texts::default();
                 for column in &batch.columns {
                     let text = column.text_of(column.cells[row]);
-                    cells.push(&String::from_utf8_lossy(if text.len() > LONGEST_KEPT {
-                        WITHHELD.as_bytes()
-                    } else {
-                        text
-                    }));
+                    cells.push(
+                        std::str::from_utf8(text).ok().filter(|text| text.len() <= LONGEST_KEPT).unwrap_or(WITHHELD),
+                    );
                 }
                 self.sampler.offer(SampledRow { rank, row_hash: row_hash as u32, cells });
             }
@@ -211,6 +209,7 @@ impl<'a> Profiler<'a> {
         }
         let key = self.rows.key.take().unwrap_or_else(|| self.choose_key(None));
         let mut sample = self.rows.sampler.finish(self.names.len());
+        self.columns.iter_mut().for_each(Accumulator::keep_to_cap);
         let evidence: Vec<_> = self.columns.iter().map(Accumulator::evidence).collect();
         let neighbours = consensus(&evidence);
         let finish = |((accumulator, evidence), sampled): ((Accumulator, _), &mut SampleColumn)| {

@@ -200,7 +200,7 @@ impl Cursor<'_> {
 }
 
 /// `2026-03-10T06:30:00`, with a space or a `T`, and perhaps a `Z`.
-#[inline]
+#[inline(always)]
 pub fn parse_iso(text: &[u8]) -> Option<Moment> {
     let &[
         c1,

@@ -6,7 +6,7 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, GenericByteArray},
     buffer::{Buffer, NullBuffer},
     compute::cast,
-    datatypes::{ArrowNativeType, ByteArrayType, DataType, Date32Type, Fields, Float64Type, Int64Type, TimeUnit},
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Fields, Float64Type, Int64Type, TimeUnit},
     error::ArrowError,
     util::display::{ArrayFormatter, FormatOptions},
 };
@@ -96,44 +96,24 @@ impl Speller {
                     }
                 }
             }
+            DataType::Boolean => {
+                let truths = array.as_boolean().values().iter().map(i64::from);
+                return Ok(spelled(truths, |truth, text| {
+                    text.extend_from_slice([&b"false"[..], b"true"][truth as usize])
+                }));
+            }
             DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
-                let (mut digits, mut small) = (itoa::Buffer::new(), [None; 256]);
-                let whole = cast(array, &DataType::Int64)?;
-                for &number in whole.as_primitive::<Int64Type>().values() {
-                    // Counts and codes are spelled and hashed once a batch.
-                    match usize::try_from(number).ok().and_then(|at| small.get_mut(at)) {
-                        Some(Some(known)) => writer.repeat(*known),
-                        slot => {
-                            writer.push(digits.format(number).as_bytes());
-                            slot.into_iter().for_each(|slot| *slot = writer.last());
-                        }
-                    }
-                }
+                return spelled_whole(array, |number, text| {
+                    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes())
+                });
             }
             DataType::Float64 => {
-                let (mut text, formatter) = (String::new(), ArrayFormatter::try_new(array, &FormatOptions::default())?);
-                for (row, &number) in array.as_primitive::<Float64Type>().values().iter().enumerate() {
-                    // Most floats are amounts in cents, which are quick to spell.
-                    let cents = (number.abs() * 100.0 + 0.5) as u64;
-                    if cents < 100_000_000_000_000 && cents as f64 / 100.0 == number.abs() {
-                        writer.push_with(|text| write_cents(number < 0.0, cents, text));
-                    } else {
-                        text.clear();
-                        formatter.value(row).write(&mut text)?;
-                        writer.push(text.as_bytes());
-                    }
-                }
+                let bits = array.as_primitive::<Float64Type>().values().iter().map(|number| number.to_bits() as i64);
+                return Ok(spelled(bits, |bits, text| write_float(f64::from_bits(bits as u64), text)));
             }
-            DataType::Date32 | DataType::Date64 => {
-                let days = cast(array, &DataType::Date32)?;
-                let days = days.as_primitive::<Date32Type>().values();
-                days.iter().for_each(|&day| writer.push_with(|text| write_date(day.into(), text)));
-            }
+            DataType::Date32 | DataType::Date64 => return spelled_whole(&cast(array, &DataType::Date32)?, write_date),
             DataType::Timestamp(unit, zone) => {
-                let ticks = cast(array, &DataType::Int64)?;
-                for &tick in ticks.as_primitive::<Int64Type>().values() {
-                    writer.push_with(|text| write_timestamp(tick, *unit, zone.is_some(), text));
-                }
+                return spelled_whole(array, |ticks, text| write_timestamp(ticks, *unit, zone.is_some(), text));
             }
             _ => {
                 let mut text = String::new();
@@ -173,9 +153,42 @@ fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
     Cells { text: Bytes::from_owner(Shared(array.values().clone())), cells, stored_as_text: None }
 }
 
+/// Cells of values that `write` spells out. A value that came lately is spelled and hashed only once.
 #[inline]
-fn write_cents(is_negative: bool, cents: u64, text: &mut Vec<u8>) {
-    text.extend(is_negative.then_some(b'-'));
+fn spelled(values: impl ExactSizeIterator<Item = i64>, write: impl Fn(i64, &mut Vec<u8>)) -> Cells {
+    let (mut text, mut ends) = (Vec::with_capacity(values.len() * 12), Vec::with_capacity(values.len() + 1));
+    ends.push(0);
+    let mut lately = [(0, u32::MAX); 1024];
+    let code = |value: i64| {
+        let known = &mut lately[((value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
+        if known.0 != value || known.1 == u32::MAX {
+            *known = (value, ends.len() as u32 - 1);
+            write(value, &mut text);
+            ends.push(text.len());
+        }
+        known.1
+    };
+    let codes: Vec<u32> = values.map(code).collect();
+    let mut cells: Vec<Cell> = ends.windows(2).map(|ends| Cell::new(&text[ends[0]..ends[1]], ends[0])).collect();
+    if cells.len() < codes.len() {
+        cells = codes.iter().map(|&code| cells[code as usize]).collect();
+    }
+    Cells { text: text.into(), cells, stored_as_text: None }
+}
+
+#[inline]
+fn spelled_whole(array: &ArrayRef, write: impl Fn(i64, &mut Vec<u8>)) -> Result<Cells, ArrowError> {
+    Ok(spelled(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().iter().copied(), write))
+}
+
+#[inline]
+fn write_float(number: f64, text: &mut Vec<u8>) {
+    // Most floats are amounts in cents, which are quick to spell.
+    let cents = (number.abs() * 100.0 + 0.5) as u64;
+    if cents >= 100_000_000_000_000 || cents as f64 / 100.0 != number.abs() {
+        return text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
+    }
+    text.extend((number < 0.0).then_some(b'-'));
     text.extend_from_slice(itoa::Buffer::new().format(cents / 100).as_bytes());
     let [tens, ones] = pair((cents % 100) as u32);
     text.extend_from_slice(&[b'.', tens, ones]);

@@ -13,7 +13,7 @@ use super::{
     layout::Layout,
     limits,
     text::{Pieces, Seen, into_utf8},
-    tokens::{Dialect, Record, Tokens},
+    tokens::{Dialect, Record, Span, Tokens},
 };
 use crate::{
     model::wording::counted,
@@ -23,6 +23,8 @@ use crate::{
 /// A batch's cells are bounded too, since short rows in a wide table cost more than their text.
 const MOST_CELLS: usize = 1 << 19;
 const MOST_PIECES_AT_ONCE: usize = 16;
+/// So many cells stay in the cache between being split and being hashed.
+const BLOCK_CELLS: usize = 4096;
 
 struct Split {
     batch: Batch,
@@ -40,10 +42,18 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
     let mut tokens = Tokens::new(&text, layout.dialect, is_last);
     tokens.width = width;
     let (mut spans, mut rows, mut malformed) = (Vec::new(), 0, 0);
+    let (mut block, mut short_rows): (Vec<Span>, Vec<(usize, usize)>) = (Vec::new(), Vec::new());
+    // A column's cells tend to be of one length, which the processor predicts, so they are hashed together.
+    let mut hash_block = |block: &mut Vec<Span>, tokens: &Tokens<'_>| {
+        for (at, column) in columns.iter_mut().enumerate() {
+            column.extend(block.chunks_exact(width).map(|row| Cell::new(tokens.cell(row[at]), row[at].start)));
+        }
+        block.clear();
+    };
     while rows * width < MOST_CELLS {
         let start = tokens.position;
         let record = tokens.record(&mut spans);
-        let is_blank = |span: &super::tokens::Span| tokens.cell(*span).trim_ascii().is_empty();
+        let is_blank = |span: &Span| tokens.cell(*span).trim_ascii().is_empty();
         match record {
             Record::End | Record::Incomplete => break,
             // In a table of one column, `""` is a row with a null.
@@ -60,17 +70,22 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
             if !is_sound && (!is_short || is_cut) {
                 spans.clear();
             }
-            let filler = if is_sound { Cell::BLANK } else { Cell::ABSENT };
-            columns.iter_mut().skip(spans.len()).for_each(|column| column.push(filler));
+            short_rows.extend((!is_sound).then_some((rows - 1, spans.len())));
+            spans.resize(width, Span { start: 0, end: 0 });
         }
-        for (column, &span) in columns.iter_mut().zip(&spans) {
-            column.push(Cell::at(span.start, span.end));
+        block.extend_from_slice(&spans);
+        if block.len() >= BLOCK_CELLS.max(16 * width) {
+            hash_block(&mut block, &tokens);
         }
+    }
+    hash_block(&mut block, &tokens);
+    for (row, cells) in short_rows {
+        columns[cells..].iter_mut().for_each(|column| column[row] = Cell::ABSENT);
     }
     let Tokens { position: consumed, unescaped, .. } = tokens;
     text.extend_from_slice(&unescaped);
     let text = Bytes::from(text);
-    let columns = columns.into_iter().map(|cells| Cells::hashed(text.clone(), cells)).collect();
+    let columns = columns.into_iter().map(|cells| Cells { text: text.clone(), cells, stored_as_text: None }).collect();
     Split {
         batch: Batch { rows, malformed, columns },
         text: text.slice(..length),
@@ -102,6 +117,7 @@ pub fn read(
         sink.profiler.expect(Spelling { decimal: Some(Decimal::Comma), order: Some(DateOrder::DayFirst) });
     }
     sink.header(&layout.names)?;
+    pieces.suit_width(layout.names.len());
     let mut source =
         Source { delimiter: Some(layout.dialect.spelled()), headerless: layout.headerless, ..Source::of_format("csv") };
     if layout.title_rows > 0 {

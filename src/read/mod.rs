@@ -32,6 +32,8 @@ use crate::{
     profile::{self, Observer, Options, Profile, Profiler},
 };
 
+type Stream<'a> = Box<dyn Read + Send + 'a>;
+
 /// One file of a load.
 pub struct Input<'a> {
     pub name: String,
@@ -40,7 +42,7 @@ pub struct Input<'a> {
 
 enum Content<'a> {
     File(PathBuf),
-    Stream(Box<dyn Read + Send + 'a>),
+    Stream(Stream<'a>),
 }
 
 impl<'a> Input<'a> {
@@ -53,7 +55,7 @@ impl<'a> Input<'a> {
     }
 
     /// The content, and the file that it can be read from again.
-    fn open(self) -> Result<(Box<dyn Read + Send + 'a>, Option<(PathBuf, u64)>)> {
+    fn open(self) -> Result<(Stream<'a>, Option<(PathBuf, u64)>)> {
         match self.content {
             Content::Stream(stream) => Ok((stream, None)),
             Content::File(path) => {

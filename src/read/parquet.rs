@@ -23,7 +23,7 @@ use super::{
 };
 use crate::profile::{Batch, Cells, Source};
 
-const CELLS_A_BATCH: usize = 150_000;
+const CELLS_A_BATCH: usize = 300_000;
 const BYTES_A_BATCH: usize = 8 << 20;
 /// Each group holds a file handle.
 const MOST_GROUPS: usize = 64;

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::{Fault, limits};
 
-pub const PIECE_BYTES: usize = 512 << 10;
+const PIECE_BYTES: usize = 512 << 10;
 /// The last piece is at least this long, so that it holds any totals row and closing notes.
 const HELD_BACK: usize = 8 << 10;
 
@@ -67,19 +67,25 @@ pub fn into_utf8(bytes: Vec<u8>) -> (Vec<u8>, Seen) {
 pub struct Pieces<R> {
     stream: R,
     rest: Vec<u8>,
+    piece_bytes: usize,
     pub finished: bool,
 }
 
 impl<R: Read> Pieces<R> {
     pub fn new(stream: R) -> Self {
-        Self { stream, rest: Vec::new(), finished: false }
+        Self { stream, rest: Vec::new(), piece_bytes: PIECE_BYTES, finished: false }
+    }
+
+    /// A column is counted a piece at a time, which only pays with some hundreds of rows in it.
+    pub fn suit_width(&mut self, columns: usize) {
+        self.piece_bytes = (columns * 3000).clamp(PIECE_BYTES, 6 * PIECE_BYTES);
     }
 
     /// `rows` is the number read so far, for the message about a row that never ends.
     pub fn next(&mut self, rows: u64) -> Result<Vec<u8>, Fault> {
         let mut piece = std::mem::take(&mut self.rest);
         loop {
-            let (known, wanted) = (piece.len(), PIECE_BYTES.max(piece.len() / 2));
+            let (known, wanted) = (piece.len(), self.piece_bytes.max(piece.len() / 2));
             // The spare room takes the unescaped cells without a move.
             piece.reserve(wanted + wanted / 8);
             self.stream.by_ref().take(wanted as u64).read_to_end(&mut piece)?;

@@ -7,13 +7,21 @@ use super::history::ColumnMetrics;
 use crate::{
     change::Change,
     model::{
-        Report, Severity, Stamp,
+        Severity, Stamp,
         wording::{clipped, count, number, percent, rounded},
     },
     sketch::stats::{highest, lowest},
 };
 
 const MOST_SHARES: usize = 7;
+
+/// One load's size.
+pub struct Volume {
+    pub stamp: Stamp,
+    pub rows: u64,
+    /// The range that would have passed.
+    pub expected: Option<(f64, f64)>,
+}
 
 #[derive(Debug, Serialize)]
 pub struct Shape {
@@ -129,11 +137,11 @@ impl Timeline {
     }
 
     /// Rows per load, over the range that would have passed.
-    pub fn volume(&self, loads: &[(Report, Stamp, Option<(f64, f64)>)]) -> Chart {
-        let rows = || loads.iter().map(|load| load.0.rows as f64);
+    pub fn volume(&self, loads: &[Volume]) -> Chart {
+        let rows = || loads.iter().map(|load| load.rows as f64);
         let scale = Scale { timeline: self, low: 0.0, high: rounded(highest(rows()).max(1.0) * 1.25, 2) };
         let shapes = vec![
-            scale.band("expected", "expected", loads.iter().map(|load| load.2)),
+            scale.band("expected", "expected", loads.iter().map(|load| load.expected)),
             scale.line("rows", rows().map(Some)),
         ];
         scale.chart("Rows per load", |rows| count(rows as u64), shapes)

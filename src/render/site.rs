@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    chart::{Chart, Timeline},
+    chart::{Chart, Timeline, Volume},
     evidence::Evidence,
     fill,
     history::{ColumnMetrics, LoadMetrics},
@@ -78,7 +78,7 @@ pub fn feed(
     vendor: &str,
     instance: &str,
     loads: &[LoadMetrics],
-    volumes: &[(Report, Stamp, Option<(f64, f64)>)],
+    volumes: &[Volume],
     baseline: Option<(&Learned, Stamp)>,
     changes: &[Change],
 ) -> Result<String> {

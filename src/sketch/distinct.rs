@@ -1,11 +1,16 @@
 //! Distinct counts past the exact cap, with a standard error of 0.8%.
 
-use std::hash::{BuildHasher, Hasher};
+use std::{
+    hash::{BuildHasher, Hasher},
+    sync::LazyLock,
+};
 
 use hyperloglogplus::{HyperLogLog, HyperLogLogPlus};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 const PRECISION: u8 = 14;
+const REGISTERS: usize = 1 << PRECISION;
 
 /// Cells arrive hashed, and a stored sketch needs a hasher with no random state.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -34,27 +39,72 @@ impl BuildHasher for Unhashed {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Distinct(HyperLogLogPlus<u64, Unhashed>);
+#[serde(transparent)]
+pub struct Distinct {
+    sketch: HyperLogLogPlus<u64, Unhashed>,
+    /// In a dense sketch, the highest rank that each register has been given, to spare it what would not move it.
+    #[serde(skip)]
+    ranks: Vec<u8>,
+}
 
+/// Sparse at first, and so nearly exact for a few thousand values.
 impl Default for Distinct {
     fn default() -> Self {
-        Self(HyperLogLogPlus::new(PRECISION, Unhashed::default()).expect("the precision is in range"))
+        let sketch = HyperLogLogPlus::new(PRECISION, Unhashed::default()).expect("the precision is in range");
+        Self { sketch, ranks: Vec::new() }
     }
 }
 
 impl Distinct {
+    /// For many values. It skips the sparse stage, which costs 3 ms and which the crate can only be
+    /// told to leave out through its stored form.
+    pub fn dense() -> Self {
+        static EMPTY: LazyLock<Distinct> = LazyLock::new(|| {
+            let mut stored = json!(Distinct::default());
+            stored["registers"] =
+                json!({"buf": vec![0; REGISTERS.div_ceil(5)], "count": REGISTERS, "zeros": REGISTERS});
+            serde_json::from_value(stored).expect("the stored form is part of the profile format")
+        });
+        Self { ranks: vec![0; REGISTERS], ..EMPTY.clone() }
+    }
+
     #[inline]
-    pub fn insert(&mut self, hash: u64) {
-        self.0.insert(&hash);
+    pub fn extend(&mut self, hashes: impl IntoIterator<Item = u64>) {
+        let ranks = self.ranks.as_mut_slice();
+        for hash in hashes {
+            let rank = (hash << PRECISION | 1).leading_zeros() as u8 + 1;
+            match ranks.get_mut((hash >> (64 - PRECISION)) as usize) {
+                Some(known) if *known >= rank => continue,
+                Some(known) => *known = rank,
+                None => {}
+            }
+            self.sketch.insert(&hash);
+        }
     }
 
     pub fn merge(&mut self, other: &Self) {
         // It only fails between precisions, and there is one.
-        let _ = self.0.merge(&other.0);
+        let _ = self.sketch.merge(&other.sketch);
     }
 
     /// Also settles the sketch's unordered buffer, so call it before serialising.
     pub fn count(&mut self) -> u64 {
-        self.0.count().round() as u64
+        self.sketch.count().round() as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dense_and_sparse_sketches_agree_on_what_they_share() {
+        for values in [100, 5000, 200_000] {
+            let [mut dense, mut sparse] = [Distinct::dense(), Distinct::default()];
+            dense.extend((0..values).map(crate::sketch::mix));
+            sparse.extend((values / 2..values * 2).map(crate::sketch::mix));
+            dense.merge(&sparse);
+            assert!(dense.count().abs_diff(values * 2) * 40 <= values * 2, "{} for {values}", dense.count());
+        }
     }
 }

@@ -7,14 +7,14 @@ mod sample;
 pub mod stats;
 mod values;
 
-pub use counter::{CAP, Counter};
+pub use counter::{BLOCK, CAP, Counter};
 pub use distinct::Distinct;
 pub use quantiles::{Digest, weighted_quantiles};
 pub use sample::{Sample, SampleColumn, SampledRow, Sampler};
 pub use values::{Texts, Values};
 
 /// The one hash that is taken of a cell. Zero and one are kept for blank and absent cells.
-#[inline]
+#[inline(always)]
 pub fn hash(text: &[u8]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(text).max(2)
 }

@@ -131,9 +131,9 @@ fn voted_factor(
 }
 
 /// The commonest values of both sides, weighted for `voted_factor`.
-fn voters(now: &Prices, old: &Prices) -> (Vec<(f64, f64)>, Vec<(f64, f64)>) {
+fn voters(now: &Prices, old: &Prices) -> [Vec<(f64, f64)>; 2] {
     let new = now.commonest(100).into_iter().map(|price| (price.0, price.1.sqrt()));
-    (new.collect(), old.commonest(250).into_iter().map(|price| (price.0.ln(), price.1.sqrt())).collect())
+    [new.collect(), old.commonest(250).into_iter().map(|price| (price.0.ln(), price.1.sqrt())).collect()]
 }
 
 /// On a short list any two prices fix a line, whatever its offset.
@@ -154,7 +154,7 @@ fn lines_through_pairs(now: &Prices, old: &Prices) -> Vec<Line> {
 /// The line under which `now` is most like `old`, and how alike they then are.
 /// `range` is the logarithm of the likeliest factor, and how far from it to look.
 fn search(now: &Prices, old: &Prices, range: (f64, f64)) -> Option<(Line, f64)> {
-    let (unit, (new_votes, old_votes)) = (now.unit(), voters(now, old));
+    let (unit, [new_votes, old_votes]) = (now.unit(), voters(now, old));
     // Only money has fees, and it is counted in cents.
     let has_cents = unit == 0.01 || (unit == 0.1 && now.0.len() <= SHORT_LIST);
     let offsets = fees().filter(|&fee| fee == 0.0 || (has_cents && range.0.abs() < range.1 + 0.3));
@@ -185,7 +185,7 @@ fn search(now: &Prices, old: &Prices, range: (f64, f64)) -> Option<(Line, f64)> 
 /// How well wrong lines do. A search over thousands always finds something, and any line near the
 /// right size suits values that fill their range; a true one stands alone.
 fn best_decoy(now: &Prices, old: &Prices, line: Line) -> f64 {
-    let (unit, (new_votes, old_votes)) = (now.unit(), voters(now, old));
+    let (unit, [new_votes, old_votes]) = (now.unit(), voters(now, old));
     let beside = [-3.0, -2.0, 2.0, 3.0]
         .map(|steps| now.likeness_under(old, Line { offset: line.offset + steps * unit, ..line }));
     // On a short list, a wrong factor may well carry the commonest price onto another.
