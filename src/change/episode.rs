@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Book, Load};
+use super::{Book, Decision, Load};
 use crate::{
     model::{Class, Finding, Kind, Severity, Stamp},
     reference::Mark,
@@ -21,8 +21,6 @@ pub struct Episode {
     pub first: Stamp,
     pub last: Stamp,
     pub loads: u64,
-    /// Rows that showed it, over all of its loads.
-    pub rows: u64,
     /// The highest since it opened, or since a waiver.
     pub severity: Severity,
     pub open: bool,
@@ -51,7 +49,6 @@ impl Episode {
             first,
             last: first,
             loads: 0,
-            rows: 0,
             severity,
             open: true,
             withdrawn: false,
@@ -59,11 +56,18 @@ impl Episode {
         }
     }
 
-    fn count(&mut self, load: &Load, mark: &Mark) {
+    fn count(&mut self, load: &Load) {
         self.last = load.stamp;
         self.loads += 1;
-        self.rows += mark.finding.rows.unwrap_or(load.rows);
     }
+}
+
+/// The change that an opening episode belongs to.
+#[derive(Clone, Copy)]
+struct Known {
+    change: i64,
+    /// Whether new episodes that open beside it belong to that change too.
+    takes_more: bool,
 }
 
 /// Episodes that open in one load under the same group are one change.
@@ -95,7 +99,7 @@ impl Book {
     }
 
     /// The change that an opening episode belongs to, if one is on record.
-    fn known_change(&mut self, instance: &str, mark: &Mark) -> Option<i64> {
+    fn known_change(&mut self, instance: &str, mark: &Mark) -> Option<Known> {
         let same = || self.episodes.values().filter(|episode| episode.mark.key == mark.key);
         let days_off =
             |episode: &Episode| mark.opened.days_after(episode.last).max(episode.first.days_after(mark.opened));
@@ -117,9 +121,14 @@ impl Book {
             Some((id, change)) => {
                 self.episodes.remove(&id);
                 self.edited_episodes.insert(id);
-                Some(change)
+                Some(Known { change, takes_more: true })
             }
-            None => joined.map(|episode| episode.change),
+            // A rare code may only show its recode in a later instance. A column is always another act.
+            None => joined.map(|episode| Known {
+                change: episode.change,
+                takes_more: mark.finding.kind == Kind::CategoryRecoded
+                    && self.settlement(episode).is_none_or(|settled| settled.0 != Decision::Dismissed),
+            }),
         }
     }
 
@@ -138,7 +147,7 @@ impl Book {
         carried: &[(String, Stamp)],
     ) {
         let groups: Vec<String> = marks.iter().map(|mark| group_of(mark, marks)).collect();
-        let mut opened: Vec<(usize, Option<i64>)> = Vec::new();
+        let mut opened: Vec<(usize, Option<Known>)> = Vec::new();
         for (at, mark) in marks.iter_mut().enumerate() {
             match open.iter().find(|(key, _)| *key == mark.key) {
                 Some(&(_, first)) => mark.opened = first,
@@ -147,9 +156,11 @@ impl Book {
         }
         for turn in 0..opened.len() {
             let (at, known) = opened[turn];
-            let of_group = || opened.iter().filter(|other| groups[other.0] == groups[at]).find_map(|other| other.1);
-            let change = known.or_else(of_group).unwrap_or_else(|| self.new_change());
-            opened[turn].1 = Some(change);
+            let others = opened.iter().filter(|other| groups[other.0] == groups[at]).filter_map(|other| other.1);
+            let known = known.or_else(|| others.into_iter().find(|other| other.takes_more));
+            let known = known.unwrap_or_else(|| Known { change: self.new_change(), takes_more: true });
+            opened[turn].1 = Some(known);
+            let change = known.change;
             let episode = Episode::opening(&load.instance, change, &marks[at]);
             self.episodes.insert(episode.id(), episode);
         }
@@ -163,7 +174,7 @@ impl Book {
             mark.finding.change = Some(episode.change);
             mark.finding.new = episode.loads == 0 || mark.finding.severity > episode.severity;
             episode.severity = episode.severity.max(mark.finding.severity);
-            episode.count(load, mark);
+            episode.count(load);
             self.edited_episodes.insert(id);
         }
         let goes_on = |episode: &Episode| {
@@ -194,7 +205,7 @@ impl Book {
                 (episode.withdrawn, episode.open) = (true, false);
                 return true;
             }
-            (episode.loads, episode.rows, episode.severity) = (0, 0, Severity::Info);
+            (episode.loads, episode.severity) = (0, Severity::Info);
             for load in earlier {
                 if let Some(mark) = load
                     .judgement
@@ -203,7 +214,7 @@ impl Book {
                     .find(|mark| mark.key == episode.mark.key && mark.opened == episode.first)
                 {
                     episode.severity = episode.severity.max(mark.finding.severity);
-                    episode.count(load, mark);
+                    episode.count(load);
                 }
             }
             true
@@ -219,7 +230,7 @@ impl Book {
         if self.live_episodes().any(is_known) {
             return None;
         }
-        let change = self.known_change(instance, mark).unwrap_or_else(|| self.new_change());
+        let change = self.known_change(instance, mark).map_or_else(|| self.new_change(), |known| known.change);
         let episode = Episode::opening(instance, change, mark);
         self.edited_episodes.insert(episode.id());
         Some(self.episodes.entry(episode.id()).or_insert(episode))

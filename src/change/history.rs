@@ -1,7 +1,10 @@
 //! Choosing what a load is judged against. A load never judges itself, and a column joins the
 //! history only from the loads in which it passed.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use hashbrown::HashMap;
 
@@ -151,6 +154,7 @@ impl Book {
                 && load.rows > 0
                 && !standing.holding(load).any(|(mark, _)| mark.finding.kind == Kind::Resent)
         };
+        let previous_whole = past.last().map(|load| Arc::clone(&load.profile));
         let previous = later.iter().rfind(has_shape).map(|load| as_past(load, None)).transpose()?.or(newest_approved);
 
         let accepted = standing.decided(Decision::Accepted, through);
@@ -185,6 +189,7 @@ impl Book {
             borrowed,
             past,
             previous,
+            previous_whole,
             deliveries: earlier.iter().filter(|load| load.is_readable()).map(delivery).collect(),
             open: open.iter().map(|episode| &episode.mark).collect(),
             accepted,

@@ -77,7 +77,8 @@ impl Change {
 }
 
 /// What happened, for a reader who knows the business and not the tool.
-fn in_plain_words(findings: &[&Finding]) -> String {
+fn in_plain_words(change: &Change) -> String {
+    let findings = change.findings();
     let first = findings[0];
     let alike = || findings.iter().filter(|finding| finding.kind == first.kind);
     let columns = list(alike().flat_map(|finding| finding.columns()).collect::<BTreeSet<_>>(), 4);
@@ -102,9 +103,13 @@ fn in_plain_words(findings: &[&Finding]) -> String {
         Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
         Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
         Kind::TimeShifted => format!("Moved the times in {columns} by {} hours", number(first.hours.unwrap_or(0.0))),
-        Kind::ScaleChanged => format!(
-            "{columns} {}",
-            first.message.split(':').next().unwrap_or_default().replace("on the new rows, ", "")
+        Kind::ScaleChanged => format!("{columns} {}", first.gist().replace("on the new rows, ", "")),
+        Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
+        Kind::Late => format!(
+            "{} loads did not come on time, from {} to {}",
+            change.episodes.len(),
+            change.first_seen,
+            change.last_seen
         ),
         Kind::Resent => format!("Sent an old file again: {}", first.message),
         _ => {
@@ -133,10 +138,30 @@ fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
 }
 
 impl Book {
+    /// By change, the loads that show it and their rows that do.
+    fn reach(&self) -> BTreeMap<i64, (u64, u64)> {
+        let mut reach: BTreeMap<i64, (u64, u64)> = BTreeMap::new();
+        for load in self.loads.values().flatten() {
+            let mut in_load: BTreeMap<i64, u64> = BTreeMap::new();
+            for finding in load.judgement.marks.iter().map(|mark| &mark.finding) {
+                let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
+                // Each code has rows of its own, and the columns of one change share theirs.
+                let rows = finding.rows.unwrap_or(load.rows);
+                *known = if finding.kind == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
+            }
+            for (change, rows) in in_load {
+                let total = reach.entry(change).or_default();
+                *total = (total.0 + 1, total.1 + rows);
+            }
+        }
+        reach
+    }
+
     /// Every change of the feed, withdrawn ones too, by id.
     pub fn changes(&self, feed: &str, vendor: &str, notices: &[Notice], notice_days: i64) -> Vec<Change> {
         let mut by_change: BTreeMap<i64, Vec<Episode>> = BTreeMap::new();
         self.episodes.values().for_each(|episode| by_change.entry(episode.change).or_default().push(episode.clone()));
+        let reach = self.reach();
         let change = |(id, mut episodes): (i64, Vec<Episode>)| {
             let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
             episodes.retain(|episode| episode.withdrawn == withdrawn);
@@ -149,15 +174,7 @@ impl Book {
             let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
             let (declared, notice) =
                 Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
-            // Episodes that opened together share their loads, and mostly their rows.
-            let mut runs: BTreeMap<(&str, Stamp), (u64, u64)> = BTreeMap::new();
-            for episode in &episodes {
-                let run = runs.entry((&episode.instance, episode.first)).or_default();
-                *run = (
-                    run.0.max(episode.loads),
-                    if kind == Kind::CategoryRecoded { run.1 + episode.rows } else { run.1.max(episode.rows) },
-                );
-            }
+            let (loads, rows) = reach.get(&id).copied().unwrap_or_default();
             let days: BTreeSet<_> = episodes
                 .iter()
                 .flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date()))
@@ -188,9 +205,9 @@ impl Book {
                 summary: String::new(),
                 first_seen: first.first,
                 last_seen,
-                loads: runs.values().map(|run| run.0).sum(),
+                loads,
                 days: days.len() as i64,
-                rows: runs.values().map(|run| run.1).sum(),
+                rows,
                 ongoing: episodes.iter().any(|episode| episode.open),
                 withdrawn,
                 review,
@@ -204,7 +221,7 @@ impl Book {
                 episodes: Vec::new(),
             };
             change.episodes = episodes;
-            change.summary = in_plain_words(&change.findings());
+            change.summary = in_plain_words(&change);
             change
         };
         by_change.into_iter().map(change).collect()

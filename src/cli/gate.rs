@@ -19,7 +19,7 @@ use crate::{
         Error, Result,
         wording::{count, list, percent, printable},
     },
-    pipeline::{Context, post_alert},
+    pipeline::{Context, Desk, post_alert},
     render::{alert::Alert, slug},
 };
 
@@ -86,10 +86,15 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
         },
     };
     contract.table().skipped.iter().for_each(|skipped| tracing::info!("{}", skipped.reason));
+    let instance = arguments.instance.as_deref().unwrap_or("");
+    let learned = console.with_store(|context| Desk::open(context, feed)?.intake(instance))?.options.hints;
+    let await_stop = crate::serve::stop_waiter()?;
     let beside_store = || config.store.with_file_name(format!("{}.rejects.jsonl", slug(&feed.name)));
     let (finished, to_record) = mpsc::sync_channel(64);
     let mut gate = Gate {
-        judge: RecordJudge::new(contract.table(), feed.read.spelling()),
+        judge: RecordJudge::new(contract.table(), |name| {
+            feed.read.spelling().or(learned.get(name).copied().unwrap_or_default())
+        }),
         syntax: arguments.input,
         output: BufWriter::with_capacity(256 << 10, io::stdout().lock()),
         rejects: Rejects::new(arguments.rejects.clone().unwrap_or_else(beside_store), arguments.rejects.is_some())?,
@@ -100,9 +105,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
         state: State::default(),
     };
     let outcome = std::thread::scope(|scope| {
-        let recorder =
-            scope.spawn(|| windows::record_all(&config, feed, arguments.instance.as_deref().unwrap_or(""), to_record));
-        let outcome = gate.run(io::stdin());
+        let recorder = scope.spawn(|| windows::record_all(&config, feed, instance, to_record));
+        let outcome = gate.run(io::stdin(), await_stop);
         gate.windows = None;
         gate.counts.loads = recorder.join().unwrap_or(0);
         outcome

@@ -220,7 +220,10 @@ fn reworded(message: &str) -> String {
         (Some((_, noun)), Some(word)) => {
             format!("unknown {noun} {word:?}; try {:?}", nearest(word, quoted).unwrap_or_default())
         }
-        _ => message.replace("missing field", "this table needs the key").replace('`', "\""),
+        _ => [("missing field", "this table needs the key"), ("`", "\""), ("expected f64", "expected a number")]
+            .into_iter()
+            .chain(["expected u16", "expected u32", "expected usize"].map(|rust| (rust, "expected a whole number")))
+            .fold(message.to_owned(), |message, (theirs, ours)| message.replace(theirs, ours)),
     }
 }
 

@@ -24,7 +24,7 @@ const FORMATS: [(&str, &str); 4] = [
     ("email", r"^[^@\s]+@[^@\s]+\.[^@\s]+$"),
     ("uuid", r"^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"),
     ("uri", r"^[A-Za-z][A-Za-z0-9+.-]*:\S+$"),
-    ("ipv4", r"^[0-9]{1,3}(\.[0-9]{1,3}){3}$"),
+    ("ipv4", r"^((25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})\.){3}(25[0-5]|2[0-4][0-9]|1?[0-9]{1,2})$"),
 ];
 
 fn text_of(value: &Value) -> String {
@@ -121,8 +121,8 @@ impl Compiler<'_> {
             ];
             let parse = |(spelled, is_exclusive): (&String, bool)| {
                 let value = cell_type
-                    .position(spelled, &[Reading::default()])
-                    .or_else(|| CellType::default().position(spelled, &[Reading::default()]));
+                    .position(spelled, Reading::default())
+                    .or_else(|| CellType::default().position(spelled, Reading::default()));
                 let fault = || {
                     format!(
                         "the {key} {spelled:?} of {column} is not a number, date or time at line {}",
@@ -144,6 +144,9 @@ impl Compiler<'_> {
             .into_iter()
             .map(|bound| ("maximum", Test::Maximum(bound)));
         let named_format = FORMATS.iter().find(|known| options.format.as_deref() == Some(known.0));
+        if let Some(format) = options.format.as_deref().filter(|_| named_format.is_none() && !cell_type.is_temporal()) {
+            self.skip(Some(column), &format!("the format {format}"), "it is not one that semdrift checks");
+        }
         let others = [
             ("multipleOf", options.multiple_of.filter(|&step| step > 0.0).map(Test::MultipleOf)),
             ("minLength", options.min_length.map(Test::MinLength)),
@@ -268,11 +271,9 @@ impl Compiler<'_> {
                 continue;
             }
             let field = field(name.clone(), element, inherited);
-            let java = field
-                .format
-                .as_deref()
-                .filter(|_| matches!(field.logical, Some(Logical::Date | Logical::Timestamp | Logical::Time)));
-            let cell_type = CellType { logical: field.logical, date_format: java.and_then(strftime) };
+            let mut cell_type = CellType { logical: field.logical, date_format: None };
+            let java = field.format.as_deref().filter(|_| cell_type.is_temporal());
+            cell_type.date_format = java.and_then(strftime);
             if let Some(java) = java.filter(|_| cell_type.date_format.is_none()) {
                 self.skip(Some(&name), &format!("the date format {java}"), "one of its letters is unknown");
             }

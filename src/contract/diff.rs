@@ -239,10 +239,11 @@ fn of_table(old: &Table, new: &Table) -> Vec<Difference> {
         });
     }
     for (_, field) in added {
-        let is_required = new
-            .rules
-            .iter()
-            .any(|rule| rule.column.as_ref() == Some(&field.name) && rule.is_of_each_row() && rule.fails("", &[]));
+        let is_required = new.rules.iter().any(|rule| {
+            rule.column.as_ref() == Some(&field.name)
+                && rule.is_of_each_row()
+                && rule.fails("", crate::profile::Reading::default())
+        });
         let (effect, how) = if is_required { (TIGHTER, "required") } else { (HARMLESS, "nullable") };
         found.push(difference(effect, Some(&field.name), format!("is a new {how} column")));
     }

@@ -9,7 +9,7 @@ use crate::{
         Finding, Severity, Skipped, Stamp,
         wording::{clipped, count, counted, list, percent, value},
     },
-    profile::{Batch, DateOrder, Decimal, Observer, Profile, Reading, Spelling, personal},
+    profile::{Batch, Cells, Column, DateOrder, Decimal, Observer, Profile, Reading, personal},
     sketch::{mix, stats::ratio},
 };
 
@@ -41,6 +41,19 @@ impl Failures {
         }
     }
 
+    fn count_failing(&mut self, rule: &Rule, cells: &Cells, reading: Reading) {
+        for &cell in &cells.cells {
+            let (text, known) = (cells.text_of(cell), self.verdicts.get(&cell.hash).copied());
+            let fails = known.unwrap_or_else(|| rule.fails(&String::from_utf8_lossy(text), reading));
+            if known.is_none() && self.verdicts.len() < MOST_REMEMBERED {
+                self.verdicts.insert(cell.hash, fails);
+            }
+            if fails {
+                self.note(text, 1);
+            }
+        }
+    }
+
     fn count_repeats(&mut self, batch: &Batch, columns: &[usize]) {
         for row in 0..batch.rows {
             let cells = || columns.iter().map(|&at| batch.columns[at].cells[row]);
@@ -61,10 +74,16 @@ impl Failures {
     }
 }
 
+/// A column's spelling is only decided once it has been read, so a rule that minds it is tried both ways.
+const READINGS: [Reading; 2] = [
+    Reading { decimal: Decimal::Point, order: DateOrder::MonthFirst },
+    Reading { decimal: Decimal::Comma, order: DateOrder::DayFirst },
+];
+
 pub struct Enforcer<'a> {
     contract: &'a Contract,
-    readings: Vec<Reading>,
-    failures: Vec<Failures>,
+    /// For each rule, under each reading.
+    failures: Vec<[Failures; 2]>,
 }
 
 impl Observer for Enforcer<'_> {
@@ -76,22 +95,12 @@ impl Observer for Enforcer<'_> {
             else {
                 continue;
             };
-            failures.tried += batch.rows as u64;
-            match (&rule.test, columns.first()) {
-                (Test::Unique(_), _) => failures.count_repeats(batch, &columns),
-                (Test::RowCount, _) | (_, None) => {}
-                (_, Some(&at)) => {
-                    for &cell in &batch.columns[at].cells {
-                        let text = batch.columns[at].text_of(cell);
-                        let known = failures.verdicts.get(&cell.hash).copied();
-                        let fails = known.unwrap_or_else(|| rule.fails(&String::from_utf8_lossy(text), &self.readings));
-                        if known.is_none() && failures.verdicts.len() < MOST_REMEMBERED {
-                            failures.verdicts.insert(cell.hash, fails);
-                        }
-                        if fails {
-                            failures.note(text, 1);
-                        }
-                    }
+            for (failures, reading) in failures.iter_mut().zip(READINGS).take(1 + usize::from(rule.minds_spelling())) {
+                failures.tried += batch.rows as u64;
+                match (&rule.test, columns.first()) {
+                    (Test::Unique(_), _) => failures.count_repeats(batch, &columns),
+                    (Test::RowCount, _) | (_, None) => {}
+                    (_, Some(&at)) => failures.count_failing(rule, &batch.columns[at], reading),
                 }
             }
         }
@@ -106,17 +115,20 @@ fn columns_of(rule: &Rule) -> &[String] {
 }
 
 impl<'a> Enforcer<'a> {
-    /// A column's spelling is only decided once it has been read, so where `known` leaves it
-    /// open, a cell may fit either way.
-    pub fn new(contract: &'a Contract, known: Spelling) -> Self {
-        let others = Spelling { decimal: Some(Decimal::Comma), order: Some(DateOrder::DayFirst) };
-        let failures = contract.table().rules.iter().map(|_| Failures::default()).collect();
-        Self { contract, readings: vec![known.reading(), known.or(others).reading()], failures }
+    pub fn new(contract: &'a Contract) -> Self {
+        Self { contract, failures: contract.table().rules.iter().map(|_| Default::default()).collect() }
     }
 
-    fn judge(&self, rule: &Rule, failures: &mut Failures, profile: &Profile) -> Result<Option<Finding>, Skipped> {
+    fn judge(&self, rule: &Rule, mut failures: [Failures; 2], profile: &Profile) -> Result<Option<Finding>, Skipped> {
         let (table, names) = (self.contract.table(), profile.names().collect::<Vec<_>>());
         let column = rule.column.as_ref().and_then(|name| table.position(name, &names)).map(|at| &profile.columns[at]);
+        let is_second = |column: &Column| match column.tally.classes {
+            cells if cells.date + cells.timestamp > cells.integer + cells.decimal => {
+                column.reading.order == READINGS[1].order
+            }
+            _ => column.reading.decimal == READINGS[1].decimal,
+        };
+        let failures = &mut failures[usize::from(rule.minds_spelling() && column.is_some_and(is_second))];
         let skipped =
             |why: &str| Skipped::new(rule.column.as_deref(), format!("contract: {} was not run: {why}", rule.name));
         let minds_nulls = matches!(rule.test, Test::Required | Test::Missing(_));
@@ -134,7 +146,7 @@ impl<'a> Enforcer<'a> {
                 for (text, rows) in column
                     .values
                     .iter()
-                    .filter(|&(text, rows)| if repeats { rows > 1 } else { rule.fails(text, &[column.reading]) })
+                    .filter(|&(text, rows)| if repeats { rows > 1 } else { rule.fails(text, column.reading) })
                 {
                     failures.note(text.as_bytes(), rows - u64::from(repeats));
                 }
@@ -216,8 +228,8 @@ impl<'a> Enforcer<'a> {
     /// `profile` says which columns are withheld, and so give no examples.
     pub fn finish(mut self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> (Vec<Finding>, Vec<Skipped>) {
         let (mut findings, mut skipped) = (Vec::new(), self.contract.table().skipped.clone());
-        for (rule, mut failures) in self.contract.table().rules.iter().zip(std::mem::take(&mut self.failures)) {
-            match self.judge(rule, &mut failures, profile) {
+        for (rule, failures) in self.contract.table().rules.iter().zip(std::mem::take(&mut self.failures)) {
+            match self.judge(rule, failures, profile) {
                 Ok(finding) => findings.extend(finding),
                 Err(skip) => skipped.push(skip),
             }

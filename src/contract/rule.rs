@@ -138,13 +138,17 @@ pub fn strftime(java: &str) -> Option<String> {
 }
 
 impl CellType {
+    pub fn is_temporal(&self) -> bool {
+        matches!(self.logical, Some(Logical::Date | Logical::Timestamp | Logical::Time))
+    }
+
     pub fn is_null(&self, text: &str) -> bool {
         text.trim().is_empty()
             || (!matches!(self.logical, None | Some(Logical::String)) && is_null_word(text.as_bytes()))
     }
 
     /// A number, or a moment or time of day in seconds; none if the text is not of this type.
-    pub fn position(&self, text: &str, readings: &[Reading]) -> Option<f64> {
+    pub fn position(&self, text: &str, reading: Reading) -> Option<f64> {
         if let Some(format) = &self.date_format {
             let seconds = DateTime::parse_from_str(text, format).map(|time| time.timestamp());
             let seconds =
@@ -159,14 +163,14 @@ impl CellType {
                 .ok()
                 .map(|s| s as f64);
         }
-        readings.iter().find_map(|reading| match (reading.parse(text.as_bytes()), self.logical) {
+        match (reading.parse(text.as_bytes()), self.logical) {
             (Parsed::Number(number), Some(Logical::Integer)) => (number.value.fract() == 0.0).then_some(number.value),
             (Parsed::Number(number), None | Some(Logical::Number)) => Some(number.value),
             // ODCS 3.0 has only `date`, for timestamps too.
             (Parsed::Moment(moment), None | Some(Logical::Date | Logical::Timestamp)) => Some(moment.seconds as f64),
             (Parsed::Clock(seconds), None | Some(Logical::Time)) => Some(seconds as f64),
             _ => None,
-        })
+        }
     }
 }
 
@@ -177,13 +181,22 @@ impl Rule {
         is_cell_test && self.operator.allows(0.0) && !self.operator.allows(if self.in_percent { 1e-6 } else { 1.0 })
     }
 
+    /// Whether the decimal mark, or the order of day and month, can decide if a cell fails.
+    pub fn minds_spelling(&self) -> bool {
+        let of_value = matches!(
+            self.test,
+            Test::Type | Test::Minimum(_) | Test::Maximum(_) | Test::MultipleOf(_) | Test::OneOf(_)
+        );
+        of_value && self.cell_type.logical != Some(Logical::String) && self.cell_type.date_format.is_none()
+    }
+
     /// Whether a cell fails. Only `required` and the missing values mind a null, and only the type
     /// minds a cell that is not of the type.
-    pub fn fails(&self, text: &str, readings: &[Reading]) -> bool {
+    pub fn fails(&self, text: &str, reading: Reading) -> bool {
         if self.cell_type.is_null(text) {
             return matches!(self.test, Test::Required | Test::Missing(_));
         }
-        let position = || self.cell_type.position(text, readings);
+        let position = || self.cell_type.position(text, reading);
         let items = || serde_json::from_str::<Vec<serde_json::Value>>(text).ok();
         match &self.test {
             Test::Type => match self.cell_type.logical {

@@ -64,18 +64,37 @@ fn moved_window(view: &View<'_>) -> Option<f64> {
     (!view.is_young() && is_period && is_fixed(starts) && is_fixed(ends) && both_moved).then_some(shift)
 }
 
+/// Where rows come singly and not in bursts, one shift brings the plain counts within sampling error
+/// of the earlier ones. Gives that shift, which may be zero, and whether no ordinary day could be so far off.
+fn shift_by_counts(now: &[u64], earlier: &[&Seen<'_>]) -> Option<(i64, bool)> {
+    let pooled: [u64; 24] =
+        std::array::from_fn(|hour| earlier.iter().filter_map(|seen| seen.column.tally.hours.get(hour)).sum());
+    let [(now, cells), (usual, earlier_cells)]: [([f64; 24], f64); 2] = [now, &pooled].map(|hours| {
+        let total: u64 = hours.iter().sum();
+        (std::array::from_fn(|hour| ratio(hours.get(hour).copied().unwrap_or(0), total)), total as f64)
+    });
+    // Two and a half times what 24 bins lead one to expect.
+    let error = 7.2 * (1.0 / cells + 1.0 / earlier_cells);
+    let misfit = |shift: i64| misfit(&now, &usual, shift);
+    let overlap = |shift: i64| {
+        (0..24).map(|hour| now[(hour + shift).rem_euclid(24) as usize] * usual[hour as usize]).sum::<f64>()
+    };
+    let shift = if misfit(0) <= error { 0 } else { (-11..=12).max_by(|&a, &b| overlap(a).total_cmp(&overlap(b)))? };
+    (misfit(shift) <= error).then_some((shift, misfit(0) > 1.8 * error + 0.03))
+}
+
 fn rotated_hours(view: &View<'_>) -> Option<f64> {
     let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= 5;
     let timed: Vec<&Seen<'_>> = view.recent().iter().filter(|seen| !seen.column.tally.hours.is_empty()).collect();
     let alike: Vec<&Seen<'_>> =
         timed.iter().copied().filter(|seen| is_weekend(seen.load.stamp) == is_weekend(view.stamp())).collect();
-    let mut days: Vec<[f64; 24]> = latest(if alike.len() >= 4 { &alike } else { &timed }, 20)
-        .iter()
-        .map(|seen| damped(&seen.column.tally.hours))
-        .collect();
+    let earlier = latest(if alike.len() >= 4 { &alike } else { &timed }, 20);
+    let spans_clock_change = clocks_changed(view, timed.first()?.load.stamp);
+    let by_counts = shift_by_counts(&view.now.tally.hours, earlier).filter(|_| view.is_young() || !spans_clock_change);
+    let mut days: Vec<[f64; 24]> = earlier.iter().map(|seen| damped(&seen.column.tally.hours)).collect();
     // Days from before the clocks changed are brought into line with the latest.
     let newest = damped(&timed.last()?.column.tally.hours);
-    for day in days.iter_mut().filter(|_| clocks_changed(view, timed[0].load.stamp)) {
+    for day in days.iter_mut().filter(|_| spans_clock_change) {
         if let Some(step) =
             [-1, 1].into_iter().find(|&step| misfit(day, &newest, step) < 0.4 * misfit(day, &newest, 0).min(0.05))
         {
@@ -92,7 +111,8 @@ fn rotated_hours(view: &View<'_>) -> Option<f64> {
             .sum::<f64>()
             + 4.0 * misfit(&now, &usual, shift)
     };
-    let shift = (-11..=12).min_by(|&a, &b| unlikeliness(a).total_cmp(&unlikeliness(b)))?;
+    let likeliest = || (-11..=12).min_by(|&a, &b| unlikeliness(a).total_cmp(&unlikeliness(b)));
+    let shift = by_counts.map(|found| found.0).or_else(likeliest)?;
     let (unturned, turned) = (misfit(&now, &usual, 0), misfit(&now, &usual, shift));
     // What turning gains on an ordinary day, and what sampling alone could make it gain.
     let gain_of = |day: &[f64; 24]| misfit(day, &usual, 0) - lowest((-11..=12).map(|shift| misfit(day, &usual, shift)));
@@ -103,8 +123,10 @@ fn rotated_hours(view: &View<'_>) -> Option<f64> {
     let is_spread = usual.iter().filter(|&&share| share > 0.02).count() >= 4
         && now.iter().filter(|&&share| share > 0.0).count() >= 4
         && median(&days.iter().map(|day| misfit(day, &usual, 0)).collect::<Vec<_>>()) < 0.25;
-    (is_spread && unturned - turned > by_chance && turned <= ordinary && turned * 2.0 < unturned)
-        .then_some(shift as f64)
+    let is_beyond_history = unturned - turned > by_chance && turned <= ordinary && turned * 2.0 < unturned;
+    // A few loads do not show what chance can do, so there the counts have the last word.
+    let is_sure = by_counts.filter(|_| view.is_young()).map_or(is_beyond_history, |found| found.1);
+    (is_spread && is_sure && shift != 0).then_some(shift as f64)
 }
 
 pub fn shift(view: &View<'_>) -> Option<Finding> {
@@ -127,8 +149,9 @@ pub fn shift(view: &View<'_>) -> Option<Finding> {
     }
     let peak = |hours: &[u64]| (0..hours.len()).max_by_key(|&hour| hours[hour]).unwrap_or(0);
     let message = format!(
-        "times are {} hours {}: the busiest hour is {:02}:00, and the day fits earlier loads once it is moved back",
+        "times are {} hour{} {}: the busiest hour is {:02}:00, and the day fits earlier loads once it is moved back",
         number(hours.abs()),
+        if hours.abs() == 1.0 { "" } else { "s" },
         if hours > 0.0 { "later" } else { "earlier" },
         peak(&view.now.tally.hours),
     );

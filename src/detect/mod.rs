@@ -33,7 +33,8 @@ use view::{Scene, View};
 
 use crate::{
     model::{
-        Class, Direction, FeedRules, Finding, Kind, Report, Role, Severity, Skipped, Stamp, Verdict, wording::list,
+        Class, Direction, FeedRules, Finding, Kind, Mode, Report, Role, Severity, Skipped, Stamp, Verdict,
+        wording::list,
     },
     profile::{Profile, Withheld},
     reference::{Delivery, Learned, Mark, PastLoad, Reference, Roots},
@@ -188,6 +189,11 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
             kind => kind.class() == Class::Observation,
         };
         found.retain(|(key, finding)| is_open(key) || !follows(finding));
+        // What is cut off a cumulative export are its newest rows, and a change may be in those alone.
+        if scene.mode() == Mode::Snapshot && volume.direction == Some(Direction::Down) {
+            let of_cells = scene.reference.open.iter().filter(|mark| mark.finding.kind.class() == Class::Meaning);
+            outcome.undecided.extend(of_cells.map(|mark| mark.key.clone()));
+        }
     }
     let malformed = delivery::malformed(scene);
     if malformed.is_some() {
@@ -283,6 +289,7 @@ pub fn diff(old: Arc<Profile>, new: &Profile, rules: &FeedRules) -> Report {
         borrowed: false,
         past: vec![past.clone()],
         previous: Some(past),
+        previous_whole: Some(Arc::clone(&old)),
         deliveries: vec![Delivery { stamp: before, rows: old.rows, fingerprint: &fingerprint, is_normal: true }],
         open: Vec::new(),
         accepted: Vec::new(),

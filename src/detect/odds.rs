@@ -120,7 +120,9 @@ impl Forecast {
                 let trend = if sizes.len() >= 6 && memory < 28 { median(latest(&sizes, 28)) } else { 0.0 };
                 misses.iter_mut().for_each(|miss| miss.1 -= trend);
                 let cost = mean(&misses.iter().map(|miss| miss.1.abs()).collect::<Vec<_>>());
-                if best.as_ref().is_none_or(|best| cost < best.0 * 0.9) {
+                // Among a few loads, one of the many models fits well by luck.
+                let margin = if values.len() < 21 { 0.65 } else { 0.9 };
+                if best.as_ref().is_none_or(|best| cost < best.0 * margin) {
                     best = Some((
                         cost,
                         Self { expected: median(latest(&level, memory)) + trend + effect(at, same), misses },

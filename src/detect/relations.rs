@@ -119,7 +119,7 @@ pub fn rescaled(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> O
             count(fitting as u64),
             count(pairs.len() as u64)
         );
-        Some((scale::support(view, line) + if at == 0 { 0.5 } else { 0.0 }, scale::finding(view, line, &evidence)))
+        Some((scale::support(view, line) + if at == 0 { 0.8 } else { 0.0 }, scale::finding(view, line, &evidence)))
     });
     explained.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }

@@ -95,10 +95,22 @@ impl<'a> Scene<'a> {
         let restart =
             accepted().filter(|mark| mark.holds && restarts_history(mark.finding.kind)).map(|mark| mark.opened).max();
         let in_layer = |load: &&PastLoad| load.held.get(root).map_or(layer.is_empty(), |held| held == layer);
-        let past: Vec<Seen<'a>> = (reference.past.iter().filter(in_layer))
+        let mut past: Vec<Seen<'a>> = (reference.past.iter().filter(in_layer))
             .filter(|load| restart.is_none_or(|restart| load.stamp >= restart && !load.approved))
             .filter_map(|load| Some(self.amended(load, root, Cow::Borrowed(load.column(root)?))))
             .collect();
+
+        // A load whose values were withheld, because something personal strayed in, says nothing of them.
+        if now.withheld.is_none() && past.iter().any(|seen| seen.column.withheld.is_none()) {
+            past.retain(|seen| seen.column.withheld.is_none());
+        }
+
+        // Whether it is `True` or `true` goes with the format, and is not the vendor's choice.
+        let is_other_format = |seen: &&mut Seen<'a>| seen.load.profile.source.format != self.load.source.format;
+        for seen in past.iter_mut().filter(is_other_format).filter(|_| now.column_type() == ColumnType::Boolean) {
+            let as_now = |text: &str| now.values.iter().map(|value| value.0).find(|now| now.eq_ignore_ascii_case(text));
+            seen.column = Cow::Owned(seen.column.rewritten(|text| as_now(text).or(Some(text))));
+        }
 
         let baseline = reference.learned.column(root).filter(|learned| learned.column_type != ColumnType::Empty);
         let learned = baseline.filter(|_| restart.is_none() && layer.is_empty());
@@ -148,8 +160,8 @@ impl<'a> View<'a> {
             let earlier = before.column(&column.name).or_else(|| before.column(self.root))?;
             column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= 5)
         };
-        let previous = self.scene.reference.previous.as_ref().filter(|_| self.scene.mode() == Mode::Snapshot)?;
-        let now = gained(self.scene.load.column(self.name)?, &previous.profile)?;
+        let previous = self.scene.reference.previous_whole.as_ref().filter(|_| self.scene.mode() == Mode::Snapshot)?;
+        let now = gained(self.scene.load.column(self.name)?, previous)?;
         let in_load = |seen: &Seen<'a>| {
             let column = gained(seen.load.column(self.root)?, seen.load.before.as_ref()?)?;
             Some(self.scene.amended(seen.load, self.root, column))

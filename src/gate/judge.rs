@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::{
     contract::{Logical, Rule, Table, Test},
-    profile::{DateOrder, Decimal, Reading, Spelling},
+    profile::{DateOrder, Reading, Spelling},
     read::json::{self, BadRecord, Field, JsonType},
 };
 
@@ -12,12 +12,13 @@ use crate::{
 struct Checks<'a> {
     name: &'a str,
     rules: Vec<&'a Rule>,
+    /// One record cannot show the order of day and month, so where it is not known, either will do.
+    readings: [Reading; 2],
 }
 
 pub struct RecordJudge<'a> {
     columns: Vec<Checks<'a>>,
     positions: HashMap<&'a str, usize>,
-    readings: [Reading; 2],
     is_present: Vec<bool>,
 }
 
@@ -36,7 +37,8 @@ fn fits(json_type: JsonType, logical: Option<Logical>) -> bool {
 }
 
 impl<'a> RecordJudge<'a> {
-    pub fn new(table: &'a Table, known: Spelling) -> Self {
+    /// `spelling_of` gives what is known about a column.
+    pub fn new(table: &'a Table, spelling_of: impl Fn(&str) -> Spelling) -> Self {
         let (mut columns, mut positions) = (Vec::new(), HashMap::new());
         for field in &table.fields {
             let is_own = |rule: &&Rule| {
@@ -45,15 +47,17 @@ impl<'a> RecordJudge<'a> {
                     && !(field.is_unread() && rule.test == Test::Required)
             };
             positions.extend(field.names().map(|name| (name, columns.len())));
-            columns.push(Checks { name: &field.name, rules: table.rules.iter().filter(is_own).collect() });
+            let known = field.names().map(&spelling_of).fold(Spelling::default(), Spelling::or);
+            let readings =
+                [known, known.or(Spelling { decimal: None, order: Some(DateOrder::DayFirst) })].map(Spelling::reading);
+            columns.push(Checks { name: &field.name, rules: table.rules.iter().filter(is_own).collect(), readings });
         }
-        let others = Spelling { decimal: Some(Decimal::Point), order: Some(DateOrder::DayFirst) };
-        Self {
-            is_present: vec![false; columns.len()],
-            columns,
-            positions,
-            readings: [known.reading(), known.or(others).reading()],
-        }
+        Self { is_present: vec![false; columns.len()], columns, positions }
+    }
+
+    /// Whether a first line could be this feed's header, as opposed to a damaged record.
+    pub fn could_be_header(&self, names: &[String]) -> bool {
+        self.columns.is_empty() || self.positions_of(names).iter().any(Option::is_some)
     }
 
     /// Where a CSV header's names stand among the columns.
@@ -72,16 +76,16 @@ impl<'a> RecordJudge<'a> {
             let is_mistyped = |rule: &Rule| {
                 rule.test == Test::Type && json_type.is_some_and(|found| !fits(found, rule.cell_type.logical))
             };
-            if let Some(rule) =
-                self.columns[at].rules.iter().find(|rule| is_mistyped(rule) || rule.fails(text, &self.readings))
-            {
-                return Some(reason(rule, self.columns[at].name));
+            let Checks { name, rules, readings } = &self.columns[at];
+            let fails = |rule: &Rule| is_mistyped(rule) || readings.iter().all(|&reading| rule.fails(text, reading));
+            if let Some(rule) = rules.iter().find(|rule| fails(rule)) {
+                return Some(reason(rule, name));
             }
         }
         let mut absent =
             self.columns.iter().zip(&self.is_present).filter(|(_, is_present)| !**is_present).map(|(column, _)| column);
         absent.find_map(|column| {
-            column.rules.iter().find(|rule| rule.fails("", &[])).map(|rule| reason(rule, column.name))
+            column.rules.iter().find(|rule| rule.fails("", column.readings[0])).map(|rule| reason(rule, column.name))
         })
     }
 

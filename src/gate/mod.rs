@@ -57,6 +57,12 @@ pub struct Gate<'a, W> {
     pub state: State,
 }
 
+enum Event {
+    Read(io::Result<Vec<u8>>),
+    End,
+    Stop,
+}
+
 #[derive(Default)]
 pub struct State {
     /// The numbers of the bad records among the last `window`.
@@ -172,6 +178,24 @@ impl<W: Write> Gate<'_, W> {
         Ok(tokens.position)
     }
 
+    /// A stream may well begin with a damaged record, so a line is only a header if it looks like the feed's.
+    /// Until that is clear, lines are judged as JSON.
+    fn syntax_of(&self, text: &[u8]) -> Option<Syntax> {
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start();
+        let mut lines = text.split_inclusive(|&byte| byte == b'\n');
+        if lines
+            .clone()
+            .take(MOST_RECORD_LINES)
+            .any(|line| line.starts_with(b"{\"") || (line.starts_with(b"{") && text.starts_with(line)))
+        {
+            return Some(Syntax::Jsonl);
+        }
+        let first = lines.next()?;
+        let (mut tokens, mut spans) = (Tokens::new(first, guess_dialect(first, true), true), Vec::new());
+        tokens.record(&mut spans);
+        self.judge.could_be_header(&tokens.strings(&spans)).then_some(Syntax::Csv)
+    }
+
     /// Deals with the whole records at the start of `pending`, and leaves the rest there.
     fn take(&mut self, pending: &mut Vec<u8>, is_last: bool) -> Result<()> {
         while !self.is_over() {
@@ -189,8 +213,7 @@ impl<W: Write> Gate<'_, W> {
             }
             let lines = &pending
                 [..if is_last { pending.len() } else { memchr::memrchr(b'\n', pending).map_or(0, |end| end + 1) }];
-            let first = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).trim_ascii_start().first();
-            self.syntax = self.syntax.or(first.map(|&first| if first == b'{' { Syntax::Jsonl } else { Syntax::Csv }));
+            self.syntax = self.syntax.or_else(|| self.syntax_of(lines));
             let taken =
                 if self.syntax == Some(Syntax::Csv) { self.take_csv(lines, is_last)? } else { self.take_json(lines)? };
             pending.drain(..taken);
@@ -202,20 +225,26 @@ impl<W: Write> Gate<'_, W> {
         self.written(flushed).and_then(|()| self.rejects.flush())
     }
 
-    /// Filters `input` until it ends, the output is closed, or too many records are bad.
-    pub fn run(&mut self, mut input: impl Read + Send + 'static) -> Result<()> {
+    /// Filters `input` until it ends, the output is closed, too many records are bad, or `await_stop` returns.
+    pub fn run(
+        &mut self,
+        mut input: impl Read + Send + 'static,
+        await_stop: impl FnOnce() + Send + 'static,
+    ) -> Result<()> {
         // Reading has its own thread, so that a window can end while the stream is silent.
-        let (sender, chunks) = mpsc::sync_channel(4);
+        let (sender, events) = mpsc::sync_channel(4);
+        let on_stop = sender.clone();
+        std::thread::spawn(move || {
+            await_stop();
+            on_stop.send(Event::Stop)
+        });
         std::thread::spawn(move || {
             let mut buffer = vec![0; 128 << 10];
             loop {
-                let chunk = match input.read(&mut buffer) {
-                    Ok(0) => return,
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    read => read.map(|bytes| buffer[..bytes].to_vec()),
-                };
-                if sender.send(chunk).is_err() {
-                    return;
+                match input.read(&mut buffer) {
+                    Ok(0) => return sender.send(Event::End),
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    read => sender.send(Event::Read(read.map(|bytes| buffer[..bytes].to_vec())))?,
                 }
             }
         });
@@ -225,13 +254,14 @@ impl<W: Write> Gate<'_, W> {
             if time_left == Some(Duration::ZERO) {
                 self.windows.iter_mut().try_for_each(|windows| windows.close(false))?;
             }
-            match chunks.recv_timeout(time_left.filter(|left| !left.is_zero()).unwrap_or(Duration::from_secs(3600))) {
-                Ok(chunk) => {
+            match events.recv_timeout(time_left.filter(|left| !left.is_zero()).unwrap_or(Duration::from_secs(3600))) {
+                Ok(Event::Read(chunk)) => {
                     pending.extend(chunk.map_err(|error| Error::Io(format!("cannot read stdin: {error}")))?);
                     self.take(&mut pending, false)?;
                 }
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
+                Ok(Event::Stop) => break,
+                Ok(Event::End) | Err(RecvTimeoutError::Disconnected) => {
                     self.take(&mut pending, true)?;
                     break;
                 }

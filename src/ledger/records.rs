@@ -85,9 +85,11 @@ impl Ledger {
             .collect())
     }
 
-    /// Whether this is the first sighting.
-    pub fn sight(&self, feed: &str, signature: i64) -> Result<bool> {
-        Ok(self.execute("INSERT OR IGNORE INTO sightings VALUES (?1, ?2)", (feed, signature))? > 0)
+    /// Whether the subject is new, or looked otherwise when it was last seen.
+    pub fn sight(&self, feed: &str, subject: &str, signature: i64) -> Result<bool> {
+        let query =
+            "INSERT INTO sightings VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET signature = ?3 WHERE signature != ?3";
+        Ok(self.execute(query, (feed, crate::sketch::hash(subject.as_bytes()).cast_signed(), signature))? > 0)
     }
 
     /// A vendor's quarter as it was mailed, and when.

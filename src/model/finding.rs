@@ -120,6 +120,13 @@ impl Finding {
         self.column.iter().chain(&self.related).map(String::as_str)
     }
 
+    /// The message without its evidence, which follows the first colon or semicolon outside a value.
+    pub(crate) fn gist(&self) -> &str {
+        let mut marks = self.message.match_indices([':', ';']).map(|(at, _)| self.message.split_at(at));
+        let end = marks.find(|(before, after)| after[1..].starts_with(' ') && before.matches('"').count() % 2 == 0);
+        end.map_or(&self.message, |(before, _)| before)
+    }
+
     /// The message, led by the column that it is about.
     pub(crate) fn sentence(&self) -> String {
         match &self.column {

@@ -1,6 +1,6 @@
 //! Reading one load, before the ledger is touched.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{fs::File, io::Read, path::Path, sync::Arc};
 
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
@@ -14,9 +14,11 @@ use crate::{
     ledger::FileRecord,
     model::{Direction, Error, Finding, Kind, Result, Stamp, wording::count},
     profile::{Observer, Options, Profile, hex},
-    read::{Input, Job},
+    read::{Fault, Input, Job},
     source::{self, Candidate, Fetched},
 };
+
+const MOST_ROWS_OF_A_MESSAGE: u64 = 3;
 
 pub struct Arrival {
     pub load: Load,
@@ -83,6 +85,23 @@ impl Intake {
         })
     }
 
+    /// `Access denied` and `{"error": 401}` are tables too, but they are not a new shape of the feed.
+    fn refuse_error_message(&self, load: Profile, files: &[FileRecord]) -> Result<Profile> {
+        let is_strange = |earlier: &Arc<Profile>| {
+            (1..=earlier.columns.len() / 2 + 1).contains(&load.columns.len())
+                && earlier.rows > MOST_ROWS_OF_A_MESSAGE
+                && load.names().all(|name| earlier.position(name).is_none())
+        };
+        let earlier = self.guard.earlier.last().filter(|_| load.rows <= MOST_ROWS_OF_A_MESSAGE);
+        match files.first().filter(|_| earlier.is_some_and(is_strange)) {
+            Some(file) => Err(Fault::Content(
+                "it has hardly a row and none of the feed's columns, like an error message".to_owned(),
+            )
+            .blame(&file.name)),
+            None => Ok(load),
+        }
+    }
+
     /// Makes an arrival of whatever `read` profiles.
     pub fn profile(
         &self,
@@ -91,11 +110,12 @@ impl Intake {
         files: Vec<FileRecord>,
         read: impl FnOnce(Job<'_>) -> Result<Profile>,
     ) -> Result<Arrival> {
-        let mut enforcer = feed.contract.as_ref().map(|contract| Enforcer::new(contract, feed.read.spelling()));
+        let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
         let mut settings = feed.read.clone();
         settings.usually_headerless = self.headerless;
         let observer = enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer);
-        let mut profile = match read(Job { settings, options: self.options.clone(), observer, ..Job::default() }) {
+        let read = read(Job { settings, options: self.options.clone(), observer, ..Job::default() });
+        let mut profile = match read.and_then(|profile| self.refuse_error_message(profile, &files)) {
             Ok(profile) => profile,
             Err(Error::Unreadable { file, cause }) => {
                 load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect();

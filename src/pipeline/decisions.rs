@@ -76,6 +76,13 @@ impl Desk<'_> {
                     continue;
                 }
                 let screening = screen(&chosen, &feed.rules, &desk.profiles)?;
+                let is_counted = |date: Stamp| {
+                    desk.book.live_episodes().any(|episode| {
+                        episode.instance == *instance
+                            && episode.first == date
+                            && episode.mark.finding.kind.class() != Class::Delivery
+                    })
+                };
                 let mut version = None;
                 if !screening.kept.is_empty() {
                     let (id, newest_id) = ledger.next_baseline()?;
@@ -90,11 +97,13 @@ impl Desk<'_> {
                     from: screening.kept.first().map(|load| load.1),
                     to: screening.kept.last().map(|load| load.1),
                     left_out: screening.left_out.into_iter().map(|(date, reason)| LeftOut { date, reason }).collect(),
-                    contains_change: screening.change.map(|(suggested_to, date, finding)| HiddenChange {
-                        date,
-                        message: finding.sentence(),
-                        suggested_to,
-                    }),
+                    contains_change: screening.change.filter(|change| !is_counted(change.1)).map(
+                        |(suggested_to, date, finding)| HiddenChange {
+                            date,
+                            message: finding.sentence(),
+                            suggested_to,
+                        },
+                    ),
                 });
             }
             if baselines.is_empty() {

@@ -132,7 +132,7 @@ impl<'a> Desk<'a> {
     fn store(&mut self, arrival: Arrival) -> Result<Option<Load>> {
         let (Arrival { mut load, profile, files, signature }, ledger) = (arrival, self.context.ledger);
         if let Some(signature) = signature {
-            ledger.sight(&self.feed.name, signature)?;
+            ledger.sight(&self.feed.name, &format!("{} {}", load.stamp, load.instance), signature)?;
         }
         if self.same_load(&load).is_some() {
             return Ok(None);

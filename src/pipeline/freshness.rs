@@ -5,7 +5,7 @@ use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 
 use super::Desk;
 use crate::{
-    change::{Load, News},
+    change::{Decision, Load, News},
     config::{Feed, Schedule},
     detect::Outcome,
     model::{Finding, Kind, Report, Result, Severity, Stamp, Verdict, to_utc, wording::counted},
@@ -26,7 +26,14 @@ fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
         .unwrap_or(0)
 }
 
-fn overdue(feed: &Feed, due: &Schedule, loads: &[Load], now: DateTime<Utc>) -> Option<(Stamp, String)> {
+/// What was due up to `excused` has been dismissed.
+fn overdue(
+    feed: &Feed,
+    due: &Schedule,
+    loads: &[Load],
+    excused: Option<DateTime<Utc>>,
+    now: DateTime<Utc>,
+) -> Option<(Stamp, String)> {
     let (zone, last) = (feed.rules.timezone, loads.last()?.stamp);
     let lag = TimeDelta::days(if last.is_whole_day() { usual_lag(feed, loads) } else { 0 });
     let covered = to_utc(last.end().time() + lag, zone);
@@ -37,6 +44,9 @@ fn overdue(feed: &Feed, due: &Schedule, loads: &[Load], now: DateTime<Utc>) -> O
     {
         next = after;
     }
+    if let Some(excused) = excused.filter(|&excused| excused >= next) {
+        next = due.next_after(excused, zone)?;
+    }
     let local = Stamp::local(next, zone);
     let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
     let message = format!(
@@ -46,7 +56,7 @@ fn overdue(feed: &Feed, due: &Schedule, loads: &[Load], now: DateTime<Utc>) -> O
     (now > next + feed.grace).then_some((expected, message))
 }
 
-fn silent(feed: &Feed, loads: &[Load], now: DateTime<Utc>) -> Option<(Stamp, String)> {
+fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<(Stamp, String)> {
     let last = loads.last().filter(|_| loads.len() >= LOADS_FOR_A_RHYTHM)?;
     let gaps: Vec<f64> =
         latest(loads, 60).windows(2).map(|pair| (pair[1].stamp.seconds() - pair[0].stamp.seconds()) as f64).collect();
@@ -61,16 +71,27 @@ fn silent(feed: &Feed, loads: &[Load], now: DateTime<Utc>) -> Option<(Stamp, Str
         if span.num_hours() < 24 { counted(span.num_hours().max(1), "hour") } else { counted(span.num_days(), "day") }
     };
     let message = format!(
-        "the feed has fallen silent: nothing since {}, where loads usually come {} apart",
+        "loads have stopped coming: nothing since {}, where loads usually come {} apart",
         last.stamp,
         spelled(usual)
     );
-    (since > patience && has_been_watched).then(|| (Stamp::from(last.stamp.time() + usual), message))
+    let excused_to = excused.map(|excused| Stamp::local(excused, feed.rules.timezone).date().into());
+    let expected = Stamp::from(last.stamp.max(excused_to.unwrap_or_default()).time() + usual);
+    (since > patience && has_been_watched && excused.is_none_or(|excused| now - excused > patience))
+        .then_some((expected, message))
 }
 
 impl Desk<'_> {
     fn is_finished(&self, instance: &str, on: NaiveDate) -> bool {
         self.feed.until.get(instance).is_some_and(|&until| until < on)
+    }
+
+    /// Dismissing a missing load excuses the gap so far, and not the days after it.
+    fn excused_until(&self, instance: &str) -> Option<DateTime<Utc>> {
+        let last = self.book.loads_of(instance).last()?.stamp;
+        let gaps = self.book.live_episodes().filter(|e| e.is_lateness() && e.instance == instance && e.first > last);
+        let reviews = gaps.filter_map(|episode| self.book.reviews_of(episode.change).last());
+        reviews.filter(|review| review.decision == Decision::Dismissed).map(|review| review.at).max()
     }
 
     /// `waiting` are the instances with a load that is there but could not be judged yet.
@@ -81,8 +102,10 @@ impl Desk<'_> {
                 desk.book.loads.keys().filter(|instance| !waiting.contains(instance)).cloned().collect::<Vec<_>>()
             {
                 let loads = desk.book.loads_of(&instance);
-                let missing =
-                    feed.due.as_ref().map_or_else(|| silent(feed, loads, now), |due| overdue(feed, due, loads, now));
+                let missing = match (&feed.due, desk.excused_until(&instance)) {
+                    (Some(due), excused) => overdue(feed, due, loads, excused, now),
+                    (None, excused) => silent(feed, loads, excused, now),
+                };
                 let Some((expected, message)) =
                     missing.filter(|missing| !desk.is_finished(&instance, missing.0.date()))
                 else {

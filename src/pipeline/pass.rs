@@ -10,7 +10,6 @@ use crate::{
     config::{Config, Feed, Origin},
     deliver,
     model::{Error, Report, Result, Stamp, wording::among},
-    sketch,
     source::{self, Candidate, Part},
 };
 
@@ -87,7 +86,7 @@ fn is_accounted_for(config: &Config, part: &Part) -> bool {
 
 impl FeedPass<'_> {
     fn remark_once(&mut self, remark: String) -> Result<()> {
-        if self.desk.context.ledger.sight(&self.desk.feed.name, sketch::hash(remark.as_bytes()).cast_signed())? {
+        if self.desk.context.ledger.sight(&self.desk.feed.name, &remark, 0)? {
             self.remarks.push(remark);
         }
         Ok(())

@@ -216,8 +216,13 @@ impl Accumulator {
 
     /// `neighbours` is what the file's other columns prove.
     pub fn finish(self, evidence: Evidence, neighbours: Spelling) -> Column {
-        let proven = self.forced.or(evidence.proven).or(self.hinted);
+        // Commas that come to this column along with the file's decimal commas are not groups of thousands.
+        let has_moved = evidence.has_ambiguous_comma && neighbours.decimal == Some(Decimal::Comma);
+        let hinted = Spelling { decimal: self.hinted.decimal.filter(|_| !has_moved), ..self.hinted };
+        let mut proven = self.forced.or(evidence.proven).or(hinted);
         let known = proven.or(neighbours);
+        // A column of three decimals never proves its own point, so it keeps what its neighbours once showed.
+        proven.decimal = if evidence.has_ambiguous_point { known.decimal } else { proven.decimal };
         let fixed = self.overflow.as_ref().filter(|overflow| overflow.evidence.is_some());
         let reading = fixed.map_or_else(|| known.or(self.usual).reading(), |overflow| overflow.reading);
         // `personal = false` vouches for the column, not for an address that strays into it.

@@ -168,9 +168,11 @@ fn holds_names(values: &Values) -> bool {
                         || FAMILY.contains(if last.is_empty() { &first } else { &last }.as_str())
                 })
     };
-    let probes: Vec<bool> = values.iter().step_by(values.len() / 64 + 1).map(|(text, _)| is_name(text)).collect();
-    let names = probes.iter().filter(|&&is_name| is_name).count();
-    names >= 4 && names * 3 >= probes.len()
+    // Different names have become one mask.
+    let weight = |(text, rows): (&str, u64)| if text == "[name]" { rows.min(4) } else { 1 };
+    let probes = || values.iter().step_by(values.len() / 64 + 1);
+    let names: u64 = probes().filter(|value| is_name(value.0)).map(weight).sum();
+    names >= 4 && names * 3 >= probes().map(weight).sum()
 }
 
 /// Whether the name alone marks a column as personal.
@@ -188,6 +190,12 @@ pub fn has_personal_name(name: &str) -> bool {
         || matches!(words.join(" ").as_str(), "e mail" | "mail" | "ip" | "street" | "credit card")
 }
 
+/// Whether a cell of JSON, such as a list of passengers, has a member with a personal name.
+fn has_personal_member(text: &str) -> bool {
+    let names = text.match_indices("\":").filter_map(|(end, _)| text[..end].rsplit('"').next());
+    text.starts_with(['[', '{']) && names.into_iter().any(has_personal_name)
+}
+
 /// Why a column's values may not be kept, if they may not. `values` are already masked.
 pub fn judge(name: &str, values: &Values, filled: u64, distinct: u64, is_text: bool) -> Option<Withheld> {
     let kept = values.total();
@@ -198,6 +206,7 @@ pub fn judge(name: &str, values: &Values, filled: u64, distinct: u64, is_text: b
     let vaguely_named = matches!(words.as_slice(), [word] if among(word, "name nome nombre mobile contact customer"));
     if has_personal_name(name)
         || share_of(&is_mask) >= 0.3
+        || values.iter().any(|(text, _)| has_personal_member(text))
         || (is_text && ((vaguely_named && variety > 0.5 && distinct > 1) || holds_names(values)))
     {
         return Some(Withheld::Personal);

@@ -40,7 +40,7 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
     let lines = memchr::memchr_iter(b'\n', &text).count().min(MOST_CELLS / width) + 1;
     let mut columns: Vec<Vec<Cell>> = (0..width).map(|_| Vec::with_capacity(lines)).collect();
     let mut tokens = Tokens::new(&text, layout.dialect, is_last);
-    tokens.width = width;
+    tokens.width = layout.margin + width;
     let (mut spans, mut rows, mut malformed) = (Vec::new(), 0, 0);
     let (mut block, mut short_rows): (Vec<Span>, Vec<(usize, usize)>) = (Vec::new(), Vec::new());
     // A column's cells tend to be of one length, which the processor predicts, so they are hashed together.
@@ -61,6 +61,9 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
             Record::Whole | Record::Unclosed => {}
         }
         rows += 1;
+        if layout.margin > 0 && spans.get(..layout.margin).is_some_and(|margin| margin.iter().all(is_blank)) {
+            spans.drain(..layout.margin);
+        }
         if spans.len() != width {
             let is_short = spans.len() < width;
             let is_sound = if is_short { pads_rows } else { spans[width..].iter().all(is_blank) };

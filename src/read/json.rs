@@ -229,9 +229,15 @@ impl<'de> Visitor<'de> for &mut Document<'_, '_> {
     }
 }
 
+/// A damaged first line, or a comment, does not make the records below it a table of text.
 pub fn looks_like_json(head: &str) -> bool {
-    let mut marks = head.chars().filter(|c| !c.is_whitespace());
-    matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
+    let opens = |text: &str| {
+        let mut marks = text.chars().filter(|c| !c.is_whitespace());
+        matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
+    };
+    let (first, below) = head.trim_start().split_once('\n').unwrap_or_default();
+    let could_be_name = first.trim().chars().all(|c| c.is_alphanumeric() || ",;|\t_- ".contains(c));
+    opens(head) || (!could_be_name && opens(below))
 }
 
 fn is_lines(head: &str) -> bool {
@@ -246,7 +252,11 @@ fn is_lines(head: &str) -> bool {
     match lines.as_slice() {
         [only] => starts_record(only) && !wraps(only),
         [first, rest @ ..] => {
-            starts_record(first) && !first.ends_with('[') && rest.iter().any(|line| starts_record(line))
+            !first.starts_with('[')
+                && *first != "{"
+                && !first.ends_with('[')
+                && rest[0] != "["
+                && rest.iter().any(|line| starts_record(line))
         }
         [] => false,
     }

@@ -5,7 +5,7 @@ use super::{
     tokens::{Dialect, Record, Tokens},
 };
 use crate::{
-    model::wording::{among, bare},
+    model::wording::among,
     profile::{Decimal, Parsed, Reading, personal},
 };
 
@@ -20,6 +20,8 @@ pub struct Layout {
     pub dialect: Dialect,
     /// Empty names where there is no header.
     pub names: Vec<String>,
+    /// Empty columns to the left of the table, as in a sheet whose table starts at C3.
+    pub margin: usize,
     pub headerless: bool,
     pub title_rows: usize,
     /// Where the first row of data starts.
@@ -70,10 +72,14 @@ fn usual_width(rows: &[Row]) -> (usize, f64) {
     (width, count(width) as f64 / rows.len().max(1) as f64)
 }
 
-fn is_number(cell: &str) -> bool {
+fn number(cell: &str) -> Option<f64> {
     [Decimal::Point, Decimal::Comma]
         .into_iter()
-        .any(|decimal| Reading { decimal, ..Reading::default() }.number(cell).is_some())
+        .find_map(|decimal| Reading { decimal, ..Reading::default() }.number(cell))
+}
+
+fn is_number(cell: &str) -> bool {
+    number(cell).is_some()
 }
 
 fn looks_like_data(cell: &str) -> bool {
@@ -130,7 +136,11 @@ fn header_position(rows: &[Row], width: usize) -> usize {
         let is_label = candidates[at].cells[0].trim_end().ends_with(':') || candidates[at].cells[0].starts_with('#');
         let set_apart = candidates[at..].windows(2).take(6).any(|pair| pair[0].end < pair[1].start);
         let looks_odd = is_label || set_apart || candidates[at].data_cells() > 0;
-        (looks_odd && below.is_some_and(|row| row.data_cells() == 0 && row.filled() >= fullest))
+        // `Period, 1 March, 31 March` may be as wide as the table, whose header then follows a gap.
+        let after_gap = candidates[at..].windows(2).take(6).find(|pair| pair[0].end < pair[1].start);
+        let names_follow = after_gap.is_some_and(|pair| pair[1].data_cells() == 0 && pair[1].filled() >= fullest);
+        (candidates[at].data_cells() > 0 && names_follow)
+            || (looks_odd && below.is_some_and(|row| row.data_cells() == 0 && row.filled() >= fullest))
             || (is_label && set_apart && candidates[at].filled() <= 2)
     };
     (0..candidates.len()).find(|&at| is_wide(&candidates[at]) && !is_title(at)).unwrap_or(0)
@@ -195,13 +205,31 @@ impl Layout {
         while !headerless && names.len() > 1 && names[names.len() - 1].trim().is_empty() && is_spare(names.len() - 1) {
             names.pop();
         }
+        let is_margin = |at: &usize| !headerless && names[*at].trim().is_empty() && is_spare(*at);
+        let margin = (0..names.len() - 1).take_while(is_margin).count();
         Some(Self {
             dialect,
-            names,
+            names: names.split_off(margin),
+            margin,
             headerless,
             title_rows,
             body: start + if headerless { first.start } else { first.end },
         })
+    }
+
+    /// Whether a row with no label is a total: it lacks the first cell, which the rows above it all
+    /// have, and each of its numbers is at least their sum.
+    fn sums_rows_above(&self, total: &Row, text: &[u8]) -> bool {
+        let lines = text.rsplit(|byte| b"\r\n".contains(byte)).take(40);
+        let above: Vec<Row> = lines.filter_map(|line| rows(line, self.dialect, true).pop()).collect();
+        let sums = |(at, cell): (usize, &String)| {
+            let parts: Vec<f64> = above.iter().filter_map(|row| number(row.cells.get(at)?)).collect();
+            number(cell).is_none_or(|total| {
+                parts.len() >= 2 && total != 0.0 && total.abs() >= 0.999 * parts.iter().sum::<f64>().abs()
+            })
+        };
+        let has_label = |row: &Row| row.cells.get(self.margin).is_some_and(|cell| !cell.trim().is_empty());
+        !has_label(total) && above.iter().all(has_label) && total.cells.iter().enumerate().all(sums)
     }
 
     /// Where the table ends in the file's last piece: before any totals row and closing notes.
@@ -227,9 +255,10 @@ impl Layout {
             let mut filled = row.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty());
             let label = filled.next().unwrap_or_default();
             let words = crate::model::wording::name_words(label);
-            let is_total = among(&words.concat(), TOTAL_WORDS) && filled.all(is_number);
-            let is_lone =
-                row.filled() == 1 && !looks_like_data(label) && (label.contains(' ') || bare(label).is_empty());
+            let is_total = filled.all(is_number)
+                && (among(&words.concat(), TOTAL_WORDS)
+                    || (is_number(label) && self.sums_rows_above(&row, &text[..start])));
+            let is_lone = row.filled() == 1 && !looks_like_data(label);
             let says_note =
                 words.first().is_some_and(|word| among(word, NOTE_WORDS) || among(word, "rows row records"));
             if is_total || (is_lone && (says_note || label.starts_with('#'))) {

@@ -108,6 +108,8 @@ pub struct Reference<'a> {
     pub past: Vec<PastLoad>,
     /// The latest load that had a shape, whatever else was wrong with it.
     pub previous: Option<PastLoad>,
+    /// The latest load that was whole, from which a cumulative export's new rows are told.
+    pub previous_whole: Option<Arc<Profile>>,
     pub deliveries: Vec<Delivery<'a>>,
     /// The opening marks of episodes: open ones, and those reviewed since the baseline.
     pub open: Vec<&'a Mark>,

@@ -104,7 +104,7 @@ impl Alert {
         items.sort_by_key(|item| (item.reminder, std::cmp::Reverse(item.severity), item.date));
         let withdrawn: Vec<Finding> = news.iter().flat_map(|news| news.withdrawn.clone()).collect();
         let (label, what) = match items.first() {
-            None => ("withdrawn".to_owned(), format!("{} no longer hold", counted(withdrawn.len(), "finding"))),
+            None => ("withdrawn".to_owned(), counted(withdrawn.len(), "earlier finding")),
             Some(first) => {
                 let label = if first.reminder {
                     "reminder".to_owned()
@@ -114,7 +114,7 @@ impl Alert {
                     first.severity.to_string()
                 };
                 let finding = &first.findings[0];
-                let gist = finding.message.split([':', ';']).next().unwrap_or_default();
+                let gist = finding.gist();
                 let gist = if finding.kind == Kind::RuleViolated {
                     format!("breaks the rule {gist}")
                 } else {
@@ -137,8 +137,9 @@ impl Alert {
             ""
         };
         let lead = format!("The feed {feed}, from {vendor}.{replayed}");
+        let instance = items.first().and_then(|item| item.instance.as_ref()).map(|name| format!("/{name}"));
         Self {
-            subject: format!("[semdrift] {label}: {feed}: {what}"),
+            subject: format!("[semdrift] {label}: {feed}{}: {what}", instance.unwrap_or_default()),
             feed: feed.to_owned(),
             vendor: vendor.to_owned(),
             lead,

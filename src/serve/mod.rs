@@ -100,6 +100,16 @@ fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
 
+/// A function that returns at SIGTERM or Ctrl-C, which from now on no longer end the process.
+pub fn stop_waiter() -> Result<impl FnOnce() + Send + 'static> {
+    let listen = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let stopped = runtime.block_on(async { stop_signal() })?;
+        Ok(move || runtime.block_on(stopped))
+    };
+    listen().map_err(|cause: std::io::Error| Error::Io(format!("cannot listen for signals: {cause}")))
+}
+
 async fn tick_until_stopped(
     service: Arc<Service>,
     stopped: impl Future<Output = ()> + Send + 'static,

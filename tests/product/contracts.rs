@@ -181,3 +181,17 @@ fn a_field_that_most_records_have_for_two_weeks_is_suggested() {
         ["coupon"]
     );
 }
+
+#[test]
+fn bounds_go_by_the_whole_columns_spelling() {
+    let site = contracted(
+        "{apiVersion: v3.1.0, version: 1.0.0, schema: [{name: feed, properties: [
+            {name: day, logicalType: date, logicalTypeOptions: {minimum: '2026-03-01'}},
+            {name: kg, logicalType: number, logicalTypeOptions: {maximum: 100}}]}]}",
+    );
+    let check = |last: &str| {
+        site.pipe("check feed - --dry-run --format json", format!("day;kg\n13/03/2026;1,5\n14/03/2026;2,5\n{last}\n"))
+    };
+    assert_eq!(alarms(&check("01/04/2026;2,250").json()), [""; 0]);
+    assert_eq!(alarms(&check("05/02/2026;2.250").json()), ["rule_violated day", "rule_violated kg"]);
+}

@@ -171,6 +171,6 @@ fn serve_catches_up_follows_its_schedule_and_stops_cleanly() {
     let codes = ["GET /healthz", "GET /change-1.html", "GET /../semdrift.db", "POST /"]
         .map(|request| ask(request)[9..12].to_owned());
     assert!(address.starts_with("127.0.0.1:") && codes == ["200", "200", "404", "405"], "{codes:?}");
-    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    crate::site::terminate(&child);
     assert_eq!((child.wait().unwrap().code(), site.mails("alert").len()), (Some(0), 1));
 }

@@ -236,3 +236,66 @@ fn diff_and_scan_need_no_configuration() {
     assert_eq!(loud, [date(8)]);
     assert!(!site.path("semdrift.db").exists());
 }
+
+#[test]
+fn amounts_that_fill_every_cent_and_a_flat_price_are_named_too() {
+    let export = |day| {
+        Export::of("amount,fee", day, 2000, |random, _| {
+            vec![format!("{:.2}", (2.3 + 0.6 * bell(random)).exp()), "99.00".to_owned()]
+        })
+    };
+    let site = Site::approved(FEED, 21, export);
+    for (column, factor) in [("amount", 1.0 / 1.2), ("amount", 100.0), ("fee", 1.0 / 1.2)] {
+        assert_factor(&site.dry_run(21, &export(21).rescale(column, factor, 0.0)), column, factor, 0.03);
+    }
+}
+
+#[test]
+fn a_rescaled_witness_accuses_nobody_else() {
+    let export = |day| {
+        Export::of("net,tax,total", day, 2000, |random, _| {
+            let net = f64::from(random.random_range(1..400)) * 0.25;
+            [net, net * 0.2, net * 1.2].map(|amount| format!("{amount:.2}")).into()
+        })
+    };
+    let site = Site::approved(FEED, 10, export);
+    let report = site.dry_run(10, &export(10).rescale("total", 1.0 / 1.2, 0.0));
+    assert_factor(&report, "total", 1.0 / 1.2, 0.001);
+    assert_eq!(report["findings"][0]["related"], json!([]));
+}
+
+#[test]
+fn two_small_files_show_a_shift_in_time_only_where_there_is_one() {
+    let site = Site::new("");
+    let write = |name: &str, day: u32, shift: u32| {
+        let load = Export::of("at", day, 300, |random, _| {
+            let hour =
+                if random.random_bool(0.1) { random.random_range(0..24) } else { (13.0 + 2.5 * bell(random)) as u32 };
+            vec![format!("{} {:02}:{:02}:00", date(day), (hour + shift) % 24, random.random_range(0..60))]
+        });
+        site.write(name, load.csv());
+    };
+    for day in 0..30 {
+        write("old.csv", day, 0);
+        for (shift, hours) in [(0, json!(null)), (5, json!(5.0))] {
+            write("new.csv", day + 1, shift);
+            assert_eq!(site.json("diff old.csv new.csv")["findings"][0]["hours"], hours, "day {day}");
+        }
+    }
+}
+
+#[test]
+fn half_a_cumulative_export_does_not_end_a_change_in_its_new_rows() {
+    let so_far = |day: u32| {
+        let of_day = |day| Export::sized(day, 60).recode("reg_type", "COMP", if day < 12 { "COMP" } else { "CX" }).rows;
+        Export::small(0).edit_rows(|rows| rows.extend((1..=day).flat_map(of_day)))
+    };
+    let site = Site::approved(FEED, 12, so_far);
+    site.check(12, &so_far(12));
+    site.check(13, &so_far(13).edit_rows(|rows| rows.truncate(450)));
+    let after = site.check(14, &so_far(14));
+    assert_eq!(
+        (alarms(&after), &after["findings"][0]["new"]),
+        (vec!["category_recoded reg_type".to_owned()], &json!(false))
+    );
+}

@@ -103,3 +103,26 @@ fn a_feed_that_falls_silent_is_noticed_without_a_schedule() {
     assert_eq!(site.pass(10)["loads"], json!([]));
     assert_eq!(alarms(&site.pass(13)["loads"][0]), ["late"]);
 }
+
+#[test]
+fn dismissing_a_holiday_does_not_excuse_the_days_after_it() {
+    let site = Site::approved(&format!("{FEED}due = \"0 6 * * *\"\n"), 5, Export::small);
+    site.pass(5);
+    site.run(&format!("changes dismiss 1 --by ops --now {}T13:00", date(5)));
+    assert_eq!(site.json(&format!("run --now {}T18:00", date(5)))["loads"], json!([]));
+    assert_eq!(alarms(&site.pass(6)["loads"][0]), ["late"]);
+    assert_eq!(site.changes()[1]["summary"], format!("The load for {} did not come on time", date(6)));
+}
+
+#[test]
+fn a_file_that_is_put_back_is_judged_again() {
+    let site = Site::approved(FEED, 8, Export::small);
+    let file = site.path(&format!("in/{}.csv", date(8)));
+    site.deliver(8, &Export::small(8).without("amount"));
+    site.pass(8);
+    fs::rename(&file, site.path("aside")).unwrap();
+    site.deliver(8, &Export::small(8));
+    assert_eq!(site.pass(8)["latest"][0]["verdict"], "pass");
+    fs::rename(site.path("aside"), &file).unwrap();
+    assert_eq!(site.pass(8)["latest"][0]["verdict"], "stop");
+}

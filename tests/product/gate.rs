@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     contracts::{CONTRACT, contracted},
     export::Export,
-    site::{FEED, Site, eventually, items},
+    site::{FEED, Site, eventually, items, terminate},
 };
 
 fn record(number: usize, is_bad: bool) -> String {
@@ -93,4 +93,32 @@ fn windows_are_loads_so_numbers_turning_into_strings_are_a_finding() {
     );
     let [change] = site.changes().try_into().unwrap();
     assert_eq!([&change["kind"], &change["column"]], ["unparseable", "amount"]);
+}
+
+#[test]
+fn a_damaged_first_record_is_no_header() {
+    let ran =
+        contracted(CONTRACT).pipe("gate feed --format json", format!("d\":1,\"amount\":2}}\n{}", record(1, false)));
+    assert_eq!((ran.out, counts(&ran.err)), (record(1, false), [2, 1, 1]));
+}
+
+#[test]
+fn records_are_read_as_the_baseline_spells_them() {
+    let export = |day| Export::small(day).edit("amount", |_, cell| cell.replace('.', ","));
+    let ran = Site::approved(FEED, 3, export).pipe("gate feed --format json", export(0).csv());
+    assert_eq!(counts(&ran.err), [200, 200, 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_gives_the_counts_and_records_the_last_window() {
+    let site = contracted(CONTRACT);
+    let mut child = site.command("gate feed --load-every 1h --format json").spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(record(1, false).as_bytes()).unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    terminate(&child);
+    let output = child.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), counts(&String::from_utf8_lossy(&output.stderr))), (Some(0), [1, 1, 0]));
+    assert_eq!(items(&site.json("history feed")["loads"]).len(), 1);
 }

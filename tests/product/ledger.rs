@@ -150,3 +150,22 @@ fn settings_move_severities() {
         |flags: &str| site.run(&format!("check feed in/{}.csv --dry-run --expect-rows 999{flags}", date(8))).code;
     assert_eq!((check(""), check(" --fail-on warn")), (0, 1));
 }
+
+#[test]
+fn a_new_column_does_not_hide_in_an_older_change() {
+    let site = Site::approved(FEED, 8, Export::small);
+    site.check(8, &Export::small(8).with("y", "1"));
+    site.check(9, &Export::small(9));
+    site.check(10, &Export::small(10).with("y", "1").with("z", "2"));
+    assert_eq!(
+        site.changes().iter().map(|c| json!([c["columns"], c["loads"]])).collect::<Vec<_>>(),
+        [json!([["y"], 2]), json!([["z"], 1])]
+    );
+}
+
+#[test]
+fn a_colon_in_a_code_does_not_cut_the_subject() {
+    let site = Site::approved(FEED, 8, Export::small);
+    site.check(8, &Export::small(8).recode("reg_type", "COMP", "T: C"));
+    assert!(site.mails("alert")[0].contains("Subject: [semdrift] stop: feed: reg_type: COMP became \"T: C\"\r\n"));
+}

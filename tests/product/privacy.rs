@@ -2,7 +2,7 @@
 
 use crate::{
     export::Export,
-    site::{FEED, Site, date},
+    site::{FEED, Site, alarms, date},
 };
 
 /// Every byte that the product has written or prints, with the compressed profiles unpacked.
@@ -61,4 +61,26 @@ fn marking_a_column_personal_purges_it() {
     let all = everything(&site);
     assert!(!all.contains("SECRETIVE") && !all.contains("FULL") && all.contains("mobile"));
     assert_eq!((site.changes().len(), site.changes()[0]["first_seen"].as_str()), (1, Some(date(8).as_str())));
+}
+
+#[test]
+fn names_that_stray_into_a_code_list_warn_unseen_and_blind_nothing() {
+    let site = Site::approved(FEED, 10, Export::small);
+    let names = ["Maria Garcia", "John Smith", "David Lee", "Sarah Jones", "Olga Brown"];
+    let strayed = Export::small(10).edit("reg_type", |row, cell| names.get(row % 50).unwrap_or(&cell).to_string());
+    let report = site.check(10, &strayed);
+    assert_eq!(alarms(&report), ["category_appeared reg_type"]);
+    assert!(!(report.to_string() + &site.mails("alert").concat()).contains("Olga"));
+    site.run("changes dismiss 1 --by ops");
+    site.check(11, &Export::small(11));
+    assert_eq!(
+        alarms(&site.check(12, &Export::small(12).recode("reg_type", "COMP", "CX"))),
+        ["category_recoded reg_type"]
+    );
+}
+
+#[test]
+fn a_list_of_people_keeps_no_values() {
+    let ran = Site::new("").pipe("profile - --format json", r#"{"party":[{"first_name":"Quentin"}],"n":1}"#);
+    assert!(ran.json()["columns"][0]["withheld"] == "personal" && !ran.out.contains("Quentin"));
 }

@@ -152,3 +152,7 @@ pub fn eventually(what: &str, mut has_happened: impl FnMut() -> bool) {
     });
     assert!(happened, "never happened: {what}");
 }
+
+pub fn terminate(child: &std::process::Child) {
+    Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+}

@@ -9,6 +9,7 @@ mod roster;
 use roster::{Fresh, Gone, Roster};
 
 use super::{
+    likeness::between_values,
     segment::located,
     view::View,
     witness::{Testimony, testimonies},
@@ -18,6 +19,7 @@ use crate::{
         ColumnType, Finding, Kind, Role,
         wording::{bare, count, counted, percent, value},
     },
+    profile::{Withheld, personal::WITHHELD},
     reference::is_amount,
     sketch::stats::{highest, ratio},
 };
@@ -186,12 +188,21 @@ fn crept_in(view: &View<'_>) -> Option<Finding> {
     Some(view.finding(Kind::CategoryAppeared, message).became(text).on_rows(rows))
 }
 
+/// Names or addresses among the codes cannot be shown, but they are still new values.
+fn strayed_in(view: &View<'_>) -> Option<Finding> {
+    let approved = view.learned.filter(|learned| learned.withheld.is_none())?.codes.as_ref()?;
+    let has_new_values = view.now.distinct > approved.len() as u64
+        || between_values(&view.now.tally.forms, &view.past.last()?.column.tally.forms) > 0.2;
+    let message = "new values look personal, so none of this load's are kept".to_owned();
+    let were_kept = view.past.iter().all(|seen| seen.column.withheld.is_none());
+    (view.now.withheld == Some(Withheld::Personal) && view.role == Role::Code && were_kept && has_new_values)
+        .then(|| view.finding(Kind::CategoryAppeared, message).became(WITHHELD))
+}
+
 pub fn detect(view: &View<'_>) -> Codes {
     let Some(roster) = has_codes(view).then(|| Roster::of(view)).flatten() else {
-        return Codes {
-            others: has_codes(view).then(|| crept_in(view)).flatten().into_iter().collect(),
-            ..Codes::default()
-        };
+        let found = if has_codes(view) { crept_in(view) } else { strayed_in(view) };
+        return Codes { others: found.into_iter().collect(), ..Codes::default() };
     };
     let is_disputed =
         |text: &str| roster.gone.iter().any(|old| old.text == text) || !roster.turnover.values.contains_key(text);

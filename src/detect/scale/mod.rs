@@ -9,7 +9,12 @@ mod units;
 pub use line::Line;
 use recurrence::{Prices, Recurrence};
 
-use super::{observation::level, segment, view::View, witness::testimonies};
+use super::{
+    observation::{level, level_error},
+    segment,
+    view::View,
+    witness::testimonies,
+};
 use crate::{
     model::{Direction, Finding, Kind, Role},
     profile::Column,
@@ -29,7 +34,7 @@ pub fn support(view: &View<'_>, line: Line) -> f64 {
     let now = Prices::of(&view.now);
     let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
     let moved = level(&view.now).map_or(0.0, |now| now - median(&levels));
-    let noise = deviation(&levels).max(if view.is_young() { 0.1 } else { 0.02 });
+    let noise = deviation(&levels).max(if view.is_young() { 0.1 + 1.5 * level_error(&view.now) } else { 0.02 });
     let by_level = (moved.abs() - (moved - line.factor.abs().ln()).abs()) / noise;
     4.0 * (now.likeness_under(&old, line) - now.likeness(&old)) + (by_level / 3.0).clamp(-2.0, 2.0)
 }
@@ -71,7 +76,8 @@ fn by_witness(view: &View<'_>) -> Option<Finding> {
         if fitting * 10 < changed.len() * 9 || !is_exact {
             return None;
         } else if changed.len() * 10 >= rows.iter().flatten().count() * 8 {
-            return Some(found);
+            // It may be the witness that was rescaled, onto values that it had before.
+            return (testimony.is_key || support(view, line) > 0.0).then_some(found);
         }
         let affected: Vec<bool> = rows.iter().map(|row| row.is_some_and(|pair| pair.0 != pair.1)).collect();
         segment::confining(view, &affected)
@@ -89,19 +95,17 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
         return None;
     }
     let named = |(line, evidence): (Line, String)| finding(view, line, &evidence);
-    if let Some(found) =
-        by_witness(view).or_else(|| units::sign_flip(view).or_else(|| units::temperature(view)).map(named))
-    {
+    if let Some(found) = by_witness(view).or_else(|| {
+        [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| find(view)).map(named)
+    }) {
         return Some(found);
     }
+    let by_level = || units::by_level(view).filter(|_| !view.is_borrowed());
     match recurrence::detect(view) {
         Recurrence::Rescaled(line, evidence, segment) => {
             Some(segment.into_iter().fold(named((line, evidence)), segment::within))
         }
-        Recurrence::AsUsual => None,
-        Recurrence::Silent => {
-            let by_level = || units::by_level(view).filter(|_| !view.is_borrowed());
-            units::by_step(view).or_else(|| endings::detect(view)).or_else(by_level).map(named)
-        }
+        Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(view)).map(named),
+        Recurrence::Silent => units::by_step(view).or_else(|| endings::detect(view)).or_else(by_level).map(named),
     }
 }

@@ -176,7 +176,12 @@ fn search(now: &Prices, old: &Prices, range: (f64, f64)) -> Option<(Line, f64)> 
         scored.max_by(|a, b| a.1.total_cmp(&b.1))
     };
     // An offset has to earn its place, and needs a third price to be tested on.
-    let merit = |&(line, overlap): &(Line, f64)| overlap * if line.offset == 0.0 { 1.0 } else { 0.96 };
+    let merit = |&(line, overlap): &(Line, f64)| match line.offset {
+        0.0 => overlap,
+        -0.5..0.0 => overlap * 0.96,
+        // Prices that all end in .99 fit as well one whole unit up or down.
+        _ => overlap * 0.75,
+    };
     let is_testable = |line: Line| line.offset == 0.0 || now.matches(old, line, 0.52 * unit).count() >= 3;
     let found = lines.into_iter().filter_map(refined).filter(|found| found.0.is_change() && is_testable(found.0));
     found.max_by(|a, b| merit(a).total_cmp(&merit(b)))
@@ -202,6 +207,13 @@ pub enum Recurrence {
     AsUsual,
     /// They do not recur enough to tell.
     Silent,
+}
+
+/// Amounts that fill their range evenly recur under any factor, so that their recurring proves nothing.
+pub fn is_smooth(view: &View<'_>) -> bool {
+    let Some(last) = view.past.last().filter(|_| view.now.numbers().len() >= DENSE) else { return false };
+    let (now, old) = (Prices::of(&view.now), Prices::of(&last.column));
+    now.unit() < 1.0 && now.likeness_under(&old, Line::times(0.983)) > 0.9 * now.likeness(&old)
 }
 
 pub fn detect(view: &View<'_>) -> Recurrence {

@@ -145,6 +145,18 @@ pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
     })
 }
 
+/// A flat price that has never moved has no level to wander.
+pub fn one_price(view: &View<'_>) -> Option<(Line, String)> {
+    let price = |column: &Column| match column.numbers() {
+        [only @ (_, 5..)] if only.0 > 0.0 => Some(only.0),
+        _ => None,
+    };
+    let (old, new) = (price(&view.past.last()?.column)?, price(&view.now)?);
+    let is_flat = view.past.len() >= 3 && view.past.iter().all(|seen| price(&seen.column) == Some(old));
+    let evidence = format!("every row has {}, where every earlier one had {}", number(new), number(old));
+    Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(view.name) && found.0.is_change())
+}
+
 pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     let (now, series) = (level(&view.now)?, view.series(level));
     let levels: Vec<f64> = series.iter().map(|point| point.1).collect();
@@ -152,15 +164,18 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
         return None;
     }
     let forecast = Forecast::of(&series, view.stamp());
-    let moved = now - forecast.expected;
     let errors: Vec<f64> = view.recent().iter().map(|seen| level_error(&seen.column)).collect();
-    // Loads about the same things differ less than samples would.
-    let sampling = level_error(&view.now)
-        * if view.is_young() { 1.5 } else { (forecast.spread() / median(&errors).max(1e-9)).min(1.0) };
+    // Loads about the same things differ far less than samples would. A little less is luck.
+    let steadiness = forecast.spread() / median(&errors).max(1e-9);
+    let sampling = level_error(&view.now) * if view.is_young() { 1.5 } else { (3.0 * steadiness).min(1.0) };
     let noise = forecast.spread().max(sampling).max(0.003);
     let wanders = view.is_young()
         || deviation(&levels) > (2.5 * median(&errors)).min(2.0 * forecast.spread() + 0.01).max(0.01)
             && forecast.spread() > 0.0;
+    // A forecast of a level that stands still can only add noise.
+    let from_rest = now - median(&levels);
+    let moved =
+        if wanders || (now - forecast.expected).abs() < from_rest.abs() { now - forecast.expected } else { from_rest };
     // A count has busy days, and no tax to lose.
     let is_count = view.expected == ColumnType::Integer && Prices::of(&view.now).unit() == 1.0 && !is_money(view.name);
     let least = if view.is_young() {
@@ -187,8 +202,8 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
             .into_iter()
             .map(|p| p.1)
             .collect();
-        let allowed =
-            (4.0 * deviation(&usual)).max(if view.is_young() { 0.7 } else { 0.02 }) + rounding(view.now.magnitudes[at]);
+        let allowed = (4.0 * deviation(&usual)).max(if view.is_young() { 0.7 } else { 0.02 }).max(0.08 * moved.abs())
+            + rounding(view.now.magnitudes[at]);
         (view.now.magnitudes[at].ln() - now - median(&usual)).abs() <= allowed.min(0.6 * moved.abs())
     });
     let zeros = |column: &Column| Some(ratio(column.tally.numbers?.zero, column.tally.classes.filled()));
@@ -209,7 +224,7 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     }
     let evidence = format!(
         "every quantile moved by that factor, and the typical value from {} to {}",
-        typical(forecast.expected.exp()),
+        typical((now - moved).exp()),
         typical(now.exp())
     );
     Some((Line::times(unit.unwrap_or_else(|| tax_rate(moved.exp(), noise))), evidence))

@@ -23,8 +23,14 @@ CREATE UNIQUE INDEX current_loads ON loads (feed, instance, stamp) WHERE NOT is_
 CREATE TABLE profiles (load INTEGER PRIMARY KEY REFERENCES loads, summary BLOB NOT NULL);
 CREATE TABLE samples (load INTEGER PRIMARY KEY REFERENCES loads, sample BLOB NOT NULL);
 
--- Files that need no second reading, and remarks that have been made.
-CREATE TABLE sightings (feed TEXT NOT NULL, signature INTEGER NOT NULL, PRIMARY KEY (feed, signature)) WITHOUT ROWID;
+-- Files that need no second reading, and remarks that have been made. A load is one subject,
+-- so that only its latest files are remembered.
+CREATE TABLE sightings (
+    feed TEXT NOT NULL,
+    subject INTEGER NOT NULL,
+    signature INTEGER NOT NULL,
+    PRIMARY KEY (feed, subject)
+) WITHOUT ROWID;
 
 -- An approval has a body. A version that an acceptance made has its change.
 CREATE TABLE baselines (
