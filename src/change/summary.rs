@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Book, Decision, Declared, Episode, Notice, Review};
 use crate::model::{
-    Class, Finding, Kind, Severity, Stamp,
+    Class, Finding, Kind, Mode, Severity, Stamp,
     wording::{list, number, value},
 };
 
@@ -138,10 +138,10 @@ fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
 }
 
 impl Book {
-    /// By change, the loads that show it and their rows that do.
-    fn reach(&self) -> BTreeMap<i64, (u64, u64)> {
-        let mut reach: BTreeMap<i64, (u64, u64)> = BTreeMap::new();
-        for load in self.loads.values().flatten() {
+    /// By change and instance, the loads that show it and their rows that do. A snapshot's rows count once.
+    fn reach(&self) -> BTreeMap<i64, BTreeMap<&str, (u64, u64)>> {
+        let mut reach: BTreeMap<i64, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
+        for load in self.loads.values().flatten().filter(|load| !load.judgement.marks.is_empty()) {
             let mut in_load: BTreeMap<i64, u64> = BTreeMap::new();
             for finding in load.judgement.marks.iter().map(|mark| &mark.finding) {
                 let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
@@ -149,9 +149,11 @@ impl Book {
                 let rows = finding.rows.unwrap_or(load.rows);
                 *known = if finding.kind == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
             }
+            let baseline = self.baselines.iter().find(|baseline| Some(baseline.id) == load.judgement.baseline);
+            let is_snapshot = baseline.is_some_and(|baseline| baseline.learned.mode == Mode::Snapshot);
             for (change, rows) in in_load {
-                let total = reach.entry(change).or_default();
-                *total = (total.0 + 1, total.1 + rows);
+                let total = reach.entry(change).or_default().entry(&load.instance).or_default();
+                *total = (total.0 + 1, if is_snapshot { total.1.max(rows) } else { total.1 + rows });
             }
         }
         reach
@@ -174,7 +176,8 @@ impl Book {
             let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
             let (declared, notice) =
                 Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
-            let (loads, rows) = reach.get(&id).copied().unwrap_or_default();
+            let in_instances = reach.get(&id).into_iter().flat_map(BTreeMap::values);
+            let (loads, rows) = in_instances.fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
             let days: BTreeSet<_> = episodes
                 .iter()
                 .flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date()))

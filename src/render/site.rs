@@ -132,6 +132,6 @@ pub fn change(evidence: &Evidence, vendor: &str) -> Result<String> {
     let feed_page = Names::feed(&change.feed, &change.episodes[0].instance);
     fill(
         "change.html",
-        json!({"change": evidence, "vendor": vendor, "feed_page": feed_page, "meaning": change.kind.meaning(), "advice": change.kind.advice()}),
+        json!({"change": evidence, "vendor": vendor, "feed_page": feed_page, "meaning": change.kind.meaning(), "advice": change.kind.advice().replace('`', "")}),
     )
 }

@@ -270,7 +270,7 @@ fn two_small_files_show_a_shift_in_time_only_where_there_is_one() {
     let write = |name: &str, day: u32, shift: u32| {
         let load = Export::of("at", day, 300, |random, _| {
             let hour =
-                if random.random_bool(0.1) { random.random_range(0..24) } else { (13.0 + 2.5 * bell(random)) as u32 };
+                if random.random_bool(0.1) { random.random_range(0..24) } else { (13.0 + 1.5 * bell(random)) as u32 };
             vec![format!("{} {:02}:{:02}:00", date(day), (hour + shift) % 24, random.random_range(0..60))]
         });
         site.write(name, load.csv());
@@ -294,6 +294,9 @@ fn half_a_cumulative_export_does_not_end_a_change_in_its_new_rows() {
     site.check(12, &so_far(12));
     site.check(13, &so_far(13).edit_rows(|rows| rows.truncate(450)));
     let after = site.check(14, &so_far(14));
+    site.check(15, &so_far(15).with("extra", "1"));
+    site.check(16, &so_far(16).with("extra", "1"));
+    assert_eq!(site.changes().last().unwrap()["rows"], so_far(16).rows.len(), "a snapshot's rows count once");
     assert_eq!(
         (alarms(&after), &after["findings"][0]["new"]),
         (vec!["category_recoded reg_type".to_owned()], &json!(false))

@@ -110,8 +110,9 @@ pub fn pairs<'a>(
             let old = roster.gone.iter().find(|old| old.text == vote.value && is_regular(old))?;
             let fate = testimony.fate_of(old.text).filter(|fate| fate.value == new.text).unwrap_or(vote);
             let proof = format!(
-                "{} had {} now have {}",
+                "{} {} {} now have {}",
                 testimony.rows_whose(fate.rows, fate.of),
+                if testimony.is_key { "had" } else { "went with" },
                 value(old.text),
                 value(new.text)
             );
