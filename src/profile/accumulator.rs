@@ -7,6 +7,7 @@ use super::{
     batch::{ABSENT, BLANK, Cell, Cells},
     cell::{Parsed, Reading, is_null_word},
     column::{Column, MAGNITUDE_RANKS, QUANTILE_STEPS, Rest},
+    form,
     number::{self, Decimal},
     personal::{self, Withheld},
     spelling::{Evidence, Spelling},
@@ -43,19 +44,23 @@ impl Overflow {
     fn observe_all(&mut self, cells: &Cells, unkept: &[Cell]) {
         cells.warm(unkept);
         self.distinct.extend(unkept.iter().map(|cell| cell.hash));
-        unkept.iter().for_each(|&cell| self.observe(cells.text_of(cell), 1));
+        unkept.iter().for_each(|&cell| self.observe(cells.text_of(cell), cells.window_at(cell), 1));
     }
 
     /// Plain numbers and ISO timestamps are most of what overflows a counter, and get code of their own.
+    /// So does short text, where `window` holds it and the bytes that follow it.
     #[inline(always)]
-    fn observe(&mut self, text: &[u8], count: u64) {
+    fn observe(&mut self, text: &[u8], window: Option<&[u8; 33]>, count: u64) {
         if let Some(number) = number::parse_plain(text, self.reading.decimal) {
             self.add(text, Parsed::Number(number), count);
         } else if let Some(moment) = time::parse_iso(text) {
             self.add(text, Parsed::Moment(moment), count);
         } else {
             match self.reading.parse_any(text) {
-                Parsed::Text => self.add(text, Parsed::Text, count),
+                Parsed::Text => match window.and_then(|window| form::of_short_text(window, text.len())) {
+                    Some(form) => self.tally.observe_text(form, text.len(), count),
+                    None => self.add(text, Parsed::Text, count),
+                },
                 other => self.add(text, other, count),
             }
         }
@@ -166,7 +171,7 @@ impl Accumulator {
         }
         self.counter.evict_to(keep, |hash, text, count| {
             overflow.distinct.extend([hash]);
-            overflow.observe(text, count);
+            overflow.observe(text, None, count);
         });
     }
 

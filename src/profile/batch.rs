@@ -55,6 +55,12 @@ impl Cells {
     pub fn text_of(&self, cell: Cell) -> &[u8] {
         &self.text[cell.start as usize..][..cell.length as usize]
     }
+
+    /// A fixed number of bytes from the cell's start, whoever they belong to.
+    #[inline]
+    pub fn window_at<const BYTES: usize>(&self, cell: Cell) -> Option<&[u8; BYTES]> {
+        self.text[cell.start as usize..].first_chunk()
+    }
 }
 
 /// Cells that are written one by one, for readers that have to spell their values out.

@@ -165,14 +165,25 @@ impl Tallier {
             Parsed::Text => &mut self.classes.text,
         };
         *class += count;
-        match parsed.form(text) {
-            form if form == self.run.0 => self.run.1 += count,
-            form => {
-                let (ended, cells) = std::mem::replace(&mut self.run, (form, count));
-                self.add_form(ended, cells);
-            }
-        }
         let characters = if text.is_ascii() { text.len() } else { text.iter().filter(|&&b| b & 0xc0 != 0x80).count() };
+        self.add_spelling(parsed.form(text), characters, count);
+    }
+
+    /// Text whose form and length are known.
+    #[inline(always)]
+    pub fn observe_text(&mut self, form: u128, characters: usize, count: u64) {
+        self.classes.text += count;
+        self.add_spelling(form, characters, count);
+    }
+
+    #[inline(always)]
+    fn add_spelling(&mut self, form: u128, characters: usize, count: u64) {
+        if form == self.run.0 {
+            self.run.1 += count;
+        } else {
+            let (ended, cells) = std::mem::replace(&mut self.run, (form, count));
+            self.add_form(ended, cells);
+        }
         self.add_length(characters, count);
     }
 

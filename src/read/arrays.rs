@@ -6,7 +6,7 @@ use arrow::{
     array::{Array, ArrayRef, AsArray, GenericByteArray},
     buffer::{Buffer, NullBuffer},
     compute::cast,
-    datatypes::{ArrowNativeType, ByteArrayType, DataType, Fields, Float64Type, Int64Type, TimeUnit},
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Decimal128Type, Fields, Float64Type, Int64Type, TimeUnit},
     error::ArrowError,
     util::display::{ArrayFormatter, FormatOptions},
 };
@@ -77,6 +77,9 @@ impl Speller {
             let text = values.text.clone();
             self.dictionary = Some((keyed.values().clone(), values));
             return Ok(Cells { text, cells, stored_as_text: None });
+        }
+        if let Some(cells) = spelled_decimals(array) {
+            return Ok(cells);
         }
         let mut writer = CellWriter::with_capacity(array.len());
         match array.data_type() {
@@ -181,6 +184,23 @@ fn spelled_whole(array: &ArrayRef, write: impl Fn(i64, &mut Vec<u8>)) -> Result<
     Ok(spelled(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().iter().copied(), write))
 }
 
+/// None unless the array is of decimals that fit 64 bits, as nearly all do.
+fn spelled_decimals(array: &ArrayRef) -> Option<Cells> {
+    let decimals = array.as_primitive_opt::<Decimal128Type>()?;
+    let scale = usize::try_from(decimals.scale()).ok()?;
+    let units: Vec<i64> = decimals.values().iter().map(|&units| units.try_into().ok()).collect::<Option<_>>()?;
+    Some(spelled(units.into_iter(), |units, text| {
+        let mut buffer = itoa::Buffer::new();
+        let digits = buffer.format(units.unsigned_abs()).as_bytes();
+        text.extend((units < 0).then_some(b'-'));
+        text.resize(text.len() + (scale + 1).saturating_sub(digits.len()), b'0');
+        text.extend_from_slice(digits);
+        if scale > 0 {
+            text.insert(text.len() - scale, b'.');
+        }
+    }))
+}
+
 #[inline]
 fn write_float(number: f64, text: &mut Vec<u8>) {
     // Most floats are amounts in cents, which are quick to spell.
@@ -266,4 +286,23 @@ fn write_json(array: &ArrayRef, row: usize, text: &mut String) -> Result<(), Arr
         text.push_str(&if is_bare { spelled } else { serde_json::Value::from(spelled).to_string() });
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow::array::Decimal128Array;
+
+    use super::*;
+
+    #[test]
+    fn decimals_are_spelled_as_arrow_spells_them() {
+        for (scale, largest) in [(0, 7), (2, i64::MIN.into()), (25, 7), (-2, 7), (2, i128::from(u64::MAX))] {
+            let decimals = Decimal128Array::from(vec![0, 5, -5, 100, -123_450, largest]);
+            let decimals = decimals.with_precision_and_scale(38, scale).unwrap();
+            let cells = Speller::default().spell(&(Arc::new(decimals.clone()) as ArrayRef)).unwrap();
+            for (row, &cell) in cells.cells.iter().enumerate() {
+                assert_eq!(String::from_utf8_lossy(cells.text_of(cell)), decimals.value_as_string(row));
+            }
+        }
+    }
 }

@@ -3,7 +3,7 @@
 //! This is the hottest lookup of a profile. Unlike a general hash map, it can count without a
 //! branch, so that the processor overlaps the cache misses of many cells.
 
-use std::{hint::select_unpredictable, mem::take};
+use std::mem::take;
 
 pub const CAP: usize = 4096;
 /// The most hashes that `count_known` takes at once.
@@ -11,16 +11,21 @@ pub const BLOCK: usize = 1024;
 /// With this many slots to a value, seven values in eight stand in their first.
 const SLOTS_A_VALUE: usize = 4;
 const FEWEST_SLOTS: usize = 512;
-/// Entry 0 takes the misses, and the next two the hashes that no value has.
+/// Entry 0 stands for a free slot, and the next two count the hashes that no value has.
 const FIRST_VALUE: usize = 3;
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    hash: u64,
+    count: u64,
+}
 
 /// Values are told apart by their 64-bit hash, so counting a known one never touches its text.
 #[derive(Clone, Debug)]
 pub struct Counter {
-    /// Entries, by linear probing. Zero is a free slot.
+    /// Entries, by linear probing.
     slots: Vec<u16>,
-    hashes: Vec<u64>,
-    counts: Vec<u64>,
+    entries: Vec<Entry>,
     /// Where each entry's text ends.
     ends: Vec<u32>,
     text: Vec<u8>,
@@ -34,34 +39,28 @@ impl Default for Counter {
 
 impl Counter {
     fn with_slots(slots: usize) -> Self {
-        let (hashes, counts, ends) = (vec![0; FIRST_VALUE], vec![0; FIRST_VALUE], vec![0; FIRST_VALUE]);
-        Self { slots: vec![0; slots], hashes, counts, ends, text: Vec::new() }
+        let entries = [0, 0, 1].map(|hash| Entry { hash, count: 0 }).into();
+        let mut counter = Self { slots: vec![0; slots], entries, ends: vec![0; FIRST_VALUE], text: Vec::new() };
+        counter.place_from(1);
+        counter
     }
 
     /// Counts the hashes that stand in their first slot, and leaves the positions of the others in
     /// `missed`. Some of those may be known too, which `add` tells. Gives how many were 0 and 1.
     #[inline]
-    pub fn count_known(&mut self, hashes: impl ExactSizeIterator<Item = u64>, missed: &mut Vec<u16>) -> [u64; 2] {
-        let (slots, known, counts) = (self.slots.as_slice(), self.hashes.as_slice(), self.counts.as_mut_slice());
-        let mut found = [0_u16; BLOCK];
-        let found = &mut found[..hashes.len()];
-        for (entry, hash) in found.iter_mut().zip(hashes) {
-            let at = slots[hash as usize & (slots.len() - 1)];
-            let at = select_unpredictable(known[usize::from(at)] == hash, at, 0);
-            *entry = select_unpredictable(hash < 2, (hash as u16).wrapping_add(1), at);
+    pub fn count_known(&mut self, hashes: impl Iterator<Item = u64>, missed: &mut Vec<u16>) -> [u64; 2] {
+        let (slots, entries) = (self.slots.as_slice(), self.entries.as_mut_slice());
+        let (mut positions, mut misses) = ([0_u16; BLOCK], 0);
+        for (position, hash) in hashes.enumerate() {
+            let entry = &mut entries[usize::from(slots[hash as usize & (slots.len() - 1)])];
+            // Sums, since the compiler turns a choice between two values back into a branch.
+            entry.count += u64::from(entry.hash == hash);
+            positions[misses % BLOCK] = position as u16;
+            misses += usize::from(entry.hash != hash);
         }
-        found.iter().for_each(|&entry| counts[usize::from(entry)] += 1);
-        let misses = take(&mut counts[0]) as usize;
-        missed.resize(misses + 1, 0);
-        if misses > 0 {
-            let (positions, mut next) = (missed.as_mut_slice(), 0);
-            for (position, &entry) in (0..).zip(&*found) {
-                positions[next] = position;
-                next += usize::from(entry == 0);
-            }
-        }
-        missed.pop();
-        [take(&mut counts[1]), take(&mut counts[2])]
+        missed.clear();
+        missed.extend_from_slice(&positions[..misses]);
+        [take(&mut entries[1].count), take(&mut entries[2].count)]
     }
 
     /// The slot that holds the hash, or the free one where it belongs.
@@ -69,10 +68,17 @@ impl Counter {
     fn slot_of(&self, hash: u64) -> usize {
         let mask = self.slots.len() - 1;
         let mut slot = hash as usize & mask;
-        while self.slots[slot] != 0 && self.hashes[usize::from(self.slots[slot])] != hash {
+        while self.slots[slot] != 0 && self.entries[usize::from(self.slots[slot])].hash != hash {
             slot = (slot + 1) & mask;
         }
         slot
+    }
+
+    fn place_from(&mut self, first: usize) {
+        for at in first..self.entries.len() {
+            let slot = self.slot_of(self.entries[at].hash);
+            self.slots[slot] = at as u16;
+        }
     }
 
     /// Adds to a value's count, if it has one.
@@ -80,7 +86,7 @@ impl Counter {
     pub fn add(&mut self, hash: u64, count: u64) -> bool {
         let at = usize::from(self.slots[self.slot_of(hash)]);
         if at != 0 {
-            self.counts[at] += count;
+            self.entries[at].count += count;
         }
         at != 0
     }
@@ -89,20 +95,17 @@ impl Counter {
     pub fn insert(&mut self, hash: u64, text: &[u8], count: u64) {
         self.text.extend_from_slice(text);
         self.ends.push(self.text.len() as u32);
-        self.hashes.push(hash);
-        self.counts.push(count);
-        let mut first_unplaced = self.hashes.len() - 1;
+        self.entries.push(Entry { hash, count });
         if self.len().min(CAP) * SLOTS_A_VALUE > self.slots.len() {
-            (self.slots, first_unplaced) = (vec![0; self.slots.len() * 2], FIRST_VALUE);
-        }
-        for at in first_unplaced..self.hashes.len() {
-            let slot = self.slot_of(self.hashes[at]);
-            self.slots[slot] = at as u16;
+            self.slots = vec![0; self.slots.len() * 2];
+            self.place_from(1);
+        } else {
+            self.place_from(self.entries.len() - 1);
         }
     }
 
     pub fn len(&self) -> usize {
-        self.hashes.len() - FIRST_VALUE
+        self.entries.len() - FIRST_VALUE
     }
 
     fn text_at(&self, at: usize) -> &[u8] {
@@ -110,7 +113,7 @@ impl Counter {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> {
-        (FIRST_VALUE..self.hashes.len()).map(|at| (self.text_at(at), self.counts[at]))
+        (FIRST_VALUE..self.entries.len()).map(|at| (self.text_at(at), self.entries[at].count))
     }
 
     /// Keeps the `most` commonest values and hands over the others, as hash, text and count. Ties go by hash.
@@ -119,13 +122,14 @@ impl Counter {
             return;
         }
         let old = std::mem::replace(self, Self::with_slots(self.slots.len()));
-        let (entries, rank) = (FIRST_VALUE..old.hashes.len(), |at: usize| (u64::MAX - old.counts[at], old.hashes[at]));
-        let first_evicted = *entries.clone().map(rank).collect::<Vec<_>>().select_nth_unstable(most).1;
-        for at in entries {
-            if rank(at) < first_evicted {
-                self.insert(old.hashes[at], old.text_at(at), old.counts[at]);
+        let rank = |entry: &Entry| (u64::MAX - entry.count, entry.hash);
+        let first_evicted =
+            *old.entries[FIRST_VALUE..].iter().map(rank).collect::<Vec<_>>().select_nth_unstable(most).1;
+        for (at, entry) in old.entries.iter().enumerate().skip(FIRST_VALUE) {
+            if rank(entry) < first_evicted {
+                self.insert(entry.hash, old.text_at(at), entry.count);
             } else {
-                evicted(old.hashes[at], old.text_at(at), old.counts[at]);
+                evicted(entry.hash, old.text_at(at), entry.count);
             }
         }
     }

@@ -72,10 +72,10 @@ impl Distinct {
     pub fn extend(&mut self, hashes: impl IntoIterator<Item = u64>) {
         let ranks = self.ranks.as_mut_slice();
         for hash in hashes {
-            let rank = (hash << PRECISION | 1).leading_zeros() as u8 + 1;
+            let tail = hash << PRECISION | 1 << (PRECISION - 1);
             match ranks.get_mut((hash >> (64 - PRECISION)) as usize) {
-                Some(known) if *known >= rank => continue,
-                Some(known) => *known = rank,
+                Some(known) if tail > u64::MAX >> *known => continue,
+                Some(known) => *known = tail.leading_zeros() as u8 + 1,
                 None => {}
             }
             self.sketch.insert(&hash);
