@@ -1,7 +1,7 @@
 """Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
 
-pip install duckdb polars
-python benches/run.py profile|scaling|gate|ledger... [--rows N] [--csv FILE] [--work DIR]
+pip install duckdb polars pyarrow pyspark
+python benches/run.py profile|scaling|gate|ledger|spark... [--rows N] [--csv FILE] [--work DIR]
 """
 
 import argparse
@@ -141,13 +141,21 @@ def ledger(bench: Bench) -> None:
         report({f"{line.split()[0]}, {size:,} loads": [bench.semdrift, *flags[size]] for size in sizes})
 
 
+def spark(bench: Bench) -> None:
+    print("\nSpark, with two executors of one core", flush=True)
+    parquet = bench.work / "spark.parquet"
+    once(tables("convert", generated(bench, bench.rows * 10), parquet))
+    subprocess.run([sys.executable, HERE / "on_spark.py", bench.semdrift, parquet], check=True)
+
+
 def main() -> None:
-    suites: dict[str, Callable[[Bench], None]] = {suite.__name__: suite for suite in [profile, scaling, gate, ledger]}
+    known: list[Callable[[Bench], None]] = [profile, scaling, gate, ledger, spark]
+    suites = {suite.__name__: suite for suite in known}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="+", choices=suites)
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--csv", type=Path, help="profile this file, in place of a generated one")
-    parser.add_argument("--work", type=Path, help="keep the generated files here; `scaling` writes 7 GB")
+    parser.add_argument("--work", type=Path, help="keep the generated files here; `scaling` and `spark` write 9 GB")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         work = arguments.work or Path(scratch)
