@@ -225,6 +225,9 @@ impl Book {
         }
         due.sort();
         due.into_iter().try_for_each(|(_, instance, at)| self.judge_at(instance, at, judge))?;
+        let reopened = self.live_episodes().filter(|episode| episode.open && self.settlement(episode).is_some());
+        let reopened: Vec<EpisodeId> = reopened.map(Episode::id).collect();
+        self.edit_episodes(|episode| reopened.contains(&episode.id()) && std::mem::take(&mut episode.open));
 
         let is_news =
             |episode: &&Episode| before.get(&told(episode)).is_none_or(|(severity, _)| episode.severity > *severity);

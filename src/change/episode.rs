@@ -73,7 +73,16 @@ struct Known {
 /// Episodes that open in one load under the same group are one change.
 fn group_of(mark: &Mark, marks: &[Mark]) -> String {
     let is_retyped = || marks.iter().any(|other| other.finding.kind == Kind::TypeChanged && other.roots == mark.roots);
+    // A recode that also breaks the contract's list of codes is one act.
+    let explains_breach = |other: &&Mark| {
+        matches!(other.finding.kind.class(), Class::Shape | Class::Meaning)
+            && !matches!(other.finding.kind, Kind::RuleViolated | Kind::ColumnAdded)
+            && other.roots.iter().any(|root| mark.roots.contains(root))
+    };
     match mark.finding.kind {
+        Kind::RuleViolated => {
+            marks.iter().find(explains_breach).map_or_else(|| mark.key.clone(), |cause| group_of(cause, marks))
+        }
         Kind::CategoryRecoded if is_retyped() => Kind::TypeChanged.to_string(),
         Kind::CategoryRecoded => format!("recoded {:?}", mark.roots),
         kind if kind.class() == Class::Shape => kind.to_string(),
@@ -106,12 +115,17 @@ impl Book {
         let former = same()
             .filter(|episode| episode.withdrawn && episode.instance == instance && days_off(episode) <= REJOIN_DAYS);
         let former = former.min_by_key(|episode| mark.opened.days_after(episode.first).abs());
+        let previous = self.loads_of(instance).iter().map(|load| load.stamp).rfind(|&stamp| stamp < mark.opened);
+        // What was reviewed is closed, and the same again is another event. But no review moves a contract,
+        // so a breach that goes on is still the one that was reviewed.
+        let is_closed = |episode: &Episode| {
+            self.settlement(episode).is_some_and(|(decision, through)| {
+                let goes_on = decision == Decision::Accepted || Some(episode.last) == previous;
+                through < mark.opened && !(mark.finding.kind == Kind::RuleViolated && goes_on)
+            })
+        };
         let rejoins = |episode: &&Episode| match episode.instance == instance {
-            // What was reviewed is closed: the same again is another event.
-            true => {
-                days_off(episode) <= REJOIN_DAYS
-                    && self.settlement(episode).is_none_or(|(_, through)| through >= mark.opened)
-            }
+            true => days_off(episode) <= REJOIN_DAYS && !is_closed(episode),
             false => days_off(episode) <= REJOIN_DAYS || mark.finding.kind.is_exact(),
         };
         let joined = same().filter(|episode| !episode.withdrawn).filter(rejoins).max_by_key(|episode| episode.last);
@@ -130,6 +144,17 @@ impl Book {
                     && self.settlement(episode).is_none_or(|settled| settled.0 != Decision::Dismissed),
             }),
         }
+    }
+
+    /// A recode that begins late in a day shows as a new code first, and is still one change.
+    fn foreshadowed_change(&self, instance: &str, mark: &Mark, open: &[(String, Stamp)]) -> Option<Known> {
+        let mut episodes =
+            open.iter().filter_map(|(key, first)| self.episodes.get(&(instance.to_owned(), key.clone(), *first)));
+        let forerunner = episodes.find(|episode| {
+            episode.mark.finding.foreshadows(&mark.finding)
+                && mark.roots.iter().any(|root| episode.mark.roots.contains(root))
+        })?;
+        Some(Known { change: forerunner.change, takes_more: true })
     }
 
     fn new_change(&mut self) -> i64 {
@@ -151,7 +176,10 @@ impl Book {
         for (at, mark) in marks.iter_mut().enumerate() {
             match open.iter().find(|(key, _)| *key == mark.key) {
                 Some(&(_, first)) => mark.opened = first,
-                None => opened.push((at, self.known_change(&load.instance, mark))),
+                None => {
+                    let known = self.known_change(&load.instance, mark);
+                    opened.push((at, known.or_else(|| self.foreshadowed_change(&load.instance, mark, open))));
+                }
             }
         }
         for turn in 0..opened.len() {

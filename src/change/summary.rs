@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{Book, Decision, Declared, Episode, Notice, Review};
 use crate::model::{
-    Class, Finding, Kind, Mode, Severity, Stamp,
+    Class, Finding, Kind, Mode, ON_NEW_ROWS, Severity, Stamp,
     wording::{list, number, value},
 };
 
@@ -67,13 +67,17 @@ impl Change {
 
     /// The opening finding of each distinct thing that the change is made of.
     pub fn findings(&self) -> Vec<&Finding> {
-        let mut keys = BTreeSet::new();
-        self.episodes
-            .iter()
-            .filter(|episode| keys.insert(&episode.mark.key))
-            .map(|episode| &episode.mark.finding)
-            .collect()
+        findings_of(&self.episodes)
     }
+}
+
+/// What only foreshadowed another finding comes last, so that the change goes by its cause.
+fn findings_of(episodes: &[Episode]) -> Vec<&Finding> {
+    let mut keys = BTreeSet::new();
+    let distinct = episodes.iter().filter(|episode| keys.insert(&episode.mark.key));
+    let mut findings: Vec<&Finding> = distinct.map(|episode| &episode.mark.finding).collect();
+    findings.sort_by_cached_key(|finding| episodes.iter().any(|later| finding.foreshadows(&later.mark.finding)));
+    findings
 }
 
 /// What happened, for a reader who knows the business and not the tool.
@@ -103,7 +107,7 @@ fn in_plain_words(change: &Change) -> String {
         Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
         Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
         Kind::TimeShifted => format!("Moved the times in {columns} by {} hours", number(first.hours.unwrap_or(0.0))),
-        Kind::ScaleChanged => format!("{columns} {}", first.gist().replace("on the new rows, ", "")),
+        Kind::ScaleChanged => format!("{columns} {}", first.gist().replace(ON_NEW_ROWS, "")),
         Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
         Kind::Late => format!(
             "{} loads did not come on time, from {} to {}",
@@ -171,8 +175,8 @@ impl Book {
                 (episode.first, episode.mark.finding.kind, u64::MAX - episode.mark.finding.rows.unwrap_or(0))
             });
             let (first, reviews) = (&episodes[0], self.reviews_of(id));
-            let (kind, review) =
-                (first.mark.finding.kind, reviews.last().map_or(Decision::None, |review| review.decision));
+            let lead = findings_of(&episodes)[0];
+            let (kind, review) = (lead.kind, reviews.last().map_or(Decision::None, |review| review.decision));
             let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
             let (declared, notice) =
                 Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
@@ -203,7 +207,7 @@ impl Book {
                     .map(|e| e.severity.max(e.mark.finding.severity))
                     .max()
                     .unwrap_or(Severity::Info),
-                column: first.mark.finding.column.clone(),
+                column: lead.column.clone(),
                 columns: distinct(episodes.iter().flat_map(|episode| episode.mark.finding.columns()).collect()),
                 summary: String::new(),
                 first_seen: first.first,

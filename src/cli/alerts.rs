@@ -16,7 +16,13 @@ pub enum Command {
 }
 
 pub fn run(Command::Test: &Command, console: &Console) -> Result<Exit> {
-    let outcomes = console.with_store(send_test)?;
+    let (outcomes, outbox) = console.with_store(|context| {
+        let email = &context.config.email;
+        Ok((send_test(context)?, email.smtp.is_none().then(|| email.outbox.clone())))
+    })?;
+    if let Some(outbox) = outbox {
+        tracing::warn!("email.smtp is not set, so mail is only written to {}", outbox.display());
+    }
     let destinations: Vec<_> = outcomes
         .iter()
         .map(|(to, error)| json!({"destination": to, "sent": error.is_none(), "error": error}))

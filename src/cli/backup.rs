@@ -1,6 +1,6 @@
 //! `semdrift backup`.
 
-use std::path::PathBuf;
+use std::{fs::File, io::Read, path::PathBuf};
 
 use super::console::{Console, Exit};
 use crate::{
@@ -25,6 +25,12 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let store = store.canonicalize().map_err(Error::io("find the store", &store))?;
     if copy.canonicalize().is_ok_and(|copy| copy == store) {
         return Err(Error::invalid("the copy cannot take the place of the store itself; name another file"));
+    }
+    let mut start = Vec::new();
+    if File::open(&copy).and_then(|file| file.take(16).read_to_end(&mut start)).is_ok_and(|bytes| bytes > 0)
+        && start != b"SQLite format 3\0"
+    {
+        return Err(Error::invalid(format!("{} exists and is no earlier backup; name another file", copy.display())));
     }
     Ledger::open(&store)?.back_up(&copy)?;
     let copy = copy.display().to_string();

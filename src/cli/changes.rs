@@ -6,7 +6,7 @@ use serde_json::json;
 use super::console::{Console, Exit, person, send_waiting};
 use crate::{
     change::{Change, Decision, Review},
-    model::{Error, Result},
+    model::{Error, Kind, Result},
     pipeline::{Context, Desk, survey::Survey},
     render::terminal::{self, Tone},
 };
@@ -79,12 +79,19 @@ fn review(
     })?;
 
     send_waiting(context);
-    let effect = match (decision, waive_until) {
+    let mut effect = match (decision, waive_until) {
+        (Decision::Accepted, _) if change.kind == Kind::Late => {
+            "No more loads are expected, until one comes. To excuse only this gap, dismiss it.".to_owned()
+        }
+        (Decision::Accepted, _) if change.kind == Kind::RuleViolated => "It is confirmed.".to_owned(),
         (Decision::Accepted, _) => "It is the new normal.".to_owned(),
         (Decision::Dismissed, _) => "It is not counted against the vendor.".to_owned(),
         (_, Some(until)) => format!("Loads that show it pass until {until}."),
         (_, None) => "Loads that show it keep its severity.".to_owned(),
     };
+    if decision.settles() && change.findings().iter().any(|finding| finding.kind == Kind::RuleViolated) {
+        effect += " The contract still stands: edit it, or later loads that break it are flagged again.";
+    }
     console.print(&change, || {
         format!(
             "{}\n{effect}\n{}",

@@ -59,7 +59,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             path.display()
         )));
     }
-    let ((pattern, loads, _), settings) = (scan::discover(&arguments.path)?, arguments.read.settings()?);
+    let ((pattern, crate::source::Grouped { loads, .. }), settings) =
+        (scan::discover(&arguments.path)?, arguments.read.settings()?);
     let read = |load: &crate::source::Candidate| {
         Job { settings: settings.clone(), ..Job::default() }
             .read(load.parts.iter().map(|part| Input::file(&part.name, &part.location)).collect())

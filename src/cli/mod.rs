@@ -49,7 +49,7 @@ struct Arguments {
 enum Command {
     /// Generate a year of nine feeds, run the real pipeline on it, and print the scorecard
     Demo(demo::Arguments),
-    /// Show the timeline of changes in a folder of old exports; needs no configuration
+    /// Show the timeline of changes in a folder of old exports; needs no configuration, and stops nothing
     Scan(scan::Arguments),
     /// Profile a file; needs no configuration
     Profile(profile::Arguments),

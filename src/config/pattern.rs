@@ -24,6 +24,8 @@ pub struct PathPattern {
 pub struct Matched {
     pub instance: String,
     pub stamp: Option<Stamp>,
+    /// It is the file's folder that matches.
+    pub is_in_folder: bool,
 }
 
 fn format_as_regex(format: &str) -> Result<String, String> {
@@ -122,8 +124,8 @@ impl PathPattern {
             remaining = after;
         }
         // A match may be a folder of part files, and a bare `{date}` may span three folders.
-        let regex =
-            Regex::new(&(regex + "(?:/[^/]+)?$")).map_err(|_| format!("the path {pattern:?} is not a valid glob"))?;
+        let regex = Regex::new(&(regex + "(?<file>/[^/]+)?$"))
+            .map_err(|_| format!("the path {pattern:?} is not a valid glob"))?;
         let depth =
             (!rest.contains("**")).then(|| rest.matches('/').count() + 2 + 2 * usize::from(rest.contains("{date}")));
         Ok(Self { root: root.to_owned(), depth, regex, date_formats })
@@ -145,7 +147,8 @@ impl PathPattern {
             read_date(&mut parsed, found.name(&format!("date{number}"))?.as_str(), format.as_deref())?;
         }
         let stamp = if self.date_formats.is_empty() { None } else { Some(stamp_of(parsed)?) };
-        Some(Matched { instance: found.name("instance1").map_or("", |instance| instance.as_str()).to_owned(), stamp })
+        let instance = found.name("instance1").map_or("", |instance| instance.as_str()).to_owned();
+        Some(Matched { instance, stamp, is_in_folder: found.name("file").is_some() })
     }
 }
 

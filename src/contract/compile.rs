@@ -342,6 +342,13 @@ fn owner(team: &Value, customs: &BTreeMap<String, String>) -> Option<String> {
 pub fn compile(text: &str) -> Result<Contract, String> {
     let document = Document::parse(text)?;
     let customs = customs(document.custom_properties.as_ref());
+    for odcs::ServiceLevel { property, .. } in document.sla_properties.iter().flatten() {
+        let is_slip = |meant: &&str| strsim::damerau_levenshtein(property, meant) == 1;
+        if let Some(meant) = ["latency", "freshness", "frequency"].into_iter().find(is_slip) {
+            let line = line_with(text, &["property", property]);
+            return Err(format!("unknown property {property:?} at line {line}; try {meant:?}"));
+        }
+    }
     let level = |names: &str| -> Result<Option<ServiceLevel>, String> {
         let Some(level) = document.sla_properties.iter().flatten().find(|level| among(&level.property, names)) else {
             return Ok(None);

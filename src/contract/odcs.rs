@@ -200,7 +200,7 @@ pub struct Custom {
 /// Keys that carry a rule. A slip in one of them would switch the rule off without a word.
 const RULE_KEYS: &str = "properties logicalType logicalTypeOptions required unique primaryKey classification quality minimum \
     maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems pattern metric arguments \
-    validValues missingValues severity mustBe mustNotBe mustBeGreaterThan mustBeGreaterOrEqualTo mustBeLessThan \
+    validValues missingValues severity unit mustBe mustNotBe mustBeGreaterThan mustBeGreaterOrEqualTo mustBeLessThan \
     mustBeLessOrEqualTo mustBeBetween mustNotBeBetween customProperties slaProperties schema";
 
 fn misspelled_key(value: &Value) -> Option<(&str, &str)> {

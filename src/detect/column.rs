@@ -45,7 +45,7 @@ fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -
         return if is_one_code { codes.recoded } else { vec![stand_in] };
     }
     match respelled {
-        Some(respelled) if codes.recoded.is_empty() || (codes.are_respellings && codes.recoded.len() > 20) => {
+        Some(respelled) if codes.recoded.is_empty() || codes.is_long_list_respelled => {
             vec![respelled]
         }
         _ => {

@@ -3,7 +3,7 @@
 use super::{
     likeness::between_lengths,
     odds::{Excess, chance_of_none},
-    view::View,
+    view::{View, YOUNG},
 };
 use crate::{
     model::{
@@ -126,11 +126,12 @@ fn day_and_month_traded(view: &View<'_>) -> Option<Finding> {
         .commonest_form()
         .filter(|(form, _)| matches!(form.as_bytes(), [b'd', _, b'm', ..] | [b'm', _, b'd', ..]))?;
     let lag = |span: (i64, i64), stamp: crate::model::Stamp| ((span.1 - stamp.seconds()) / 86_400) as f64;
-    let lags: Vec<f64> =
-        view.series(|column| column.tally.span).into_iter().map(|(stamp, span)| lag(span, stamp)).collect();
+    // A feed's first loads may have been read the other way round, before any showed which is right.
+    let span = |column: &Column| column.tally.span.filter(|_| column.reading.order == view.now.reading.order);
+    let lags: Vec<f64> = view.series(span).into_iter().map(|(stamp, span)| lag(span, stamp)).collect();
     let usual = median(&lags);
     let is_usual = |span: (i64, i64)| (lag(span, view.stamp()) - usual).abs() <= 2.0;
-    if view.is_young() || lags.iter().any(|lag| (lag - usual).abs() > 2.0) || is_usual(view.now.tally.span?) {
+    if lags.len() < YOUNG || lags.iter().any(|lag| (lag - usual).abs() > 2.0) || is_usual(view.now.tally.span?) {
         return None;
     }
     let other = Reading { order: view.now.reading.order.reversed(), ..view.now.reading };

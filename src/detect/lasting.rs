@@ -17,9 +17,9 @@ use super::{
     view::{Scene, View},
 };
 use crate::{
-    model::{Class, Direction, Finding, Kind, Severity, Skipped},
+    model::{Class, Direction, Finding, Kind, ON_NEW_ROWS, Severity, Skipped, Stamp},
     profile::{Column, Profile},
-    reference::Mark,
+    reference::{Mark, PastLoad},
     sketch::stats::{latest, median, ratio},
 };
 
@@ -48,15 +48,15 @@ pub struct Judged {
 /// Whether the column still shows an open change; none where this load cannot tell.
 fn still_shows(view: &View<'_>, mark: &Mark) -> Option<bool> {
     let finding = &mark.finding;
-    let is_held =
-        |load: &&crate::reference::PastLoad| load.held.get(view.root).is_some_and(|keys| keys.contains(&mark.key));
+    let is_held = |load: &&PastLoad| load.held.get(view.root).is_some_and(|keys| keys.contains(&mark.key));
     let held = view
         .scene
         .reference
         .past
         .iter()
         .rfind(is_held)
-        .and_then(|load| Some((load.column(view.root)?, load.profile.as_ref())));
+        .and_then(|load| Some((view.cells_of(load)?, load.profile.as_ref())));
+    let held = held.as_ref().map(|(column, profile)| (column.as_ref(), *profile));
     let has = |text: &Option<String>| text.as_deref().is_some_and(|text| view.now.values.count(text) > 0);
     let is_nearer_than_normal = |measure: &dyn Fn(&Column, &Profile) -> f64| {
         let normal = median(
@@ -108,6 +108,45 @@ fn still_shows(view: &View<'_>, mark: &Mark) -> Option<bool> {
     }
 }
 
+/// Old rows may hide a change that is in the new rows of a cumulative export alone.
+fn goes_on(view: &View<'_>, mark: &Mark) -> Option<bool> {
+    match still_shows(view, mark) {
+        Some(false) if mark.finding.message.starts_with(ON_NEW_ROWS) => still_shows(&view.gains()?, mark),
+        shows => shows,
+    }
+}
+
+fn has_code(view: &View<'_>, load: &PastLoad, code: &str) -> bool {
+    load.column(view.root).is_some_and(|column| column.values.count(code) > 0)
+}
+
+/// Whether a later finding tells better what an open one is: the code that appeared has since taken another's place.
+fn supersedes(view: &View<'_>, later: &Finding, open: &Mark) -> bool {
+    let overlaps = |load: &&PastLoad| match open.finding.kind {
+        Kind::CategoryAppeared => has_code(view, load, later.from.as_deref().unwrap_or("")),
+        _ => true,
+    };
+    let since = view.scene.reference.past.iter().filter(|load| load.stamp >= open.opened);
+    let is_recent = since.filter(overlaps).count() <= 3;
+    let has_grown = open.finding.rows.zip(later.rows).is_some_and(|(then, now)| now >= 2 * then);
+    let is_on_new_rows = later.message.starts_with(ON_NEW_ROWS);
+    let is_gone = |code: &Option<String>| view.now.values.count(code.as_deref().unwrap_or("")) == 0;
+    let has_same_start = later.kind == open.finding.kind && later.from.is_some() && later.from == open.finding.from;
+    (open.finding.foreshadows(later) && (is_recent || has_grown || is_on_new_rows))
+        || (has_same_start && (later.kind != Kind::CategoryRecoded || is_gone(&open.finding.to)))
+}
+
+/// The day of the recode that this one is part of. A rare code may take days to show that it went with the others.
+fn part_of_earlier(view: &View<'_>, finding: &Finding) -> Option<Stamp> {
+    let reference = view.scene.reference;
+    let from = finding.from.as_deref().filter(|_| finding.kind == Kind::CategoryRecoded)?;
+    let last_seen = reference.past.iter().rfind(|load| has_code(view, load, from))?.stamp;
+    let earlier = reference.open.iter().chain(&reference.accepted).filter(|mark| mark.roots == [view.root]);
+    let recodes = earlier.filter(|mark| matches!(mark.finding.kind, Kind::CategoryRecoded | Kind::FormatChanged));
+    let mut others = recodes.filter(|mark| mark.finding.from != finding.from && mark.finding.to != finding.from);
+    others.find(|mark| mark.opened > last_seen).map(|mark| mark.opened)
+}
+
 pub fn holds(finding: &Finding) -> bool {
     match finding.kind.class() {
         Class::Meaning => finding.kind != Kind::RuleViolated,
@@ -143,6 +182,12 @@ pub fn judge(scene: &Scene<'_>, view: &View<'_>, known: Option<Finding>, skipped
         // A stand-in breaks an equation too, and is the better explanation.
         found.extend(Some(known).filter(|_| found.iter().all(|finding| finding.kind != Kind::Placeholder)));
     }
+    found.retain(|finding| {
+        let day = part_of_earlier(view, finding).filter(|_| open.iter().all(|mark| mark.key != key(finding)));
+        let reason = day.map(|day| format!("{}, as part of the change of {day}", finding.gist()));
+        skipped.extend(reason.map(|reason| Skipped::new(Some(view.name), reason)));
+        day.is_none()
+    });
     let mut judged = Judged::default();
     let at = scene.load.position(view.name).filter(|_| !open.is_empty());
     let Some(at) = at else {
@@ -162,10 +207,8 @@ pub fn judge(scene: &Scene<'_>, view: &View<'_>, known: Option<Finding>, skipped
                 judged.findings.push((mark.key.clone(), again))
             }
             Some(_) => judged.findings.push((mark.key.clone(), repeated(mark, view))),
-            None if found
-                .iter()
-                .any(|new| new.kind == mark.finding.kind && new.from.is_some() && new.from == mark.finding.from) => {}
-            None => match still_shows(view, mark) {
+            None if found.iter().any(|new| supersedes(view, new, mark)) => {}
+            None => match goes_on(view, mark) {
                 Some(true) => judged.findings.push((mark.key.clone(), repeated(mark, view))),
                 Some(false) => {}
                 None => judged.undecided.push(mark.key.clone()),
@@ -173,6 +216,11 @@ pub fn judge(scene: &Scene<'_>, view: &View<'_>, known: Option<Finding>, skipped
         }
     }
     found.retain(|new| !judged.findings.iter().any(|(_, going_on)| shares_a_value(new, going_on)));
+    // In a new spelling every code is new to the normal history, so only the provisional one can judge codes.
+    if judged.findings.iter().any(|(_, going_on)| going_on.kind == Kind::FormatChanged) {
+        found
+            .retain(|new| !matches!(new.kind, Kind::CategoryAppeared | Kind::CategoryVanished | Kind::CategoryRecoded));
+    }
 
     // `CX` became `CY` says more than `COMP` became `CY`, where `COMP` had become `CX`.
     let all_open: BTreeSet<String> = open.iter().map(|mark| mark.key.clone()).collect();

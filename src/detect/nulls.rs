@@ -16,8 +16,8 @@ use crate::{
         wording::{count, list, percent},
     },
     profile::{Column, Profile, is_missing},
-    reference::Roots,
-    sketch::stats::{lowest, median, ratio},
+    reference::{Roots, matched_rows},
+    sketch::stats::{latest, lowest, median, ratio},
 };
 
 /// Nulls and rows, leaving out the cells that ragged rows lack: those have their own finding.
@@ -71,7 +71,22 @@ pub fn are_null_together(a: &View<'_>, b: &View<'_>) -> bool {
     lone_nulls(load, roots, a.root, &[b.root]).0 * 20 <= lone_nulls(load, roots, a.root, &[]).0 && a.filled() > 0
 }
 
+/// Whether a cumulative export fills the column in later, as with the date on which a deal closes.
+/// The nulls that it gained then say nothing of its new rows.
+fn is_filled_later(view: &View<'_>) -> bool {
+    let loads = view.recent().iter().map(|seen| seen.table()).chain([view.scene.table()]).collect::<Vec<_>>();
+    latest(&loads, 4).windows(2).any(|pair| {
+        let cells = pair[0].cells(view.root).zip(pair[1].cells(view.root));
+        let rows = matched_rows(pair[0], pair[1], &view.scene.reference.learned.key);
+        cells.is_some_and(|(old, new)| rows.iter().any(|&(a, b)| old.codes[a] == 0 && new.codes[b] > 0))
+    })
+}
+
 pub fn detect(view: &View<'_>) -> Option<Finding> {
+    unusual(view).filter(|_| !(view.is_gain && is_filled_later(view)))
+}
+
+fn unusual(view: &View<'_>) -> Option<Finding> {
     let (nulls, rows) = nulls_of(view, &view.now, view.scene.load);
     let history: Vec<(u64, u64)> = view
         .past

@@ -38,7 +38,9 @@ impl Excess {
         let pooled = (all_hits as f64 + 1.0 + (all_hits as f64).sqrt()) / (all_trials + 2) as f64;
         let half_a_row = 0.5 * history.len() as f64 / all_trials.max(1) as f64;
         let log_odds = |share: f64| ((share + half_a_row) / (1.0 - share + half_a_row)).ln();
-        if binomial_tail(hits, trials, pooled) > 1e-5 || log_odds(share) < log_odds(highest) + 0.2 {
+        // What has never happened has no spread from day to day to allow for.
+        let limit = if all_hits == 0 { 1e-4 } else { 1e-5 };
+        if binomial_tail(hits, trials, pooled) > limit || log_odds(share) < log_odds(highest) + 0.2 {
             return None;
         }
         let n = trials as f64;

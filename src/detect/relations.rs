@@ -3,7 +3,7 @@
 
 use super::{
     scale::{self, Line},
-    swap::columns_swapped,
+    swap::{columns_swapped, could_have_traded},
     view::{Scene, View, restarts_history},
 };
 use crate::{
@@ -87,7 +87,7 @@ pub fn swap(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> Optio
             "{rows} of {of} sampled rows break \"{}\", which holds again once they are traded back",
             broken.relation
         );
-        touched().all(is_mended).then(|| columns_swapped(a, b, &evidence))
+        (touched().all(is_mended) && could_have_traded(a, b)).then(|| columns_swapped(a, b, &evidence))
     })
 }
 

@@ -23,6 +23,11 @@ fn strangeness(cells: &View<'_>, history: &View<'_>) -> f64 {
     median(&latest(&history.past, 3).iter().map(|seen| distance(&cells.now, &seen.column)).collect::<Vec<_>>())
 }
 
+/// Whether trading back leaves neither column a stranger. A new unit in one of them can reverse an order too.
+pub fn could_have_traded(a: &View<'_>, b: &View<'_>) -> bool {
+    [(a, b), (b, a)].iter().all(|(cells, other)| strangeness(cells, other) <= strangeness(cells, cells) + 0.3)
+}
+
 /// The least and the greatest number of a column's history.
 fn known_range(view: &View<'_>) -> Option<(f64, f64)> {
     let ranges =

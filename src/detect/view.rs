@@ -3,7 +3,7 @@
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
 use crate::{
-    model::{ColumnType, Finding, Kind, Mode, Role, Stamp},
+    model::{ColumnType, Finding, Kind, Mode, ON_NEW_ROWS, Role, Stamp},
     profile::{Column, Profile},
     reference::{LearnedColumn, PastLoad, Reference, Roots, Table, Turnover, infer_role, key_overlap},
     sketch::stats::latest,
@@ -154,16 +154,23 @@ impl<'a> Scene<'a> {
 }
 
 impl<'a> View<'a> {
+    fn gained(&self, column: &'a Column, before: &Profile) -> Option<Cow<'a, Column>> {
+        let earlier = before.column(&column.name).or_else(|| before.column(self.root))?;
+        column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= 5)
+    }
+
+    /// What answers to `now` in any earlier load, held or not: its column, or what that gained.
+    pub fn cells_of(&self, load: &'a PastLoad) -> Option<Cow<'a, Column>> {
+        let column = load.column(self.root)?;
+        if self.is_gain { self.gained(column, load.before.as_ref()?) } else { Some(Cow::Borrowed(column)) }
+    }
+
     /// The rows that a cumulative export gained, against those that it gained before.
     pub fn gains(&self) -> Option<Self> {
-        let gained = |column: &'a Column, before: &Profile| {
-            let earlier = before.column(&column.name).or_else(|| before.column(self.root))?;
-            column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= 5)
-        };
         let previous = self.scene.reference.previous_whole.as_ref().filter(|_| self.scene.mode() == Mode::Snapshot)?;
-        let now = gained(self.scene.load.column(self.name)?, previous)?;
+        let now = self.gained(self.scene.load.column(self.name)?, previous)?;
         let in_load = |seen: &Seen<'a>| {
-            let column = gained(seen.load.column(self.root)?, seen.load.before.as_ref()?)?;
+            let column = self.gained(seen.load.column(self.root)?, seen.load.before.as_ref()?)?;
             Some(self.scene.amended(seen.load, self.root, column))
         };
         let past: Vec<Seen<'a>> = self.recent().iter().filter_map(in_load).collect();
@@ -210,7 +217,7 @@ impl<'a> View<'a> {
     }
 
     pub fn finding(&self, kind: Kind, message: String) -> Finding {
-        let message = if self.is_gain { format!("on the new rows, {message}") } else { message };
+        let message = if self.is_gain { format!("{ON_NEW_ROWS}{message}") } else { message };
         Finding { rows: self.is_gain.then(|| self.now.rows()), ..Finding::of_column(kind, self.name, message) }
     }
 }

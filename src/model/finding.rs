@@ -68,7 +68,20 @@ pub struct Finding {
     pub message: String,
 }
 
+/// What the message of a finding starts with, where it is about the rows that a cumulative export gained.
+pub const ON_NEW_ROWS: &str = "on the new rows, ";
+
 impl Finding {
+    /// Whether this is what the first hours of `later`, in the same column, would look like.
+    pub(crate) fn foreshadows(&self, later: &Self) -> bool {
+        match (self.kind, later.kind) {
+            (Kind::CategoryAppeared, Kind::CategoryRecoded) => self.to == later.to,
+            (Kind::CategoryVanished, Kind::CategoryRecoded) => self.from == later.from,
+            (Kind::RelationBroken, Kind::ScaleChanged) => true,
+            _ => false,
+        }
+    }
+
     pub(crate) fn of_load(kind: Kind, message: String) -> Self {
         Self {
             kind,

@@ -93,6 +93,7 @@ pub fn check(context: Context<'_>, feed: &Feed, candidate: &Candidate, request: 
         }
         post_alerts(&desk, false)?;
         desk.prune()?;
+        desk.unknown_columns()?.iter().for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
         desk.report(&candidate.instance, candidate.stamp)
     };
     report.ok_or_else(|| Error::Store("the load was replaced while it was being judged; check it again".to_owned()))

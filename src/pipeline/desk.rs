@@ -1,13 +1,16 @@
 //! One feed's book, kept in step with the store: a load, its findings and its news are one transaction.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::{Arrival, Context, Intake, privacy::Guard};
 use crate::{
     change::{Book, Change, Judge, Load, News, Profiles},
     config::Feed,
     ledger::ProfileCache,
-    model::{Class, Finding, Report, Result, Severity, Stamp},
+    model::{Class, Finding, Report, Result, Severity, Stamp, suggestion},
     profile::{Key, Options, Profile},
     sketch::stats::latest,
 };
@@ -108,6 +111,28 @@ impl<'a> Desk<'a> {
             headerless,
             guard: Guard { earlier },
         })
+    }
+
+    /// A remark for each column that the feed's settings name and its loads lack: a slip there does nothing.
+    pub fn unknown_columns(&self) -> Result<Vec<String>> {
+        let (rules, contract) = (&self.feed.rules, self.feed.contract.as_ref());
+        let is_ours = |name: &&String| contract.is_none_or(|contract| contract.table().field(name).is_none());
+        let named: BTreeSet<&String> =
+            rules.columns.keys().chain(&rules.unread).filter(is_ours).chain(&rules.key).collect();
+        let learned = self.book.baselines.iter().flat_map(|baseline| &baseline.learned.columns);
+        let mut known: BTreeSet<String> = learned.map(|column| column.name.clone()).collect();
+        for loads in self.book.loads.values() {
+            if let Some(load) = loads.iter().rfind(|load| load.is_readable())
+                && !named.iter().all(|name| known.contains(*name))
+            {
+                known.extend(self.profiles.get(load.id)?.names().map(str::to_owned));
+            }
+        }
+        let remark = |name: &String| {
+            let hint = suggestion(name, known.iter().map(String::as_str));
+            format!("its settings name the column {name:?}, which its loads do not have{hint}")
+        };
+        Ok(named.into_iter().filter(|name| !known.is_empty() && !known.contains(*name)).map(remark).collect())
     }
 
     /// The recorded load, if it has this content and this was found about it while reading.

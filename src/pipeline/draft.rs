@@ -86,7 +86,7 @@ pub fn draft(feed: &Feed, normal: &Normal, only_types_and_codes: bool) -> Result
     let mut yaml = String::new();
     write_yaml(&contract, 0, &mut yaml);
     crate::contract::Contract::parse(&yaml)
-        .map(|_| yaml.trim_start().to_owned())
+        .map(|_| format!("{}\n", yaml.trim()))
         .map_err(|cause| Error::invalid(format!("cannot draft a contract: {cause}")))
 }
 

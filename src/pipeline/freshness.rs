@@ -21,9 +21,16 @@ fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
         .iter()
         .map(|load| Stamp::local(load.arrived_at, feed.rules.timezone).days_after(load.stamp))
         .collect();
-    (1..=7)
-        .find(|lag| lags.len() >= 3 && lags.iter().filter(|known| *known == lag).count() * 2 > lags.len())
-        .unwrap_or(0)
+    // One or two loads may just have been late, or copied in, unless their files were there on time the next day.
+    let was_on_time = |load: &Load| {
+        let day_after = to_utc(load.stamp.end().time(), feed.rules.timezone);
+        let due = feed.due.as_ref().and_then(|due| due.next_after(day_after, feed.rules.timezone));
+        load.arrived_at < load.recorded_at && due.is_some_and(|due| load.arrived_at <= due + feed.grace)
+    };
+    if lags.len() < 3 {
+        return i64::from(lags.iter().all(|&lag| lag == 1) && loads.iter().all(was_on_time));
+    }
+    (1..=7).find(|lag| lags.iter().filter(|known| *known == lag).count() * 2 > lags.len()).unwrap_or(0)
 }
 
 /// What was due up to `excused` has been dismissed.

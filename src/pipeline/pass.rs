@@ -140,12 +140,10 @@ impl FeedPass<'_> {
         let unseen = grouped.loads.into_iter().filter(|candidate| !seen.contains(&candidate.signature(feed)));
         let (ready, unsettled): (Vec<_>, Vec<_>) =
             unseen.partition(|candidate| source::settled(candidate, feed.settle));
-        for candidate in unsettled
-            .into_iter()
-            .chain(grouped.waiting.into_iter().filter(|candidate| !seen.contains(&candidate.signature(feed))))
-        {
-            self.remarks
-                .push(format!("{} is still being written, and waits for the next pass", candidate.parts[0].name));
+        let unsettled = unsettled.into_iter().map(|candidate| (candidate, source::BEING_WRITTEN.to_owned()));
+        let incomplete = grouped.waiting.into_iter().filter(|waiting| !seen.contains(&waiting.0.signature(feed)));
+        for (candidate, why) in unsettled.chain(incomplete) {
+            self.remarks.push(format!("{} {why}, and waits for the next pass", candidate.parts[0].name));
             self.waiting.push(candidate.instance);
         }
         Ok(ready)
@@ -215,6 +213,7 @@ impl FeedPass<'_> {
         if self.progress.should_stop() {
             return Ok(());
         }
+        self.desk.unknown_columns()?.into_iter().try_for_each(|remark| self.remark_once(remark))?;
         self.desk.note_late_loads(&self.waiting)?;
         self.desk.prune()?;
         self.desk.reconcile_latest()

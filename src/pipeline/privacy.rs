@@ -1,6 +1,9 @@
 //! Keeping personal values out of the store when they move, and purging a column that is marked late.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use super::Desk;
 use crate::{
@@ -119,7 +122,7 @@ fn redact_mark(mark: &mut Mark, names: &[String]) {
 impl Desk<'_> {
     /// Purges what is stored of each column that has been marked personal since the last look.
     pub fn purge(&mut self) -> Result<()> {
-        let (feed, ledger, now) = (self.feed, self.context.ledger, self.context.now);
+        let (feed, ledger) = (self.feed, self.context.ledger);
         let setting = format!("personal columns of {}", feed.name);
         let marked: Vec<&String> =
             feed.rules.columns.iter().filter(|(_, rules)| rules.personal == Some(true)).map(|(name, _)| name).collect();
@@ -129,6 +132,7 @@ impl Desk<'_> {
         if names.is_empty() && known.len() == marked.len() {
             return Ok(());
         }
+        let mut purged = BTreeSet::new();
         let had_loads = self.write(|desk| {
             let mut replaced = ledger.replaced_loads(&feed.name)?;
             let book = &mut desk.book;
@@ -137,13 +141,7 @@ impl Desk<'_> {
                 let renames = book.loads.values().flatten().flat_map(|load| load.judgement.roots.pairs());
                 let aliases: Vec<String> =
                     renames.filter(|pair| pair.iter().any(|name| names.contains(name))).flatten().cloned().collect();
-                names = names
-                    .iter()
-                    .cloned()
-                    .chain(aliases)
-                    .collect::<std::collections::BTreeSet<_>>()
-                    .into_iter()
-                    .collect();
+                names = names.iter().cloned().chain(aliases).collect::<BTreeSet<_>>().into_iter().collect();
             }
             let said_before = book.changes(&feed.name, "", &[], 0);
             for Load { id, own, judgement, .. } in book
@@ -155,6 +153,9 @@ impl Desk<'_> {
             {
                 let mut profile = ledger.profile(*id)?;
                 let kept: Vec<usize> = names.iter().filter_map(|name| profile.position(name)).collect();
+                let with_values =
+                    kept.iter().map(|&at| &profile.columns[at]).filter(|column| column.withheld.is_none());
+                purged.extend(with_values.map(|column| column.name.clone()));
                 kept.into_iter().for_each(|at| profile.withhold(at, Withheld::Personal));
                 profile.drop_sketches();
                 ledger.put_profile(*id, &profile)?;
@@ -197,8 +198,10 @@ impl Desk<'_> {
             Ok(had_loads)
         })?;
         if had_loads {
-            tracing::warn!(%now, "feed {}: purged the stored values of {}", feed.name, names.join(", "));
             ledger.scrub()?;
+        }
+        if !purged.is_empty() {
+            tracing::warn!("feed {}: purged the stored values of {}", feed.name, Vec::from_iter(purged).join(", "));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::{
     model::{Class, Error, FeedRules, Finding, Kind, Report, Result, Stamp, Verdict},
     profile::{Key, Options, Profile},
     read::{Input, Job, ReadSettings, is_scratch_file},
-    source::{self, Candidate, Part},
+    source::{self, Candidate, Grouped, Part},
 };
 
 /// Roles and witnesses are learned afresh when the timeline reaches these lengths.
@@ -79,8 +79,8 @@ pub fn guess_pattern(files: &[Part]) -> Option<String> {
     Some(if ends_alike { pattern.clone() } else { format!("{before}{{date}}*") })
 }
 
-/// The loads at a folder or a glob, the pattern that finds them, and the files that it leaves out.
-pub fn discover(path: &str) -> Result<(String, Vec<Candidate>, Vec<Part>)> {
+/// The pattern that the files at a folder or a glob follow, and their loads.
+pub fn discover(path: &str) -> Result<(String, Grouped)> {
     let visible = |files: Vec<Part>| {
         files
             .into_iter()
@@ -109,7 +109,7 @@ pub fn discover(path: &str) -> Result<(String, Vec<Candidate>, Vec<Part>)> {
     if grouped.loads.is_empty() {
         return Err(Error::invalid(format!("no file matches {whole}")));
     }
-    Ok((whole, grouped.loads, grouped.unmatched))
+    Ok((whole, grouped))
 }
 
 pub fn scan(loads: &[Candidate], settings: &ReadSettings, progress: &dyn Progress) -> Result<Vec<Report>> {

@@ -67,7 +67,8 @@ impl Reading {
         }
         // Street addresses and telephone numbers are the common cases here, and are ruled out cheaply.
         let could_be_number = if last.is_ascii_alphabetic() {
-            text.ends_with(b"CHF") || text.ends_with(b"kr")
+            text.ends_with(b"CHF")
+                || matches!(text, [.., b'k', b'r'] | [.., b'0'..=b'9' | b')', b' ', b'A'..=b'Z', _, _])
         } else {
             !text.windows(3).any(|run| run[1] == b'-' && run[0].is_ascii_digit())
         };
@@ -87,6 +88,10 @@ impl Reading {
             if is_null_word(text) {
                 return Parsed::NullWord;
             }
+        }
+        let could_have_code = matches!(text, [_, _, b'A'..=b'Z', b' ', b'0'..=b'9' | b'-' | b'(', ..]);
+        if could_have_code && let Some(number) = number::parse(text, self.decimal) {
+            return Parsed::Number(number);
         }
         if matches!(text, [_, b'$', ..] | [b'U', b'S', b'$', ..] | [b'C', b'H', b'F', ..] | [b'k', b'r', b' ', ..]) {
             return number::parse(text, self.decimal).map_or(Parsed::Text, Parsed::Number);

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::wording::among;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Decimal {
     #[default]
@@ -28,6 +30,7 @@ pub struct Number {
 
 const POWERS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const SIGNS: [&str; 14] = ["US$", "R$", "A$", "C$", "$", "€", "£", "¥", "₹", "₩", "₽", "CHF", "kr", "zł"];
+const CODES: &str = "USD EUR GBP JPY CNY CAD AUD NZD SEK NOK DKK PLN CZK HUF BRL MXN INR ZAR SGD HKD KRW TRY AED";
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
 
 /// The common case, with no allocation: a sign, up to 15 digits and one decimal mark.
@@ -76,7 +79,11 @@ fn parse_dressed(text: &str, decimal: Decimal) -> Option<Number> {
             (body, negative) = (unsigned.trim(), true);
         }
         if before.is_empty() && after.is_empty() {
-            if let Some(sign) = SIGNS.iter().find(|sign| body.starts_with(**sign)) {
+            if let Some((code, amount)) = body.split_once(' ').filter(|parts| among(parts.0, CODES)) {
+                (before, body) = (code, amount.trim_start());
+            } else if let Some((amount, code)) = body.rsplit_once(' ').filter(|parts| among(parts.1, CODES)) {
+                (after, body) = (code, amount.trim_end());
+            } else if let Some(sign) = SIGNS.iter().find(|sign| body.starts_with(**sign)) {
                 (before, body) = (sign, body[sign.len()..].trim_start());
             } else if let Some(sign) = SIGNS.iter().chain(&["%"]).find(|sign| body.ends_with(**sign)) {
                 (after, body) = (sign, body[..body.len() - sign.len()].trim_end());
@@ -144,6 +151,10 @@ mod tests {
             ("1\u{202f}234,5", Comma, Some(1234.5)),
             ("12,34,567", Point, Some(1_234_567.0)),
             ("($1,200.00)", Point, Some(-1200.0)),
+            ("-1.234,50 EUR", Comma, Some(-1234.5)),
+            ("USD 12.00", Point, Some(12.0)),
+            ("USD100", Point, None),
+            ("12 PCS", Point, None),
             ("$-3", Point, Some(-3.0)),
             ("45.10-", Point, Some(-45.1)),
             ("1.5E+3", Point, Some(1500.0)),

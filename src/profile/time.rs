@@ -108,7 +108,10 @@ impl Cursor<'_> {
     #[inline]
     fn date(&mut self, order: DateOrder) -> Option<(u32, u32, u32)> {
         let Some((first, width)) = self.digits(4) else { return self.date_from_name(order) };
-        let mark = self.take(b"-/. ")?;
+        let is_ordinal = width <= 2 && self.ordinal();
+        let Some(mark) = self.take(b"-/. ") else {
+            return self.date_without_marks(first).filter(|_| width == 2 && !is_ordinal);
+        };
         if width == 4 && mark != b' ' {
             let month = self.digits(2)?.0;
             self.take(&[mark])?;
@@ -137,6 +140,21 @@ impl Cursor<'_> {
         Some(if day_first { (year, second, first) } else { (year, first, second) })
     }
 
+    fn ordinal(&mut self) -> bool {
+        let rest = [b"st", b"nd", b"rd", b"th"].into_iter().find_map(|ending| self.rest.strip_prefix(ending));
+        self.rest = rest.unwrap_or(self.rest);
+        rest.is_some()
+    }
+
+    /// `05JAN2026`, as SAS and Stata write it.
+    #[cold]
+    fn date_without_marks(&mut self, day: u32) -> Option<(u32, u32, u32)> {
+        let month = self.name(&MONTHS)?;
+        let (year, symbol) = self.year()?;
+        self.note(&[b'd', b'b', symbol]);
+        Some((year, month, day))
+    }
+
     #[cold]
     fn date_from_name(&mut self, order: DateOrder) -> Option<(u32, u32, u32)> {
         if self.form == 0 && self.name(&WEEKDAYS).is_some() {
@@ -148,6 +166,7 @@ impl Cursor<'_> {
         let month = self.name(&MONTHS)?;
         self.take(b" -")?;
         let day = self.digits(2)?.0;
+        self.ordinal();
         self.take(b",");
         self.take(b" -")?;
         let (year, symbol) = self.year()?;
@@ -256,7 +275,7 @@ pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
     let mut seconds = days * 86_400;
     if has_time {
         cursor.take(b",");
-        let mark = cursor.take(b"T ")?;
+        let mark = cursor.take(b"T :")?;
         cursor.note(&[mark]);
         seconds += cursor.clock()? - cursor.zone()?;
     }
@@ -288,6 +307,9 @@ mod tests {
             ("03/04/26 1:05 PM", DayFirst, Some("2026-04-03 13:05:00")),
             ("4.3.2026", MonthFirst, Some("2026-03-04 00:00:00")),
             ("04-Mar-26", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("04MAR2026:10:20:30", MonthFirst, Some("2026-03-04 10:20:30")),
+            ("4th March 2026", MonthFirst, Some("2026-03-04 00:00:00")),
+            ("March 1st, 2026", MonthFirst, Some("2026-03-01 00:00:00")),
             ("March 4, 2026", DayFirst, Some("2026-03-04 00:00:00")),
             ("Wed, 04 Mar 2026 10:00:00 GMT", DayFirst, Some("2026-03-04 10:00:00")),
             ("2026-03-04T10:00:00.250+05:30", DayFirst, Some("2026-03-04 04:30:00")),

@@ -18,10 +18,14 @@ use super::{
     limits::{self, Meter, Metered},
     text::{Pieces, into_utf8},
 };
-use crate::profile::{Source, personal};
+use crate::{
+    model::wording::{among, name_words},
+    profile::{Source, personal},
+};
 
 /// The members under which an API wraps its records.
 const WRAPPERS: [&str; 7] = ["data", "results", "records", "rows", "items", "value", "features"];
+const PAGING_WORDS: &str = "count page pages paging pagination offset limit next cursor more meta links etag request";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JsonType {
@@ -246,8 +250,9 @@ fn is_lines(head: &str) -> bool {
     let wraps = |line: &str| {
         let start: String = line.chars().filter(|c| !c.is_whitespace()).take(4096).collect();
         let at = WRAPPERS.iter().filter_map(|name| start.find(&format!("\"{name}\":[{{"))).min();
-        // A record of its own, such as an order with its items, has more before them than paging does.
-        at.is_some_and(|at| !start[at..].starts_with("\"items") || at == 1)
+        // An order with its items is a record of its own, and has an id where an envelope has paging.
+        let has = |at: usize, words: &str| name_words(&start[..at]).iter().any(|word| among(word, words));
+        at.is_some_and(|at| !start[at..].starts_with("\"items") || !has(at, "id") || has(at, PAGING_WORDS))
     };
     match lines.as_slice() {
         [only] => starts_record(only) && !wraps(only),

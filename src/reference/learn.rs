@@ -72,7 +72,7 @@ pub fn identities(table: Table<'_>, by: &[String]) -> Option<Vec<Option<u64>>> {
 }
 
 /// Pairs of rows, one in each sample, that agree on `by`.
-fn matched_rows(before: Table<'_>, after: Table<'_>, by: &[String]) -> Vec<(usize, usize)> {
+pub fn matched_rows(before: Table<'_>, after: Table<'_>, by: &[String]) -> Vec<(usize, usize)> {
     let (Some(old), Some(new)) = (identities(before, by), identities(after, by)) else { return Vec::new() };
     let old: HashMap<u64, usize> =
         old.into_iter().zip(0..).filter_map(|(identity, row)| Some((identity?, row))).collect();

@@ -3,16 +3,18 @@
 mod learn;
 mod relation;
 mod roles;
+mod turnover;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-pub use learn::{Learned, LearnedColumn, identities, key_overlap};
+pub use learn::{Learned, LearnedColumn, identities, key_overlap, matched_rows};
 pub use relation::{Relation, Table, Trial};
-pub use roles::{Turnover, infer_role, is_amount, is_money};
+pub use roles::{infer_role, is_amount, is_money};
 use serde::{Deserialize, Serialize};
+pub use turnover::Turnover;
 
 use crate::{
     model::{FeedRules, Finding, Stamp},

@@ -1,59 +1,22 @@
 //! Telling what a column is for from how its values come and go.
 
 use chrono::Datelike;
-use hashbrown::HashMap;
 
+use super::Turnover;
 use crate::{
     model::{
         ColumnType, Role, Stamp,
         wording::{among, name_words},
     },
     profile::{Column, Withheld, time},
-    sketch::stats::{median, ratio, share},
+    sketch::stats::{median, ratio},
 };
 
+/// A list this short stays one of codes, however its members have changed.
+const LONGEST_WITHOUT_CHURN: usize = 12;
 const LABEL_WORDS: &str = "id code cd key sku zip postcode postal uid uuid ref";
 const CODE_WORDS: &str = "type status class category flag kind group tier reason method";
 const CALENDAR_WORDS: &str = "year yr month mon week wk weekday dow day quarter qtr season period date yday wday";
-
-/// How a column's values have come and gone over some loads.
-#[derive(Debug, Default)]
-pub struct Turnover<'a> {
-    /// For each value, the first load that had it, its count there, and how many loads had it.
-    pub values: HashMap<&'a str, (usize, u64, usize)>,
-    /// For each load, the count of the largest value that was new in it.
-    pub newcomers: Vec<u64>,
-}
-
-impl<'a> Turnover<'a> {
-    pub fn of(columns: &[&'a Column], column_type: ColumnType) -> Self {
-        let mut values: HashMap<&str, (usize, u64, usize)> = HashMap::new();
-        for (load, column) in columns.iter().enumerate() {
-            column
-                .values_as(column_type)
-                .for_each(|(text, count)| values.entry(text).or_insert((load, count, 0)).2 += 1);
-        }
-        // At the start everything is new. There, only a value that never came back counts.
-        let settled = (columns.len() / 4).max(1);
-        let mut newcomers = vec![0; columns.len()];
-        for &(first, count, loads) in values.values() {
-            if first >= settled || (loads == 1 && columns.len() > 2) {
-                newcomers[first] = newcomers[first].max(count);
-            }
-        }
-        Self { values, newcomers }
-    }
-
-    /// The share of loads that brought a new value.
-    pub fn rate(&self) -> f64 {
-        share(self.newcomers.iter().filter(|&&count| count > 0).count(), self.newcomers.len())
-    }
-
-    /// Whether even the rarest value is in nearly every load, so that the list has no unseen tail.
-    pub fn is_closed(&self) -> bool {
-        self.values.values().all(|&(_, _, loads)| loads * 10 >= self.newcomers.len() * 9)
-    }
-}
 
 /// Whether the name says that the column holds money.
 pub fn is_money(name: &str) -> bool {
@@ -84,6 +47,11 @@ fn is_date_part(value: f64, stamp: Stamp, part: usize) -> bool {
 }
 
 fn is_calendar(words: &[String], column_type: ColumnType, loads: &[(Stamp, &Column)]) -> bool {
+    // A monthly load has many days, and where in the month they lie is no level.
+    let is_small = |load: &(Stamp, &Column)| load.1.tally.numbers.is_some_and(|n| n.min >= 1.0 && n.max <= 31.0);
+    if column_type == ColumnType::Integer && words == ["day"] && loads.iter().all(is_small) {
+        return true;
+    }
     let tops: Vec<(Stamp, &str)> = loads
         .iter()
         .filter(|(_, column)| column.distinct <= 3)
@@ -170,5 +138,7 @@ pub fn infer_role(name: &str, column_type: ColumnType, loads: &[(Stamp, &Column)
     let singles =
         typical(&|column| ratio(column.values.iter().filter(|value| value.1 == 1).count() as u64, column.rows()));
     let is_open = if columns.len() < 4 { singles > 0.02 && turnover.values.len() > 20 } else { turnover.rate() > 0.3 };
-    if is_open { Role::Entity } else { Role::Code }
+    // Staff and products are on every load for a time, and still come and go.
+    let has_churn = turnover.values.len() > LONGEST_WITHOUT_CHURN && turnover.churn.is_some();
+    if is_open || has_churn { Role::Entity } else { Role::Code }
 }

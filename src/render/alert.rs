@@ -54,8 +54,14 @@ impl Item {
     }
 
     fn commands(&self) -> Vec<String> {
+        let has = |kind: Kind| self.findings.iter().any(|finding| finding.kind == kind);
+        let acceptance = match (has(Kind::Late), has(Kind::RuleViolated)) {
+            (true, _) => "real, and no more loads are expected",
+            (_, true) => "real, and the new normal; edit the contract too",
+            _ => "real, and the new normal",
+        };
         let choices = [
-            ("accept", "real, and the new normal"),
+            ("accept", acceptance),
             ("reject", "real, and the vendor must undo it"),
             ("dismiss", "not the vendor's doing"),
         ];
@@ -101,7 +107,7 @@ impl Alert {
             reminder: true,
             findings: change.findings().into_iter().cloned().collect(),
         }));
-        items.sort_by_key(|item| (item.reminder, std::cmp::Reverse(item.severity), item.date));
+        items.sort_by_key(|item| (std::cmp::Reverse(item.severity), item.reminder, item.date));
         let withdrawn: Vec<Finding> = news.iter().flat_map(|news| news.withdrawn.clone()).collect();
         let (label, what) = match items.first() {
             None => ("withdrawn".to_owned(), counted(withdrawn.len(), "earlier finding")),

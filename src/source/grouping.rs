@@ -14,12 +14,14 @@ use crate::{
     read::is_scratch_file,
 };
 
+pub const BEING_WRITTEN: &str = "is still being written";
+
 #[derive(Debug, Default)]
 pub struct Grouped {
     /// In date order.
     pub loads: Vec<Candidate>,
-    /// Loads that an upload or a lock file says are not ready.
-    pub waiting: Vec<Candidate>,
+    /// Loads that an upload or a lock file says are not ready, each with what it waits for.
+    pub waiting: Vec<(Candidate, String)>,
     pub unmatched: Vec<Part>,
     pub remarks: Vec<String>,
 }
@@ -29,19 +31,27 @@ fn file_name(part: &Part) -> &str {
 }
 
 /// Whether the names only count up, as `part-0` and `part-1` do, and `v1` and `v2` do not.
-fn are_parts(files: &[Part]) -> bool {
+/// In a folder that is itself the load, any names will do.
+fn are_parts(files: &[Part], pattern: &PathPattern) -> bool {
     let stem = |part: &Part| part.name.chars().filter(|c| !c.is_ascii_digit()).collect::<String>();
     let has_word = |part: &Part, words: &str| name_words(file_name(part)).iter().any(|word| among(word, words));
     let is_version = |part: &Part| {
         has_word(part, "v ver version rev copy retry resend fix fixed corrected final") || part.name.contains('(')
     };
     let is_named_part = |part: &Part| has_word(part, "part chunk shard segment");
+    let (folder, ending) = (files[0].location.parent(), files[0].location.extension());
+    let fills_folder = |part: &Part| {
+        (part.location.parent(), part.location.extension()) == (folder, ending)
+            && pattern.matched(&part.name).is_some_and(|matched| matched.is_in_folder)
+    };
     !files.iter().any(is_version)
-        && (files.iter().all(is_named_part) || files.iter().all(|part| stem(part) == stem(&files[0])))
+        && (files.iter().all(is_named_part)
+            || files.iter().all(fills_folder)
+            || files.iter().all(|part| stem(part) == stem(&files[0])))
 }
 
-/// Whether names such as `1of3` say that more parts are to come.
-fn lacks_parts(files: &[Part]) -> bool {
+/// How many parts there are to be, where names such as `1of3` say that more are to come.
+fn parts_to_come(files: &[Part]) -> Option<usize> {
     let expected = |part: &Part| {
         let name = file_name(part).to_lowercase().replace(['-', '_'], "");
         let at = name
@@ -50,7 +60,7 @@ fn lacks_parts(files: &[Part]) -> bool {
             .find(|&at| name[..at].ends_with(|c: char| c.is_ascii_digit()))?;
         name[at + 2..].split(|c: char| !c.is_ascii_digit()).next()?.parse::<usize>().ok()
     };
-    files.iter().filter_map(expected).any(|expected| files.len() < expected && expected < 10_000)
+    files.iter().filter_map(expected).find(|&expected| files.len() < expected && expected < 10_000)
 }
 
 pub fn group(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Grouped {
@@ -75,11 +85,14 @@ pub fn group(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Grouped {
     for ((stamp, instance), mut parts) in by_load {
         let load = |stamp: Stamp, parts: Vec<Part>| Candidate { instance: instance.clone(), stamp, parts };
         let is_named_part = |part: &Part| name_words(&part.name).iter().any(|word| word == "part");
-        let is_one_load =
-            parts.len() == 1 || (are_parts(&parts) && (pattern.has_dates() || parts.iter().all(is_named_part)));
+        let is_one_load = parts.len() == 1
+            || (are_parts(&parts, pattern) && (pattern.has_dates() || parts.iter().all(is_named_part)));
         let is_announced = busy_loads.iter().any(|busy| busy.stamp == Some(stamp) && busy.instance == instance);
-        if is_announced || lacks_parts(&parts) || parts.iter().any(|part| being_written.contains(part.name.as_str())) {
-            grouped.waiting.push(load(stamp, parts));
+        let is_written = is_announced || parts.iter().any(|part| being_written.contains(part.name.as_str()));
+        let lacking =
+            parts_to_come(&parts).map(|all| format!("is of a load with only {} of its {all} parts", parts.len()));
+        if let Some(why) = lacking.or(is_written.then(|| BEING_WRITTEN.to_owned())) {
+            grouped.waiting.push((load(stamp, parts), why));
             continue;
         } else if is_one_load {
             grouped.loads.push(load(stamp, parts));

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 pub use folder::{files_below, local_parts, settled};
-pub use grouping::group;
+pub use grouping::{BEING_WRITTEN, Grouped, group};
 
 use crate::{
     config::{Feed, Origin},

@@ -108,6 +108,8 @@ fn an_invalid_contract_gets_its_file_line_and_cause() {
     for (old, new, line, cause) in [
         ("logicalType: number", "logicalType: money", 21, "money"),
         ("required:", "requird:", 16, "required"),
+        ("unit: percent", "units: percent", 24, "\"unit\""),
+        ("latency", "latncy", 9, "\"latency\""),
         ("'^B[0-9]+$'", "'('", 16, "pattern"),
         ("v3.1.0", "v2.2.0", 1, "3.0 or 3.1"),
     ] {
@@ -194,4 +196,21 @@ fn bounds_go_by_the_whole_columns_spelling() {
     };
     assert_eq!(alarms(&check("01/04/2026;2,250").json()), [""; 0]);
     assert_eq!(alarms(&check("05/02/2026;2.250").json()), ["rule_violated day", "rule_violated kg"]);
+}
+
+#[test]
+fn a_recode_that_breaks_the_contract_is_one_change_however_often_it_is_reviewed() {
+    for verb in ["accept", "dismiss"] {
+        let site = Site::approved(FEED, 10, Export::small);
+        site.write("orders.yaml", site.run("contract export feed").out);
+        site.write("semdrift.toml", format!("{FEED}contract = \"orders.yaml\"\n"));
+        let recoded = |day: u32| alarms(&site.check(day, &Export::small(day).recode("reg_type", "COMP", "CX")));
+        assert_eq!(recoded(10), ["category_recoded reg_type", "rule_violated reg_type"]);
+        for day in 11..13 {
+            assert!(site.run(&format!("changes {verb} 1 --by ops")).out.contains("The contract still stands"));
+            assert_eq!(recoded(day), ["rule_violated reg_type"]);
+        }
+        let changes = site.changes();
+        assert_eq!((changes.len(), text(&changes[0]["summary"])), (1, "In reg_type, COMP became CX"));
+    }
 }

@@ -78,6 +78,9 @@ fn one_message_says_what_changed_and_how_to_settle_it() {
         site.pass(day);
         assert_eq!(inbox.lock().unwrap().mails.len(), mails, "a reminder comes after a week; day {day}");
     }
+    site.pass(30);
+    let (_, mail) = inbox.lock().unwrap().mails.pop().unwrap();
+    assert!(mail.contains("[semdrift] reminder:") && mail.contains("WARN: late"), "a stop leads a warning: {mail}");
     assert_eq!(site.run("alerts test").code, 0);
 }
 

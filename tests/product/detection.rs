@@ -302,3 +302,16 @@ fn half_a_cumulative_export_does_not_end_a_change_in_its_new_rows() {
         (vec!["category_recoded reg_type".to_owned()], &json!(false))
     );
 }
+
+#[test]
+fn a_new_unit_that_reverses_an_order_is_no_swap() {
+    let export = |day| {
+        Export::of("shares,likes", day, 60, |random, _| {
+            let shares = (7.0 + 0.5 * bell(random)).exp();
+            [shares, shares * random.random_range(2.0..6.0)].map(|count| format!("{count:.0}")).into()
+        })
+    };
+    let site = Site::approved(FEED, 14, export);
+    assert_factor(&site.dry_run(14, &export(14).rescale("shares", 100.0, 0.0)), "shares", 100.0, 0.001);
+    assert_eq!(alarms(&site.dry_run(14, &export(14).swap("shares", "likes"))), ["columns_swapped shares"]);
+}

@@ -75,7 +75,7 @@ fn a_full_disk_is_a_clear_error_and_no_damage() {
 fn a_damaged_or_newer_store_is_left_as_it_is_and_a_backup_restores() {
     let site = Site::approved(FEED, 5, Export::small);
     let (store, before) = (site.path("semdrift.db"), ledger(&site));
-    assert_eq!(site.run("backup copy.db").code, 0);
+    assert_eq!(["copy.db", "copy.db", "semdrift.toml"].map(|to| site.run(&format!("backup {to}")).code), [0, 0, 2]);
     let sound = fs::read(&store).unwrap();
     let newer = [&sound[..63], &[99], &sound[64..]].concat();
     for (content, cause) in [

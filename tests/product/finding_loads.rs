@@ -31,7 +31,7 @@ fn parts_are_one_load_and_strays_are_reported_once() {
         [("2026-01-05", &json!(20)), ("2026-01-06", &json!(10))]
     );
     assert!(
-        ["other.csv matches no feed", "candidates for one date", "still being written"]
+        ["other.csv matches no feed", "candidates for one date", "still being written", "1 of its 2 parts"]
             .iter()
             .all(|remark| first["remarks"].to_string().contains(remark)),
         "{first}"
@@ -125,4 +125,27 @@ fn a_file_that_is_put_back_is_judged_again() {
     assert_eq!(site.pass(8)["latest"][0]["verdict"], "pass");
     fs::rename(site.path("aside"), &file).unwrap();
     assert_eq!(site.pass(8)["latest"][0]["verdict"], "stop");
+}
+
+#[test]
+fn a_dated_folder_is_one_load_unless_it_holds_versions() {
+    let site = Site::new(&FEED.replace("{date}.csv", "{date}"));
+    for (seed, name) in (0..).zip(["05/east.csv", "05/west.csv", "06/east.csv", "06/east_v2.csv"]) {
+        site.write(&format!("in/2026-01-{name}"), Export::sized(seed, 10).csv());
+    }
+    assert_eq!(items(&site.pass(1)["loads"]).iter().map(|load| &load["rows"]).collect::<Vec<_>>(), [20, 10]);
+    assert!(site.run("scan in/{date}").err.contains("candidates for one date"));
+}
+
+#[test]
+fn the_first_export_of_yesterday_is_not_followed_by_a_false_late() {
+    let site = Site::new(&format!("{FEED}due = \"0 6 * * *\"\n"));
+    site.deliver(0, &Export::small(0));
+    let arrival = chrono::DateTime::parse_from_rfc3339(&format!("{}T05:50:00Z", date(1))).unwrap();
+    let file = fs::File::options().write(true).open(site.path(&format!("in/{}.csv", date(0)))).unwrap();
+    file.set_modified(arrival.into()).unwrap();
+    site.pass(1);
+    assert_eq!(site.changes().len(), 0);
+    site.pass(2);
+    assert_eq!(site.changes()[0]["summary"], format!("The load for {} did not come on time", date(1)));
 }

@@ -16,4 +16,5 @@ mod reading;
 mod scorecard;
 mod servers;
 mod site;
+mod unfolding;
 mod usage;

@@ -84,3 +84,11 @@ fn a_list_of_people_keeps_no_values() {
     let ran = Site::new("").pipe("profile - --format json", r#"{"party":[{"first_name":"Quentin"}],"n":1}"#);
     assert!(ran.json()["columns"][0]["withheld"] == "personal" && !ran.out.contains("Quentin"));
 }
+
+#[test]
+fn a_slip_in_a_columns_name_is_named_and_purges_nothing() {
+    let site = Site::approved(FEED, 3, Export::small);
+    site.write("semdrift.toml", format!("{FEED}key = \"idd\"\n[feeds.feed.columns.chanel]\npersonal = true\n"));
+    let said = site.run(&format!("run --now {}", date(2))).err;
+    assert!(said.contains("try \"channel\"") && said.contains("\"idd\"") && !said.contains("purged"), "{said}");
+}

@@ -205,6 +205,23 @@ fn nested_fields_are_dotted_and_absent_is_not_null() {
 }
 
 #[test]
+fn an_envelope_on_one_line_is_unwrapped_and_an_order_with_items_is_not() {
+    for (before, rows) in [("", 2), ("\"total\":2,", 2), ("\"id\":7,\"nextPage\":null,", 2), ("\"order_id\":7,", 1)] {
+        assert_eq!(profile(format!("{{{before}\"items\":[{{\"a\":1}},{{\"a\":2}}]}}"), "")["rows"], rows, "{before}");
+    }
+}
+
+#[test]
+fn an_amount_may_have_a_currency_code_on_either_side() {
+    let found = profile("id,a,b,room\n1,12.50 EUR,USD 3,MAR 12\n2,-4.00 EUR,USD 9,APT 4\n", "");
+    let gist = |column: &Value| json!([column["type"], column["max"].as_f64()]);
+    assert_eq!(
+        items(&found["columns"])[1..].iter().map(gist).collect::<Value>(),
+        json!([["number", 12.5], ["integer", 9.0], ["string", null]])
+    );
+}
+
+#[test]
 fn an_ambiguous_date_names_its_setting_and_follows_the_feed() {
     let ambiguous = "day,n\n03/04/2026,1\n05/04/2026,2\n";
     assert!(text(&profile(ambiguous, "")["notes"][0]["reason"]).contains("read.date_format"));

@@ -5,6 +5,7 @@
 
 mod pairing;
 mod roster;
+mod takeover;
 
 use roster::{Fresh, Gone, Roster};
 
@@ -33,8 +34,8 @@ const SHORT_LIST: usize = 30;
 #[derive(Default)]
 pub struct Codes {
     pub recoded: Vec<Finding>,
-    /// Each recode only changes case or punctuation.
-    pub are_respellings: bool,
+    /// The recodes only change case or punctuation, in a list too long to name them all.
+    pub is_long_list_respelled: bool,
     pub others: Vec<Finding>,
     /// New values on too few rows to tell from the column's usual newcomers.
     pub unjudged: usize,
@@ -51,8 +52,19 @@ fn has_codes(view: &View<'_>) -> bool {
         }
 }
 
+/// The history is held in accepted codes, so evidence from it says when it counts a code's forerunner.
+fn forerunner(view: &View<'_>, code: &str) -> String {
+    let accepted = view.scene.reference.accepted.iter().filter(|mark| mark.roots == [view.root]);
+    let recode = accepted.map(|mark| &mark.finding).rfind(|finding| finding.to.as_deref() == Some(code));
+    let earlier = recode.filter(|finding| finding.kind == Kind::CategoryRecoded).and_then(|f| f.from.as_deref());
+    earlier
+        .map(|earlier| format!(" (the history counts the earlier {} as {})", value(earlier), value(code)))
+        .unwrap_or_default()
+}
+
 fn recoded(view: &View<'_>, from: &str, to: &str, evidence: &str) -> Finding {
-    let finding = view.finding(Kind::CategoryRecoded, format!("{} became {}: {evidence}", value(from), value(to)));
+    let message = format!("{} became {}: {evidence}{}", value(from), value(to), forerunner(view, from));
+    let finding = view.finding(Kind::CategoryRecoded, message);
     finding.was(from).became(to).on_rows(view.now.values.count(to))
 }
 
@@ -93,6 +105,7 @@ fn appeared(
                 && !view.is_young()
         }
         _ if roster.is_census => true,
+        _ if turnover.is_churn(share) && !new.is_alien && origin.is_none() => false,
         _ if !is_no_accident || (is_new_entity && !is_short) => false,
         _ if is_short
             && (turnover.is_closed() && (!view.is_young() || share >= 0.01)
@@ -145,16 +158,22 @@ fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &
         Role::Measure => 1e-6,
         _ => 1e-3 / values.clamp(3, 100) as f64,
     };
-    let is_certain = roster.is_census || (old.chance < limit && !has_left);
+    let is_certain = roster.is_census || (old.chance < limit && !has_left && !roster.turnover.is_churn(old.usual));
     let message = format!(
-        "{} is gone: it was {} of rows in {}, so about {} were expected",
+        "{} is gone: it was {} of rows in {}, so about {} were expected{}",
         value(old.text),
         percent(old.usual),
         counted(old.loads, "load"),
-        count(expected.round() as u64)
+        count(expected.round() as u64),
+        forerunner(view, old.text)
     );
     (is_certain && !view.is_borrowed())
         .then(|| view.finding(Kind::CategoryVanished, message).was(old.text).on_rows(expected as u64))
+}
+
+fn is_reviewed(view: &View<'_>, code: &str) -> bool {
+    let reference = view.scene.reference;
+    reference.accepted.iter().chain(&reference.dismissed).any(|mark| mark.finding.to.as_deref() == Some(code))
 }
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
@@ -164,10 +183,6 @@ fn crept_in(view: &View<'_>) -> Option<Finding> {
         .codes
         .as_ref()
         .filter(|codes| view.role == Role::Code && codes.len() <= SHORT_LIST && codes.len() > 1)?;
-    let reference = view.scene.reference;
-    let is_reviewed = |text: &str| {
-        reference.accepted.iter().chain(&reference.dismissed).any(|mark| mark.finding.to.as_deref() == Some(text))
-    };
     let has_grown = |&(text, rows): &(&str, u64)| {
         let largest = || {
             highest(view.rates(|column| column.values.count(text)).iter().map(|&(rows, filled)| ratio(rows, filled)))
@@ -175,7 +190,7 @@ fn crept_in(view: &View<'_>) -> Option<Finding> {
         rows >= 20
             && rows * 20 >= view.filled()
             && !approved.contains(text)
-            && !is_reviewed(text)
+            && !is_reviewed(view, text)
             && largest() > 0.0
             && largest() < 0.05
     };
@@ -200,6 +215,15 @@ fn strayed_in(view: &View<'_>) -> Option<Finding> {
 }
 
 pub fn detect(view: &View<'_>) -> Codes {
+    let mut codes = in_this_load(view);
+    if let Some(recode) = (codes.recoded.is_empty() && has_codes(view)).then(|| takeover::detect(view)).flatten() {
+        codes.others.retain(|other| !other.foreshadows(&recode));
+        codes.recoded.push(recode);
+    }
+    codes
+}
+
+fn in_this_load(view: &View<'_>) -> Codes {
     let Some(roster) = has_codes(view).then(|| Roster::of(view)).flatten() else {
         let found = if has_codes(view) { crept_in(view) } else { strayed_in(view) };
         return Codes { others: found.into_iter().collect(), ..Codes::default() };
@@ -235,9 +259,10 @@ pub fn detect(view: &View<'_>) -> Codes {
         if view.role == Role::Code { arrivals.iter().filter(|arrival| arrival.is_none()).count() } else { 0 };
 
     pairs.sort_by_key(|pair| u64::MAX - view.now.values.count(pair.to));
-    let are_respellings = pairs.iter().all(|pair| pair.is_respelling) && folded.is_empty();
+    let is_long = pairs.len() > 20 || (is_wholesale && roster.turnover.values.len() > SHORT_LIST);
+    let is_long_list_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && folded.is_empty();
     folded.splice(0..0, pairs.iter().map(|pair| recoded(view, pair.from, pair.to, &pair.evidence)));
     folded.truncate(MOST_RECODES);
     let others = arrivals.into_iter().flatten().take(MOST_OTHERS).chain(departures.into_iter().take(MOST_OTHERS));
-    Codes { recoded: folded, are_respellings, others: others.chain(crept_in(view)).collect(), unjudged }
+    Codes { recoded: folded, is_long_list_respelled, others: others.chain(crept_in(view)).collect(), unjudged }
 }

@@ -1,6 +1,6 @@
 //! Which new code took the place of which old one.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::roster::{Fresh, Gone, Roster};
 use crate::{
@@ -141,8 +141,17 @@ pub fn pairs<'a>(
             && !view.is_young()
             && votes.into_iter().any(|vote| vote.is_clear() && vote.rows >= 3)
     };
-    let fresh: Vec<&Fresh<'a>> =
-        roster.fresh.iter().filter(|new| pairs.iter().all(|pair| pair.to != new.text) && !is_witnessed(new)).collect();
+    // Nor where a list is being respelled, and the new value is a known one in the new spelling.
+    let spellings: HashSet<String> = match pairs.iter().filter(|pair| pair.is_respelling).count() {
+        0 | 1 => HashSet::new(),
+        _ => roster.turnover.values.keys().map(|known| bare(known)).collect(),
+    };
+    let is_respelled_throughout =
+        is_wholesale && spellings.len() > super::SHORT_LIST && pairs.len() * 2 > roster.fresh.len();
+    let is_unpaired = |new: &&Fresh<'_>| pairs.iter().all(|pair| pair.to != new.text) && !is_witnessed(new);
+    let is_stranger =
+        |new: &&Fresh<'_>| spellings.is_empty() || !(is_respelled_throughout || spellings.contains(&bare(new.text)));
+    let fresh: Vec<&Fresh<'a>> = roster.fresh.iter().filter(is_unpaired).filter(is_stranger).collect();
     let is_telling = |old: &Gone<'_>, new: &Fresh<'_>| {
         let chance = old.chance
             * new.chance
@@ -150,9 +159,12 @@ pub fn pairs<'a>(
             * if is_new_entity(new.text) { 100.0 } else { 1.0 };
         let is_exact =
             roster.is_census && (old.usual * view.filled() as f64 - new.rows as f64).abs() <= 0.1 * new.rows as f64;
-        let limit = if view.role == Role::Measure { 2e-5 } else { 2e-4 };
+        // A young history does not know a long list's rare values, and among many of those some pair looks telling.
+        let tries = if view.is_young() && !is_wholesale { roster.gone.len().min(roster.fresh.len()).pow(2) } else { 1 };
+        let limit = if view.role == Role::Measure { 2e-5 } else { 2e-4 } / tries as f64;
+        let is_successor = roster.turnover.is_churn(old.usual) && !new.is_alien && !is_wholesale;
         has_its_rows(view, old, new)
-            && (is_exact || (new.rows >= 3 && (chance < limit || (is_wholesale && old.chance < 0.2))))
+            && (is_exact || (new.rows >= 3 && !is_successor && (chance < limit || (is_wholesale && old.chance < 0.2))))
     };
     let mut candidates: Vec<(f64, usize, usize)> = (0..fresh.len())
         .flat_map(|new| (0..gone.len()).map(move |old| (0.0, new, old)))

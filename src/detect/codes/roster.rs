@@ -67,7 +67,7 @@ fn is_settled(view: &View<'_>, turnover: &Turnover<'_>) -> bool {
         .map_or(0.0, |seen| share(seen.column.values.iter().filter(|v| v.1 == 1).count(), seen.column.values.len()));
     let learned = view.scene.reference.learned;
     let members_change = !learned.keys_are_fixed && (!learned.key.is_empty() || view.is_young());
-    let left = turnover.values.values().filter(|&&(first, _, loads)| first + loads < view.past.len()).count();
+    let left = turnover.values.values().filter(|value| value.first + value.loads < view.past.len()).count();
     turnover.rate() <= 0.1
         && left * 10 <= view.past.len()
         && !(members_change && singles > 0.1 && turnover.values.len() > 20)

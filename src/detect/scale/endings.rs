@@ -7,6 +7,7 @@ use super::{
 use crate::{
     detect::{observation::level, view::View},
     model::wording::percent,
+    reference::is_money,
     sketch::stats::{deviation, latest, lowest, median, share},
 };
 
@@ -28,7 +29,10 @@ pub fn detect(view: &View<'_>) -> Option<(Line, String)> {
     let by_chance = share(is_round.iter().filter(|&&round| round).count(), 100);
     let usuals: Vec<f64> = loads.iter().map(|load| roundness(load)).collect();
     let (usual, kept) = (median(&usuals), roundness(&now));
-    if usual < 0.2 + 2.0 * by_chance || kept > 0.55 * lowest(usuals) {
+    // Readings to one decimal place are not round amounts.
+    let were_tenths =
+        view.past.last().is_some_and(|seen| Prices::of(&seen.column).unit() == 0.1) && !is_money(view.name);
+    if were_tenths || usual < 0.2 + 2.0 * by_chance || kept > 0.55 * lowest(usuals) {
         return None;
     }
 

@@ -3,6 +3,7 @@
 
 mod endings;
 mod line;
+mod partial;
 mod recurrence;
 mod units;
 
@@ -101,11 +102,16 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
         return Some(found);
     }
     let by_level = || units::by_level(view).filter(|_| !view.is_borrowed());
-    match recurrence::detect(view) {
+    // Readings recur because they fill their range, so some line always brings yesterday's back.
+    if units::is_temperature(view.name) {
+        return units::by_step(view).or_else(by_level).map(named);
+    }
+    let whole = match recurrence::detect(view) {
         Recurrence::Rescaled(line, evidence, segment) => {
             Some(segment.into_iter().fold(named((line, evidence)), segment::within))
         }
         Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(view)).map(named),
         Recurrence::Silent => units::by_step(view).or_else(|| endings::detect(view)).or_else(by_level).map(named),
-    }
+    };
+    whole.or_else(|| partial::detect(view))
 }

@@ -11,7 +11,7 @@ use crate::{
     },
     model::{
         ColumnType,
-        wording::{among, name_words, number, rounded},
+        wording::{among, name_words, number, percent, rounded},
     },
     profile::Column,
     reference::{is_amount, is_money},
@@ -19,14 +19,21 @@ use crate::{
 };
 
 const POWERS: [f64; 4] = [10.0, 100.0, 1e3, 1e6];
-const TIME_UNITS: [f64; 4] = [60.0, 24.0, 3600.0, 1e3];
-const TIME_WORDS: &str =
-    "time duration sec secs seconds min mins minutes hour hours hrs ms days elapsed delay wait latency";
-/// Days, weeks, dozens, miles, knots, pounds, feet, inches, km/h, gallons, ounces and larger powers.
-const OTHER_UNITS: [f64; 16] = [
-    1440.0, 86_400.0, 7.0, 12.0, 1.609_344, 1.852, 2.204_623, 3.280_84, 2.54, 25.4, 3.6, 3.785_412, 28.349_52,
-    1609.344, 1e4, 1e5,
+/// The words that say what a column measures, and the factors between the units of that.
+const DIMENSIONS: [(&str, &[f64]); 7] = [
+    (
+        "time duration sec secs seconds min mins minutes hour hours hrs ms days elapsed delay wait latency",
+        &[60.0, 24.0, 3600.0, 1e3, 1440.0, 86_400.0, 7.0],
+    ),
+    ("weight mass kg kgs lb lbs oz grams tonnes", &[2.204_623, 1e3, 28.349_52]),
+    ("speed kmh kph mph knots", &[1.609_344, 1.852, 3.6]),
+    ("distance dist km mi miles mileage", &[1.609_344, 1e3, 1.852, 1609.344]),
+    ("height length width depth altitude elevation cm mm ft inches", &[3.280_84, 2.54, 25.4, 12.0]),
+    ("energy wh kwh mwh", &[1e3, 3.6]),
+    ("litres liters gallons", &[3.785_412, 1e3]),
 ];
+/// The rarity of a unit of another dimension than the name gives.
+const FAR_FETCHED: f64 = 6.0;
 const TEMPERATURES: [Line; 4] = [
     Line { factor: 1.8, offset: 32.0 },
     Line { factor: 1.0 / 1.8, offset: -32.0 / 1.8 },
@@ -34,24 +41,38 @@ const TEMPERATURES: [Line; 4] = [
     Line { factor: 1.0, offset: -273.15 },
 ];
 
-fn typical(value: f64) -> String {
+pub fn typical(value: f64) -> String {
     number(rounded(value, 3))
 }
 
 /// Each known unit, with how unlikely it is for a column of this name.
 fn units(name: &str) -> impl Iterator<Item = (f64, f64)> {
-    let is_time = name_words(name).iter().any(|word| among(word, TIME_WORDS));
-    let (of_powers, of_times) = if is_time { (2.0, 0.0) } else { (0.0, 2.0) };
-    let known = POWERS.map(|unit| (unit, of_powers)).into_iter().chain(TIME_UNITS.map(|unit| (unit, of_times)));
+    let words = name_words(name);
+    let is_named = |dimension: &(&str, &[f64])| words.iter().any(|word| among(word, dimension.0));
+    let has_dimension = DIMENSIONS.iter().any(is_named);
+    let rarities = DIMENSIONS.map(|dimension| match (is_named(&dimension), has_dimension) {
+        (true, _) => 0.0,
+        (false, true) => FAR_FETCHED,
+        (false, false) => 2.5,
+    });
+    let of_dimensions = DIMENSIONS.into_iter().zip(rarities);
+    let known = of_dimensions.flat_map(|(dimension, rarity)| dimension.1.iter().map(move |&unit| (unit, rarity)));
+    let powers = POWERS.map(|unit| (unit, if has_dimension { 2.0 } else { 0.0 }));
     let is_counted = is_amount(name);
-    known.chain(OTHER_UNITS.map(|unit| (unit, 2.5))).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
+    known.chain(powers).chain([(1e4, 2.5), (1e5, 2.5)]).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
 }
 
 /// The likeliest of `units` for a move of the logarithm, if any is within what `error` allows.
 fn likeliest(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Option<f64> {
     let scored = units.map(|(unit, rarity)| (unit, ((moved.abs() - unit.ln()) / error).abs(), rarity));
     let cost = |unit: &(f64, f64, f64)| unit.1 * unit.1 / 2.0 + unit.2;
-    Some(scored.filter(|unit| unit.1 <= 3.5).min_by(|a, b| cost(a).total_cmp(&cost(b)))?.0.powf(moved.signum()))
+    // The less a unit is expected, the closer it has to fit.
+    Some(scored.filter(|unit| cost(unit) <= 6.5).min_by(|a, b| cost(a).total_cmp(&cost(b)))?.0.powf(moved.signum()))
+}
+
+/// The factor of a move of the logarithm: a known unit where one fits, and else as measured.
+pub fn factor_of(name: &str, moved: f64, error: f64) -> f64 {
+    likeliest(units(name), moved, error).unwrap_or(rounded(moved.exp(), 3))
 }
 
 /// The share of a column's distinct positive values that are multiples of `step`.
@@ -120,10 +141,12 @@ pub fn sign_flip(view: &View<'_>) -> Option<(Line, String)> {
         .then_some((Line::times(-1.0), evidence))
 }
 
+pub fn is_temperature(name: &str) -> bool {
+    name_words(name).iter().any(|word| word.starts_with("temp") || word.starts_with("dew") || among(word, "tmax tmin"))
+}
+
 pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
-    let is_named = name_words(view.name)
-        .iter()
-        .any(|word| word.starts_with("temp") || word.starts_with("dew") || word == "tmax" || word == "tmin");
+    let is_named = is_temperature(view.name);
     let middles = Some(view.series(|column| column.quantile(0.5))).filter(|_| is_named && !view.is_young())?;
     let (forecast, now) = (Forecast::of(&middles, view.stamp()), view.now.quantile(0.5)?);
     let miss = |value: f64| (value - forecast.expected).abs();
@@ -212,7 +235,9 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
     let keeps_zeros = zeros(&view.now)? > usual_zeros - 0.25;
     let is_fine_grained =
         view.now.distinct >= 20 && view.now.numbers().iter().all(|n| n.0 == 0.0 || n.1 * 8 <= view.now.rows());
-    let unit = likeliest(units(view.name), moved, noise.max(0.02) + rounding(now.exp()) / 2.0);
+    // A level that wanders has moved by itself as well, and a vast leap needs no close fit to tell its unit.
+    let error = noise.max(0.02).max(if wanders { 0.015 * moved.abs() } else { 0.0 });
+    let unit = likeliest(units(view.name), moved, error + rounding(now.exp()) / 2.0);
     let is_vast = moved.abs() > 20_f64.ln() && !view.is_young();
     if !keeps_shape
         || !keeps_zeros
@@ -223,9 +248,10 @@ pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
         return None;
     }
     let evidence = format!(
-        "every quantile moved by that factor, and the typical value from {} to {}",
+        "every quantile moved by about that factor, and the typical value from {} to {}, give or take {}",
         typical((now - moved).exp()),
-        typical(now.exp())
+        typical(now.exp()),
+        percent(noise)
     );
     Some((Line::times(unit.unwrap_or_else(|| tax_rate(moved.exp(), noise))), evidence))
 }
