@@ -81,3 +81,30 @@ pub fn weighted_quantiles(mut points: Vec<(f64, f64)>, ranks: impl IntoIterator<
     };
     ranks.into_iter().map(value_at).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_are_within_a_hundredth_of_their_rank_in_any_order_and_parts() {
+        const VALUES: u64 = 400_000;
+        let heavy_tailed = |at: u64| 1.0 / ((super::super::mix(at) % 1_000_000 + 1) as f64);
+        let shuffled: Vec<f64> = (0..VALUES).map(heavy_tailed).collect();
+        let mut sorted = shuffled.clone();
+        sorted.sort_by(f64::total_cmp);
+        let ranks = || (1..100).map(|percent| f64::from(percent) / 100.0);
+        for (values, part_size) in [(&shuffled, 400_000), (&sorted, 400_000), (&shuffled, 7_001), (&sorted, 90_000)] {
+            let mut whole = Digest::default();
+            for values in values.chunks(part_size) {
+                let mut part = Digest::default();
+                values.iter().for_each(|&value| part.insert(value, 1));
+                whole.merge(&part);
+            }
+            for (rank, found) in ranks().zip(weighted_quantiles(whole.points(), ranks())) {
+                let true_rank = sorted.partition_point(|&value| value < found) as f64 / VALUES as f64;
+                assert!((true_rank - rank).abs() < 0.01, "{rank} is at {true_rank}, in parts of {part_size}");
+            }
+        }
+    }
+}
