@@ -149,6 +149,18 @@ fn a_level_that_wanders_is_given_no_factor() {
 }
 
 #[test]
+fn a_number_that_thins_out_with_its_neighbours_was_not_recoded() {
+    let export = |day: u32, level: f64| {
+        Export::of("minutes", day, 1500, |random, _| vec![format!("{}", (level + 12.0 * bell(random)).round() + 0.0)])
+    };
+    let site = Site::approved(FEED, 28, |day| export(day, 50.0));
+    let recodes = |load: &Export| alarms(&site.dry_run(28, load)).contains(&"category_recoded minutes".to_owned());
+    let stormy = export(28, 64.0).recode("minutes", "32", "33");
+    assert!(!recodes(&stormy.edit("minutes", |row, cell| if row < 6 { "140" } else { cell }.to_owned())));
+    assert!(recodes(&export(28, 50.0).recode("minutes", "32", "140")));
+}
+
+#[test]
 fn a_busy_day_is_not_a_tax() {
     let export = |day: u32, busy: f64| {
         Export::of("calls", day, 300, |random, _| vec![format!("{:.0}", busy * (200.0 + 40.0 * bell(random)))])

@@ -15,6 +15,8 @@ use crate::{
 
 /// Only so many of the largest values on either side are weighed.
 const MOST_WEIGHED: usize = 150;
+/// So many numbers on each side of a missing one show how well that part of a scale is filled.
+const NEIGHBOURS: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Gone<'a> {
@@ -78,6 +80,21 @@ fn least_rows(column: &Column) -> u64 {
     if column.complete { 1 } else { (column.rows() / 500).max(100) }
 }
 
+/// On a day when a measure's level has moved, a number thins out with those beside it.
+/// This is the part of their usual rows that they still have.
+fn neighbours_left(view: &View<'_>, text: &str) -> f64 {
+    let numbers = view.now.numbers();
+    let is_scale = view.role == Role::Measure && numbers.len() > super::SHORT_LIST;
+    let Some(missing) = view.now.reading.number(text).filter(|_| is_scale) else { return 1.0 };
+    let at = numbers.partition_point(|number| number.0 < missing);
+    let beside = &numbers[at.saturating_sub(NEIGHBOURS)..numbers.len().min(at + NEIGHBOURS)];
+    let share_in = |column: &Column| {
+        ratio(beside.iter().map(|number| column.count_of_number(number.0)).sum(), column.filled_as(view.expected))
+    };
+    let usual = mean(&view.recent().iter().map(|seen| share_in(&seen.column)).collect::<Vec<_>>());
+    if usual > 0.0 { (share_in(&view.now) / usual).min(1.0) } else { 1.0 }
+}
+
 fn gone<'a>(view: &View<'_>, text: &'a str) -> Gone<'a> {
     let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= 5;
     let all = view
@@ -86,10 +103,11 @@ fn gone<'a>(view: &View<'_>, text: &'a str) -> Gone<'a> {
         all.iter().filter(|load| !alike || is_weekend(load.0) == is_weekend(view.stamp())).map(|load| load.1).collect()
     };
     let (every_day, alike) = (counts(false), counts(true));
+    let trials = (view.filled() as f64 * neighbours_left(view, text)) as u64;
     // A code that only working days have is regular on those.
-    let by_kind_of_day = if alike.len() >= 6 { chance_of_none(&alike, view.filled()) } else { 1.0 };
+    let by_kind_of_day = if alike.len() >= 6 { chance_of_none(&alike, trials) } else { 1.0 };
     let shares: Vec<f64> = every_day.iter().map(|&(rows, filled)| ratio(rows, filled)).collect();
-    let mut chance = chance_of_none(&every_day, view.filled());
+    let mut chance = chance_of_none(&every_day, trials);
     let is_on_such_days = alike.len() >= 6
         && alike.iter().all(|load| load.0 > 0)
         && every_day.iter().filter(|load| load.0 == 0).count() >= 3;
