@@ -155,6 +155,7 @@ pub struct Instance {
 /// A table or a query in PostgreSQL.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "every build reads the same configuration"))]
 pub struct Database {
     pub url: Option<String>,
     pub table: Option<String>,

@@ -113,8 +113,10 @@ fn lost_values(views: &[View<'_>], found: &[(Option<String>, Finding)]) -> Optio
         let share = lowest(view.recent().iter().map(|seen| above(&seen.column.quantiles)));
         let is_rescaled =
             found.iter().any(|(_, f)| f.kind == Kind::ScaleChanged && f.column.as_deref() == Some(view.name));
-        ((0.2..0.9).contains(&share) && !is_rescaled)
-            .then(|| (format!("{} stops at {max}, which every earlier load went well past", view.name), share))
+        // A column with few filled cells can miss its upper end by chance.
+        let is_no_accident = (1.0 - share).powf(view.filled() as f64) < 1e-3;
+        ((0.2..0.9).contains(&share) && is_no_accident && !is_rescaled)
+            .then(|| (format!("{} stops at {max}, which every recent load went well past", view.name), share))
     });
     of_codes.chain(of_ranges).filter(|lost| lost.1 >= 0.1).max_by(|a, b| a.1.total_cmp(&b.1))
 }
