@@ -187,15 +187,15 @@ fn a_file_that_stops_in_the_afternoon_shows_in_a_bare_time_of_day() {
 fn a_sorted_measure_shows_a_cut_file_and_a_sparse_one_does_not() {
     let export = |day: u32, rows: usize| {
         Export::of("depth,reading", day, rows, |random, at| {
-            let reading = if at % 25 == 0 { format!("{}.5", 10 + at / 25 % 3 * 40) } else { String::new() };
-            vec![format!("{:.2}", (at as f64 + random.random_range(0.0..1.0)) * 100.0 / rows as f64), reading]
+            let reading = if at % 25 == 0 { format!("{}.5", 10 + at / 25 % 2 * 80) } else { String::new() };
+            vec![format!("{:.2}", 100.0 + (at as f64 + random.random_range(0.0..1.0)) * 100.0 / rows as f64), reading]
         })
     };
     let site = Site::approved(FEED, 28, |day| export(day, [90, 150, 100, 210, 120][day as usize % 5]));
-    let quiet_day = export(28, 70).edit("reading", |_, cell| cell.replace("90.5", "50.5"));
+    let quiet_day = export(28, 70).edit("reading", |_, cell| cell.replace("90.5", "12.5"));
     assert_eq!(alarms(&site.dry_run(28, &quiet_day)), [""; 0]);
     let cut = site.dry_run(28, &export(28, 140).edit_rows(|rows| rows.truncate(70)));
-    assert!(text(&cut["findings"][0]["message"]).contains("depth stops at 49."), "{cut}");
+    assert!(text(&cut["findings"][0]["message"]).contains("depth stops at 149."), "{cut}");
 }
 
 #[test]
