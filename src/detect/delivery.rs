@@ -215,8 +215,7 @@ pub fn volume(scene: &Scene<'_>, partial_day: Option<String>, lost_values: Optio
     let approved: Vec<f64> =
         reference.past.iter().filter(|past| past.approved).map(|past| past.profile.rows as f64).collect();
     let lately = median(&latest(&earlier, 7).iter().map(|load| load.1 as f64).collect::<Vec<_>>());
-    let was_accepted =
-        reference.accepted.iter().chain(&reference.dismissed).any(|mark| mark.finding.kind == Kind::Volume);
+    let was_accepted = reference.settled().any(|mark| mark.finding.kind == Kind::Volume);
     (lately < 0.5 * median(&approved) && approved.len() >= YOUNG && !reference.borrowed && !was_accepted).then(|| {
         let message = format!(
             "loads have shrunk slowly, from about {} rows in the baseline to {}",

@@ -74,8 +74,8 @@ pub fn are_null_together(a: &View<'_>, b: &View<'_>) -> bool {
 /// Whether a cumulative export fills the column in later, as with the date on which a deal closes.
 /// The nulls that it gained then say nothing of its new rows.
 fn is_filled_later(view: &View<'_>) -> bool {
-    let loads = view.recent().iter().map(|seen| seen.table()).chain([view.scene.table()]).collect::<Vec<_>>();
-    latest(&loads, 4).windows(2).any(|pair| {
+    let loads = latest(&view.past, 3).iter().map(|seen| seen.table()).chain([view.scene.table()]).collect::<Vec<_>>();
+    loads.windows(2).any(|pair| {
         let cells = pair[0].cells(view.root).zip(pair[1].cells(view.root));
         let rows = matched_rows(pair[0], pair[1], &view.scene.reference.learned.key);
         cells.is_some_and(|(old, new)| rows.iter().any(|&(a, b)| old.codes[a] == 0 && new.codes[b] > 0))

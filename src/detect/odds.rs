@@ -15,6 +15,11 @@ fn tempered_deviation(values: &[f64], prior: f64) -> f64 {
     ((squares + 2.0 * prior * prior) / (values.len() + 1) as f64).sqrt()
 }
 
+/// The hits and the trials of several loads together.
+pub fn totals(loads: &[(u64, u64)]) -> (u64, u64) {
+    loads.iter().fold((0, 0), |sum, load| (sum.0 + load.0, sum.1 + load.1))
+}
+
 /// A share of rows that is higher than in any earlier load, by more than sampling explains.
 #[derive(Clone, Copy, Debug)]
 pub struct Excess {
@@ -33,7 +38,7 @@ impl Excess {
         if history.is_empty() || hits < 3 || hits > trials || share < usual + 0.005 || share <= highest {
             return None;
         }
-        let (all_hits, all_trials) = history.iter().fold((0, 0), |sum, load| (sum.0 + load.0, sum.1 + load.1));
+        let (all_hits, all_trials) = totals(history);
         // A short history knows its own rate only roughly.
         let pooled = (all_hits as f64 + 1.0 + (all_hits as f64).sqrt()) / (all_trials + 2) as f64;
         let half_a_row = 0.5 * history.len() as f64 / all_trials.max(1) as f64;
@@ -61,7 +66,7 @@ impl Excess {
 
 /// The chance that a load of `trials` has none of what each earlier load had `hits` of in `trials`.
 pub fn chance_of_none(history: &[(u64, u64)], trials: u64) -> f64 {
-    let (all_hits, all_trials) = history.iter().fold((0, 0), |sum, load| (sum.0 + load.0, sum.1 + load.1));
+    let (all_hits, all_trials) = totals(history);
     let rate = ratio(all_hits, all_trials);
     let expected = rate * trials as f64;
     let by_sampling = if rate < 1.0 { (1.0 - rate).powf(trials as f64) } else { (-expected).exp() };

@@ -1,6 +1,10 @@
 //! A stand-in such as -999, 0, 1970-01-01 or `Unknown` in place of values.
 
-use super::{odds::Excess, segment::located, view::View};
+use super::{
+    odds::{Excess, totals},
+    segment::located,
+    view::View,
+};
 use crate::{
     model::{
         ColumnType, Finding, Kind, Role,
@@ -106,7 +110,7 @@ fn is_spike(view: &View<'_>, number: Option<f64>, cells: u64) -> bool {
         numbers[at.saturating_sub(1)..numbers.len().min(at + 2)].iter().filter(|known| Some(known.0) != number);
     let has_risen = |&(value, count): &(f64, u64)| {
         let usual = view.rates(|column| column.count_of_number(value));
-        let (hits, trials) = usual.iter().fold((0, 0), |sum, load| (sum.0 + load.0, sum.1 + load.1));
+        let (hits, trials) = totals(&usual);
         count * 2 > cells && count * trials > hits * view.filled()
     };
     !neighbours.into_iter().any(has_risen)

@@ -31,7 +31,7 @@ impl Tried<'_> {
 pub fn tried<'a>(scene: &Scene<'a>) -> Vec<Tried<'a>> {
     let reference = scene.reference;
     let is_outdated = |relation: &Relation| {
-        reference.accepted.iter().chain(&reference.dismissed).any(|mark| match mark.finding.kind {
+        reference.settled().any(|mark| match mark.finding.kind {
             Kind::RelationBroken => mark.finding.rule.as_deref() == Some(&relation.to_string()),
             Kind::NullRate | Kind::LevelShifted | Kind::SharesShifted => false,
             kind => {

@@ -118,3 +118,10 @@ pub struct Reference<'a> {
     pub accepted: Vec<&'a Mark>,
     pub dismissed: Vec<&'a Mark>,
 }
+
+impl<'a> Reference<'a> {
+    /// What a person has accepted or dismissed.
+    pub fn settled(&self) -> impl Iterator<Item = &'a Mark> {
+        self.accepted.iter().chain(&self.dismissed).copied()
+    }
+}

@@ -172,8 +172,7 @@ fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &
 }
 
 fn is_reviewed(view: &View<'_>, code: &str) -> bool {
-    let reference = view.scene.reference;
-    reference.accepted.iter().chain(&reference.dismissed).any(|mark| mark.finding.to.as_deref() == Some(code))
+    view.scene.reference.settled().any(|mark| mark.finding.to.as_deref() == Some(code))
 }
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
@@ -215,8 +214,13 @@ fn strayed_in(view: &View<'_>) -> Option<Finding> {
 }
 
 pub fn detect(view: &View<'_>) -> Codes {
+    if !has_codes(view) {
+        return Codes { others: strayed_in(view).into_iter().collect(), ..Codes::default() };
+    }
     let mut codes = in_this_load(view);
-    if let Some(recode) = (codes.recoded.is_empty() && has_codes(view)).then(|| takeover::detect(view)).flatten() {
+    if codes.recoded.is_empty()
+        && let Some(recode) = takeover::detect(view)
+    {
         codes.others.retain(|other| !other.foreshadows(&recode));
         codes.recoded.push(recode);
     }
@@ -224,9 +228,8 @@ pub fn detect(view: &View<'_>) -> Codes {
 }
 
 fn in_this_load(view: &View<'_>) -> Codes {
-    let Some(roster) = has_codes(view).then(|| Roster::of(view)).flatten() else {
-        let found = if has_codes(view) { crept_in(view) } else { strayed_in(view) };
-        return Codes { others: found.into_iter().collect(), ..Codes::default() };
+    let Some(roster) = Roster::of(view) else {
+        return Codes { others: crept_in(view).into_iter().collect(), ..Codes::default() };
     };
     let is_disputed =
         |text: &str| roster.gone.iter().any(|old| old.text == text) || !roster.turnover.values.contains_key(text);

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 
 use super::{SHORT_LIST, is_reviewed, recoded};
 use crate::{
-    detect::{odds::chance_of_none, view::View},
+    detect::{
+        odds::{chance_of_none, totals},
+        view::View,
+    },
     model::{
         Finding, Role,
         wording::{count, counted, percent, value},
@@ -23,18 +26,21 @@ fn of_pair(view: &View<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> 
     let [olds, news]: [Vec<(u64, u64)>; 2] = [old, new].map(rates);
     let arrived = news.iter().position(|load| load.0 > 0).unwrap_or(loads.len());
     let left = olds.iter().rposition(|load| load.0 > 0)? + 1;
-    let sum = |loads: &[(u64, u64)]| loads.iter().fold((0, 0), |sum, load| (sum.0 + load.0, sum.1 + load.1));
     let start = left.max(arrived);
-    let (before, since) = (&olds[..arrived], sum(&news[start..]));
+    let (before, since) = (&olds[..arrived], totals(&news[start..]));
     let (rows, filled) = (since.0 + view.now.values.count(new), since.1 + view.filled());
-    let (usual, share) = (ratio(sum(before).0, sum(before).1), ratio(rows, filled));
+    let (old_rows, filled_before) = totals(before);
+    let (usual, share) = (ratio(old_rows, filled_before), ratio(rows, filled));
     // The history is taken in stretches as long, since one small load lacks the code more often than several do.
-    let stretches: Vec<(u64, u64)> = before.windows(loads.len() - start + 1).map(sum).collect();
+    let stretches: Vec<(u64, u64)> = before.windows(loads.len() - start + 1).map(totals).collect();
     let is_telling = stretches.len() >= 3
         && chance_of_none(&stretches, filled) < 0.01
-        && ratio(filled, filled + sum(before).1).powf(rows as f64) < 1e-3;
+        && ratio(filled, filled + filled_before).powf(rows as f64) < 1e-3;
     let misfit = (share / usual).ln().abs() * (rows as f64).sqrt();
     let has_its_rows = misfit < 2.0 || (0.6..1.7).contains(&(share / usual));
+    if !((1..=MOST_LOADS).contains(&(loads.len() - arrived)) && rows >= FEWEST_ROWS && is_telling && has_its_rows) {
+        return None;
+    }
     let evidence = format!(
         "{} was {} of rows in {} and is on none of the last {}; {} has {} of those",
         value(old),
@@ -44,8 +50,7 @@ fn of_pair(view: &View<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> 
         value(new),
         percent(share)
     );
-    ((1..=MOST_LOADS).contains(&(loads.len() - arrived)) && rows >= FEWEST_ROWS && is_telling && has_its_rows)
-        .then(|| (misfit, recoded(view, old, new, &evidence)))
+    Some((misfit, recoded(view, old, new, &evidence)))
 }
 
 pub fn detect(view: &View<'_>) -> Option<Finding> {
@@ -54,9 +59,7 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
     let strangers: Vec<&str> =
         present.filter(|code| !approved.contains(*code) && !is_reviewed(view, code)).take(SHORT_LIST).collect();
     let reference = view.scene.reference;
-    let is_settled = |code: &str| {
-        reference.accepted.iter().chain(&reference.dismissed).any(|mark| mark.finding.from.as_deref() == Some(code))
-    };
+    let is_settled = |code: &str| reference.settled().any(|mark| mark.finding.from.as_deref() == Some(code));
     let absent: Vec<&String> =
         approved.iter().filter(|code| view.now.values.count(code) == 0 && !is_settled(code)).collect();
     if strangers.is_empty() || absent.is_empty() {
