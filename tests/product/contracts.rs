@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, date, items, text},
+    snapshot::Snapshot,
 };
 
 pub const CONTRACT: &str = "apiVersion: v3.1.0
@@ -43,6 +44,7 @@ pub fn contracted(contract: &str) -> Site {
 
 #[test]
 fn every_rule_is_enforced_without_a_baseline() {
+    let _snapshot = Snapshot::start();
     let (site, day) = (contracted(CONTRACT), || Export::small(0));
     let broken = |load: Export| {
         let report = site
@@ -90,6 +92,7 @@ fn every_rule_is_enforced_without_a_baseline() {
 
 #[test]
 fn an_alert_quotes_the_promise_and_an_unread_column_only_logs() {
+    let _snapshot = Snapshot::start();
     let site = contracted(CONTRACT);
     (0..8).for_each(|day| drop(site.check(day, &Export::small(day))));
     site.run("baseline approve feed --by ops");
@@ -124,6 +127,7 @@ fn an_invalid_contract_gets_its_file_line_and_cause() {
 
 #[test]
 fn the_baseline_passes_its_own_draft() {
+    let _snapshot = Snapshot::start();
     let export = |day| Export::registrations(day).recode("channel", "desk", "NO'\\\"");
     let site = Site::approved(FEED, 5, export);
     let drafted = contracted(&site.run("contract export feed").out);
@@ -186,13 +190,17 @@ fn a_field_that_most_records_have_for_two_weeks_is_suggested() {
 
 #[test]
 fn bounds_go_by_the_whole_columns_spelling() {
+    let _snapshot = Snapshot::start();
     let site = contracted(
         "{apiVersion: v3.1.0, version: 1.0.0, schema: [{name: feed, properties: [
             {name: day, logicalType: date, logicalTypeOptions: {minimum: '2026-03-01'}},
             {name: kg, logicalType: number, logicalTypeOptions: {maximum: 100}}]}]}",
     );
     let check = |last: &str| {
-        site.pipe("check feed - --dry-run --format json", format!("day;kg\n13/03/2026;1,5\n14/03/2026;2,5\n{last}\n"))
+        site.pipe(
+            "check feed - --date 2026-04-02 --dry-run --format json",
+            format!("day;kg\n13/03/2026;1,5\n14/03/2026;2,5\n{last}\n"),
+        )
     };
     assert_eq!(alarms(&check("01/04/2026;2,250").json()), [""; 0]);
     assert_eq!(alarms(&check("05/02/2026;2.250").json()), ["rule_violated day", "rule_violated kg"]);
@@ -200,6 +208,7 @@ fn bounds_go_by_the_whole_columns_spelling() {
 
 #[test]
 fn a_recode_that_breaks_the_contract_is_one_change_however_often_it_is_reviewed() {
+    let _snapshot = Snapshot::start();
     for verb in ["accept", "dismiss"] {
         let site = Site::approved(FEED, 10, Export::small);
         site.write("orders.yaml", site.run("contract export feed").out);

@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::{
     export::Export,
     site::{FEED, Site, date, eventually, items, text},
+    snapshot::Snapshot,
 };
 
 #[derive(Default)]
@@ -105,6 +106,7 @@ fn each_recipient_is_retried_on_its_own_with_backoff() {
 
 #[test]
 fn warnings_wait_for_the_digest_and_a_feed_has_its_own_recipients() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(
         &format!("[alerts]\ndigest = \"0 8 * * *\"\n{FEED}to = \"own@example.com\"\n"),
         10,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     export::{Export, bell, pick},
     site::{FEED, Site, alarms, date, items, text},
+    snapshot::Snapshot,
 };
 
 fn assert_factor(report: &Value, column: &str, factor: f64, tolerance: f64) {
@@ -16,6 +17,7 @@ fn assert_factor(report: &Value, column: &str, factor: f64, tolerance: f64) {
 
 #[test]
 fn a_registration_export_is_quiet_until_comp_becomes_cx() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 28, Export::registrations);
     (28..68).for_each(|day| site.deliver(day, &Export::registrations(day)));
     let ordinary = site.pass(67);
@@ -39,6 +41,7 @@ fn a_registration_export_is_quiet_until_comp_becomes_cx() {
 
 #[test]
 fn each_fault_is_one_named_finding() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 28, Export::registrations);
     let day = || Export::registrations(28);
     let shifted = |_, cell: &str| {
@@ -98,6 +101,7 @@ fn each_fault_is_one_named_finding() {
 
 #[test]
 fn gross_to_net_is_named_for_every_kind_of_amount() {
+    let _snapshot = Snapshot::start();
     type Amount = fn(&mut crate::export::Random) -> f64;
     let kinds: [(usize, f64, Amount); 4] = [
         (40, 0.971, |random| pick(random, "12.5 20 35 49.99 80").parse().unwrap()),
@@ -118,6 +122,7 @@ fn gross_to_net_is_named_for_every_kind_of_amount() {
 
 #[test]
 fn a_total_beside_its_parts_is_its_own_witness() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::of("net,tax,total", day, 60, |random, _| {
             let net = ((5.0 + bell(random)).exp() * 20.0).round() / 20.0;
@@ -137,6 +142,7 @@ fn a_total_beside_its_parts_is_its_own_witness() {
 
 #[test]
 fn a_level_that_wanders_is_given_no_factor() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32| {
         let weather = 12.0 + 7.0 * (f64::from(day) / 9.0).sin() + 3.0 * (f64::from(day) * 1.7).sin();
         Export::of("temperature", day, 96, |random, _| vec![format!("{:.1}", weather + 2.0 * bell(random))])
@@ -150,6 +156,7 @@ fn a_level_that_wanders_is_given_no_factor() {
 
 #[test]
 fn a_number_that_thins_out_with_its_neighbours_was_not_recoded() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32, level: f64| {
         Export::of("minutes", day, 1500, |random, _| vec![format!("{}", (level + 12.0 * bell(random)).round() + 0.0)])
     };
@@ -162,6 +169,7 @@ fn a_number_that_thins_out_with_its_neighbours_was_not_recoded() {
 
 #[test]
 fn a_busy_day_is_not_a_tax() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32, busy: f64| {
         Export::of("calls", day, 300, |random, _| vec![format!("{:.0}", busy * (200.0 + 40.0 * bell(random)))])
     };
@@ -171,6 +179,7 @@ fn a_busy_day_is_not_a_tax() {
 
 #[test]
 fn a_file_that_stops_in_the_afternoon_shows_in_a_bare_time_of_day() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32| {
         let rows = [150, 260, 110, 320, 190][day as usize % 5];
         Export::of("time", day, rows, |random, at| {
@@ -185,6 +194,7 @@ fn a_file_that_stops_in_the_afternoon_shows_in_a_bare_time_of_day() {
 
 #[test]
 fn a_sorted_measure_shows_a_cut_file_and_a_sparse_one_does_not() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32, rows: usize| {
         Export::of("depth,reading", day, rows, |random, at| {
             let reading = if at % 25 == 0 { format!("{}.5", 10 + at / 25 % 2 * 80) } else { String::new() };
@@ -200,6 +210,7 @@ fn a_sorted_measure_shows_a_cut_file_and_a_sparse_one_does_not() {
 
 #[test]
 fn a_cumulative_export_is_judged_on_its_new_rows_too() {
+    let _snapshot = Snapshot::start();
     let so_far = |day: u32| {
         Export::small(0).edit_rows(|rows| rows.extend((1..=day).flat_map(|day| Export::sized(day, 60).rows)))
     };
@@ -227,6 +238,7 @@ fn a_cumulative_export_is_judged_on_its_new_rows_too() {
 
 #[test]
 fn nulls_are_judged_given_their_companions_and_their_segment() {
+    let _snapshot = Snapshot::start();
     let flights = |day: u32, cancelled: f64| {
         Export::of("left,landed,gate", day, 800, |random, _| {
             let (is_cancelled, gate) = (random.random_bool(cancelled), pick(random, "A B C"));
@@ -246,6 +258,7 @@ fn nulls_are_judged_given_their_companions_and_their_segment() {
 
 #[test]
 fn diff_and_scan_need_no_configuration() {
+    let _snapshot = Snapshot::start();
     let site = Site::new("");
     for day in 0..12 {
         let load = Export::sized(day, 900);
@@ -266,6 +279,7 @@ fn diff_and_scan_need_no_configuration() {
 
 #[test]
 fn amounts_that_fill_every_cent_and_a_flat_price_are_named_too() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::of("amount,fee", day, 2000, |random, _| {
             vec![format!("{:.2}", (2.3 + 0.6 * bell(random)).exp()), "99.00".to_owned()]
@@ -279,6 +293,7 @@ fn amounts_that_fill_every_cent_and_a_flat_price_are_named_too() {
 
 #[test]
 fn a_rescaled_witness_accuses_nobody_else() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::of("net,tax,total", day, 2000, |random, _| {
             let net = f64::from(random.random_range(1..400)) * 0.25;
@@ -293,6 +308,7 @@ fn a_rescaled_witness_accuses_nobody_else() {
 
 #[test]
 fn two_small_files_show_a_shift_in_time_only_where_there_is_one() {
+    let _snapshot = Snapshot::start();
     let site = Site::new("");
     let write = |name: &str, day: u32, shift: u32| {
         let load = Export::of("at", day, 300, |random, _| {
@@ -313,6 +329,7 @@ fn two_small_files_show_a_shift_in_time_only_where_there_is_one() {
 
 #[test]
 fn half_a_cumulative_export_does_not_end_a_change_in_its_new_rows() {
+    let _snapshot = Snapshot::start();
     let so_far = |day: u32| {
         let of_day = |day| Export::sized(day, 60).recode("reg_type", "COMP", if day < 12 { "COMP" } else { "CX" }).rows;
         Export::small(0).edit_rows(|rows| rows.extend((1..=day).flat_map(of_day)))
@@ -332,6 +349,7 @@ fn half_a_cumulative_export_does_not_end_a_change_in_its_new_rows() {
 
 #[test]
 fn a_new_unit_that_reverses_an_order_is_no_swap() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::of("shares,likes", day, 60, |random, _| {
             let shares = (7.0 + 0.5 * bell(random)).exp();

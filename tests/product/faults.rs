@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     export::Export,
     site::{FEED, Site, date, items},
+    snapshot::Snapshot,
 };
 
 fn with_a_backlog() -> Site {
@@ -95,6 +96,7 @@ fn a_damaged_or_newer_store_is_left_as_it_is_and_a_backup_restores() {
 
 #[test]
 fn format_1_opens_whole() {
+    let _snapshot = Snapshot::start();
     let (site, fixtures) =
         (Site::new(FEED), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"));
     ["semdrift.db", "load.profile"].iter().for_each(|name| site.write(name, fs::read(fixtures.join(name)).unwrap()));

@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, date, items, text},
+    snapshot::Snapshot,
 };
 
 #[test]
@@ -66,6 +67,7 @@ fn one_bad_feed_does_not_stop_the_others() {
 
 #[test]
 fn a_load_is_late_after_its_grace_and_is_said_once() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(&format!("{FEED}due = \"0 6 * * 1-5\"\ngrace = \"2h\"\n"), 5, Export::small);
     let at = |time: &str| site.json(&format!("run --now {}T{time}", date(7)));
     assert_eq!(at("07:59")["loads"], json!([]), "the weekend is not due");
@@ -78,6 +80,7 @@ fn a_load_is_late_after_its_grace_and_is_said_once() {
 
 #[test]
 fn downtime_a_missing_mount_and_a_finished_instance_are_not_lateness() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(&format!("{FEED}due = \"0 6 * * *\"\n"), 5, Export::small);
     (5..12).for_each(|day| site.deliver(day, &Export::small(day)));
     site.pass(11);
@@ -99,6 +102,7 @@ fn downtime_a_missing_mount_and_a_finished_instance_are_not_lateness() {
 
 #[test]
 fn a_feed_that_falls_silent_is_noticed_without_a_schedule() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 10, Export::small);
     assert_eq!(site.pass(10)["loads"], json!([]));
     assert_eq!(alarms(&site.pass(13)["loads"][0]), ["late"]);
@@ -106,6 +110,7 @@ fn a_feed_that_falls_silent_is_noticed_without_a_schedule() {
 
 #[test]
 fn dismissing_a_holiday_does_not_excuse_the_days_after_it() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(&format!("{FEED}due = \"0 6 * * *\"\n"), 5, Export::small);
     site.pass(5);
     site.run(&format!("changes dismiss 1 --by ops --now {}T13:00", date(5)));
@@ -116,6 +121,7 @@ fn dismissing_a_holiday_does_not_excuse_the_days_after_it() {
 
 #[test]
 fn a_file_that_is_put_back_is_judged_again() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 8, Export::small);
     let file = site.path(&format!("in/{}.csv", date(8)));
     site.deliver(8, &Export::small(8).without("amount"));
@@ -139,6 +145,7 @@ fn a_dated_folder_is_one_load_unless_it_holds_versions() {
 
 #[test]
 fn the_first_export_of_yesterday_is_not_followed_by_a_false_late() {
+    let _snapshot = Snapshot::start();
     let site = Site::new(&format!("{FEED}due = \"0 6 * * *\"\n"));
     site.deliver(0, &Export::small(0));
     let arrival = chrono::DateTime::parse_from_rfc3339(&format!("{}T05:50:00Z", date(1))).unwrap();

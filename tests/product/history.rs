@@ -6,6 +6,7 @@ use rand::RngExt;
 use crate::{
     export::{Export, bell},
     site::{FEED, Site, alarms, date, items},
+    snapshot::Snapshot,
 };
 
 fn about_a_thousand(day: u32) -> Export {
@@ -14,6 +15,7 @@ fn about_a_thousand(day: u32) -> Export {
 
 #[test]
 fn a_jump_of_a_quarter_warns_and_so_does_its_repeat() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 28, about_a_thousand);
     for (day, rows, verdict) in [(28, 1250, "warn"), (29, 1250, "warn"), (30, 1000, "pass"), (31, 1250, "warn")] {
         assert_eq!(site.check(day, &Export::sized(day, rows))["verdict"], verdict, "day {day}");
@@ -22,12 +24,14 @@ fn a_jump_of_a_quarter_warns_and_so_does_its_repeat() {
 
 #[test]
 fn a_few_rows_in_thousands_pass() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 10, |day| Export::sized(day, 3000));
     assert_eq!(site.dry_run(10, &Export::sized(10, 3006))["verdict"], "pass");
 }
 
 #[test]
 fn month_ends_and_sundays_are_normal_where_the_history_shows_them() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32| {
         let today: NaiveDate = date(day).parse().unwrap();
         let size = if today.succ_opt().unwrap().day() == 1 {
@@ -48,6 +52,7 @@ fn month_ends_and_sundays_are_normal_where_the_history_shows_them() {
 
 #[test]
 fn local_days_are_not_partial_in_utc() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32| {
         let midnight = format!("{}T00:00:00+11:00", date(day)).parse::<chrono::DateTime<chrono::Utc>>().unwrap();
         Export::of("at", day, 300, |random, _| {
@@ -62,6 +67,7 @@ fn local_days_are_not_partial_in_utc() {
 
 #[test]
 fn long_uneven_lists_are_quiet_and_still_checked() {
+    let _snapshot = Snapshot::start();
     for codes in [45.0_f64, 400.0] {
         let export = |day| {
             Export::of("product", day, 2000, |random, _| {
@@ -77,6 +83,7 @@ fn long_uneven_lists_are_quiet_and_still_checked() {
 
 #[test]
 fn the_same_proportions_pass_at_any_size() {
+    let _snapshot = Snapshot::start();
     for (days, rows) in [(28, 10), (3, 100_000)] {
         let site = Site::approved(FEED, days, |day| Export::sized(day, rows));
         assert_eq!(alarms(&site.dry_run(days, &Export::sized(days, rows))), [""; 0], "{rows} rows");
@@ -90,6 +97,7 @@ fn the_same_proportions_pass_at_any_size() {
 
 #[test]
 fn empty_and_constant_columns_and_short_histories_give_numbers() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::of("level", day, 50, |random, _| vec![format!("{:.2}", 9.0 + bell(random))])
             .with("nothing", "")
@@ -108,6 +116,7 @@ fn empty_and_constant_columns_and_short_histories_give_numbers() {
 
 #[test]
 fn sustained_growth_rejoins_the_history() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 14, Export::small);
     (14..26).for_each(|day| site.deliver(day, &Export::sized(day, 400)));
     let pass = site.pass(25);

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, date, items, text},
+    snapshot::Snapshot,
 };
 
 fn recoded(day: u32) -> Export {
@@ -13,6 +14,7 @@ fn recoded(day: u32) -> Export {
 
 #[test]
 fn a_baseline_never_adopts_itself_and_approval_screens_its_loads() {
+    let _snapshot = Snapshot::start();
     let site = Site::new(FEED);
     (0..24).for_each(|day| site.deliver(day, &if day < 18 { Export::small(day) } else { recoded(day) }));
     site.write(&format!("in/{}.csv", date(3)), "<html>Sign in</html>");
@@ -36,6 +38,7 @@ fn a_baseline_never_adopts_itself_and_approval_screens_its_loads() {
 
 #[test]
 fn going_back_is_no_finding_and_a_repeat_joins_its_change() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 14, Export::small);
     let first = site.check(14, &recoded(14));
     assert_eq!(site.check(15, &Export::small(15))["findings"], json!([]));
@@ -51,6 +54,7 @@ fn going_back_is_no_finding_and_a_repeat_joins_its_change() {
 
 #[test]
 fn a_second_change_shows_while_the_first_is_open() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 14, Export::small);
     let changed = |day| recoded(day).rename("amount", "price").rescale("price", 100.0, 0.0);
     site.check(14, &Export::small(14).rename("amount", "price"));
@@ -74,6 +78,7 @@ fn a_second_change_shows_while_the_first_is_open() {
 
 #[test]
 fn reviews_are_append_only_and_the_latest_wins() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 14, Export::small);
     site.check(14, &recoded(14));
     site.run(&format!("changes reject 1 --by ops --waive-until {}", date(15)));
@@ -90,6 +95,7 @@ fn reviews_are_append_only_and_the_latest_wins() {
 
 #[test]
 fn a_replay_keeps_ids_and_reviews_and_withdraws_what_no_longer_holds() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 14, Export::small);
     site.check(14, &Export::small(14).set_every("amount", 4, ""));
     (16..19).for_each(|day| drop(site.check(day, &recoded(day))));
@@ -111,6 +117,7 @@ fn a_replay_keeps_ids_and_reviews_and_withdraws_what_no_longer_holds() {
 
 #[test]
 fn a_rename_that_rolls_out_show_by_show_counts_once() {
+    let _snapshot = Snapshot::start();
     let site = Site::new(&format!("{}instances.c = {{ like = \"a\" }}\n", FEED.replace("in/", "in/{instance}/")));
     let deliver = |show: &str, day: u32, load: Export| site.write(&format!("in/{show}/{}.csv", date(day)), load.csv());
     for (show, seed, renamed_on) in [("a", 0, 10), ("b", 100, 50)] {
@@ -141,6 +148,7 @@ fn a_rename_that_rolls_out_show_by_show_counts_once() {
 
 #[test]
 fn settings_move_severities() {
+    let _snapshot = Snapshot::start();
     let settings = "strict_shape = true\nunread = [\"channel\"]\n[feeds.feed.columns.reg_type]\nseverity = { category_recoded = \"off\" }\n";
     let site = Site::approved(&format!("{FEED}{settings}"), 8, Export::small);
     assert_eq!(site.dry_run(8, &recoded(8).without("channel"))["verdict"], "pass");
@@ -153,6 +161,7 @@ fn settings_move_severities() {
 
 #[test]
 fn a_new_column_does_not_hide_in_an_older_change() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 8, Export::small);
     site.check(8, &Export::small(8).with("y", "1"));
     site.check(9, &Export::small(9));
@@ -165,6 +174,7 @@ fn a_new_column_does_not_hide_in_an_older_change() {
 
 #[test]
 fn a_colon_in_a_code_does_not_cut_the_subject() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 8, Export::small);
     site.check(8, &Export::small(8).recode("reg_type", "COMP", "T: C"));
     assert!(site.mails("alert")[0].contains("Subject: [semdrift] stop: feed: reg_type: COMP became \"T: C\"\r\n"));

@@ -16,5 +16,6 @@ mod reading;
 mod scorecard;
 mod servers;
 mod site;
+mod snapshot;
 mod unfolding;
 mod usage;

@@ -3,6 +3,7 @@
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, date},
+    snapshot::Snapshot,
 };
 
 /// Every byte that the product has written or prints, with the compressed profiles unpacked.
@@ -31,6 +32,7 @@ fn everything(site: &Site) -> String {
 
 #[test]
 fn personal_values_stay_out_after_a_rename_and_in_the_wrong_column() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(&format!("{FEED}key = [\"email\"]\n"), 8, Export::registrations);
     site.check(8, &Export::registrations(8).swap("first_name", "reg_type"));
     site.check(
@@ -53,6 +55,7 @@ fn personal_values_stay_out_after_a_rename_and_in_the_wrong_column() {
 
 #[test]
 fn marking_a_column_personal_purges_it() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 8, Export::small);
     site.check(8, &Export::small(8).recode("reg_type", "COMP", "SECRETIVE"));
     assert!(everything(&site).contains("SECRETIVE"));
@@ -65,6 +68,7 @@ fn marking_a_column_personal_purges_it() {
 
 #[test]
 fn names_that_stray_into_a_code_list_warn_unseen_and_blind_nothing() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 10, Export::small);
     let names = ["Maria Garcia", "John Smith", "David Lee", "Sarah Jones", "Olga Brown"];
     let strayed = Export::small(10).edit("reg_type", |row, cell| names.get(row % 50).unwrap_or(&cell).to_string());

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, date, items, text},
+    snapshot::Snapshot,
 };
 
 const CLEAN: &str = "id,city,amount,day\n1,Köln,1234.5,2026-03-13\n2,Oslo,-20.25,2026-03-14\n3,,7.75,2026-03-01\n";
@@ -223,6 +224,7 @@ fn an_amount_may_have_a_currency_code_on_either_side() {
 
 #[test]
 fn an_ambiguous_date_names_its_setting_and_follows_the_feed() {
+    let _snapshot = Snapshot::start();
     let ambiguous = "day,n\n03/04/2026,1\n05/04/2026,2\n";
     assert!(text(&profile(ambiguous, "")["notes"][0]["reason"]).contains("read.date_format"));
     assert_eq!(profile(ambiguous, "--date-format %d/%m/%Y")["columns"][0]["max"], "2026-04-05");
@@ -237,6 +239,7 @@ fn an_ambiguous_date_names_its_setting_and_follows_the_feed() {
 
 #[test]
 fn a_file_with_no_table_names_its_cause() {
+    let _snapshot = Snapshot::start();
     let site = Site::new(FEED);
     let cut = |bytes: Vec<u8>| bytes[..bytes.len() / 2].to_vec();
     for (content, cause) in [
@@ -258,7 +261,7 @@ fn a_file_with_no_table_names_its_cause() {
     ] {
         site.write("load.dat", content);
         let (profiled, checked) =
-            (site.run("profile load.dat"), site.run("check feed load.dat --dry-run --format json"));
+            (site.run("profile load.dat"), site.run("check feed load.dat --date 2026-01-05 --dry-run --format json"));
         assert!(
             profiled.code == 2 && profiled.err.contains("load.dat") && profiled.err.contains(cause),
             "{cause}: {}",
@@ -270,14 +273,19 @@ fn a_file_with_no_table_names_its_cause() {
 
 #[test]
 fn an_error_message_is_unreadable_and_no_new_shape() {
+    let _snapshot = Snapshot::start();
     let site = Site::approved(FEED, 3, Export::small);
     for body in ["Access denied\n", r#"{"error":"unauthorized","status":401}"#] {
-        assert_eq!(alarms(&site.pipe("check feed - --dry-run --format json", body).json()), ["unreadable"]);
+        assert_eq!(
+            alarms(&site.pipe("check feed - --date 2026-01-08 --dry-run --format json", body).json()),
+            ["unreadable"]
+        );
     }
 }
 
 #[test]
 fn one_columns_decimal_comma_leaves_the_others_alone() {
+    let _snapshot = Snapshot::start();
     let export = |day| {
         Export::small(day)
             .with("kg", "")

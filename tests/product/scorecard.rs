@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::{
     export::Export,
     site::{FEED, Site, date, items, text},
+    snapshot::Snapshot,
 };
 
 #[test]
@@ -61,6 +62,7 @@ fn with_three_changes(settings: &str) -> Site {
 
 #[test]
 fn notices_and_reviews_decide_the_columns() {
+    let _snapshot = Snapshot::start();
     let site = with_three_changes("");
     let notice = |column: &str, received: u32, effective: u32| {
         site.json(&format!(
@@ -85,6 +87,7 @@ fn notices_and_reviews_decide_the_columns() {
 
 #[test]
 fn a_quarter_is_mailed_once_to_each_vendor_and_kept_as_sent() {
+    let _snapshot = Snapshot::start();
     let site = with_three_changes("");
     site.run("run --now 2026-04-07");
     assert_eq!(site.mails("scorecard").len(), 0);
@@ -153,9 +156,11 @@ fn evidence_names_the_files_and_a_vendors_text_stays_text() {
 
 #[test]
 fn the_demo_finds_what_it_planted_and_nothing_else() {
+    let _snapshot = Snapshot::start();
     let site = Site::new("");
     let card = site.json("demo year");
     assert_eq!(items(&card["vendors"]).iter().map(|score| score["loads"].as_u64().unwrap()).sum::<u64>(), 3285);
+    site.note_store("year/");
     let changes = site.json("changes list --config year/semdrift.toml");
     let unseen: Vec<&str> = items(&changes["changes"])
         .iter()

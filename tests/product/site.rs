@@ -11,7 +11,7 @@ use std::{
 use chrono::{NaiveDate, TimeDelta};
 use serde_json::Value;
 
-use crate::export::Export;
+use crate::{export::Export, snapshot};
 
 pub const FEED: &str = "[feeds.feed]\nvendor = \"acme\"\npath = \"in/{date}.csv\"\n";
 
@@ -99,6 +99,11 @@ impl Site {
         let output = child.wait_with_output().unwrap();
         let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert!(!err.contains("panicked"), "{line}: {err}");
+        if snapshot::is_taken()
+            && let Ok(printed) = serde_json::from_str(&self.masked(&out))
+        {
+            snapshot::note(|transcript| transcript.reports(line, &printed));
+        }
         Ran { code: output.status.code().unwrap(), out, err }
     }
 
@@ -130,18 +135,55 @@ impl Site {
 
     /// The mail that was written to files, with folded lines joined.
     pub fn mails(&self, kind: &str) -> Vec<String> {
-        let mut names: Vec<String> = fs::read_dir(self.path("outbox"))
+        self.mails_in("outbox", kind)
+    }
+
+    fn mails_in(&self, outbox: &str, kind: &str) -> Vec<String> {
+        let mut names: Vec<String> = fs::read_dir(self.path(outbox))
             .into_iter()
             .flatten()
             .map(|entry| entry.unwrap().file_name().into_string().unwrap())
             .collect();
-        names.sort();
+        // A name starts with the date of sending, which may be today's. The serial number follows it.
+        names.sort_by_key(|name| name.split('-').nth(3).map(str::to_owned));
         names
             .iter()
             .filter(|name| name.contains(kind))
-            .map(|name| self.read(&format!("outbox/{name}")).replace("=\r\n", ""))
+            .map(|name| self.read(&format!("{outbox}/{name}")).replace("=\r\n", ""))
             .collect()
     }
+
+    /// The text without the scratch folder's name, which differs from run to run.
+    fn masked(&self, text: &str) -> String {
+        text.replace(self.0.path().to_str().unwrap(), "[site]")
+    }
+
+    /// Adds to the snapshot what the store in a folder holds: every load's report, the changes and the alerts' subjects.
+    pub fn note_store(&self, folder: &str) {
+        let config = format!("{folder}semdrift.toml");
+        let flag = if folder.is_empty() { String::new() } else { format!(" --config {config}") };
+        let settings: toml::Table = self.read(&config).parse().unwrap();
+        settings["feeds"].as_table().unwrap().keys().for_each(|feed| drop(self.json(&format!("history {feed}{flag}"))));
+        let changes = self.json(&format!("changes list --all{flag}"));
+        let alerts = self.mails_in(&format!("{folder}outbox"), "alert");
+        snapshot::note(|transcript| {
+            items(&changes["changes"]).iter().for_each(|change| transcript.line(format_args!("change {change}")));
+            alerts.iter().for_each(|mail| transcript.line(format_args!("mail {}", subject(mail))));
+        });
+    }
+}
+
+impl Drop for Site {
+    fn drop(&mut self) {
+        if snapshot::is_taken() && self.path("semdrift.db").exists() {
+            self.note_store("");
+        }
+        snapshot::note(snapshot::Transcript::end_site);
+    }
+}
+
+pub fn subject(mail: &str) -> String {
+    mail.replace("\r\n ", " ").lines().find_map(|line| line.strip_prefix("Subject: ")).unwrap().to_owned()
 }
 
 /// Polls until something that another process does has happened.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     export::{Export, bell, pick},
     site::{FEED, Site, alarms, items, text},
+    snapshot::Snapshot,
 };
 
 /// The alarms that are new in each of these days' loads.
@@ -31,6 +32,7 @@ fn late_in_the_day(export: Export, rows: usize) -> Export {
 
 #[test]
 fn a_recode_that_begins_late_in_a_day_is_one_recode() {
+    let _snapshot = Snapshot::start();
     for rows in [1, 3, 15] {
         let site = Site::approved(FEED, 20, Export::small);
         site.check(20, &late_in_the_day(Export::small(20), rows));
@@ -43,6 +45,7 @@ fn a_recode_that_begins_late_in_a_day_is_one_recode() {
 
 #[test]
 fn small_loads_prove_a_recode_together() {
+    let _snapshot = Snapshot::start();
     let incremental = |day: u32| Export::sized(day, 8).recode("reg_type", "COMP", if day < 28 { "COMP" } else { "CX" });
     let cumulative =
         |day: u32| Export::small(99).edit_rows(|rows| rows.extend((0..=day).flat_map(|d| incremental(d).rows)));
@@ -56,6 +59,7 @@ fn small_loads_prove_a_recode_together() {
 
 #[test]
 fn a_list_with_rare_codes_is_respelled_once() {
+    let _snapshot = Snapshot::start();
     for codes in [18.0_f64, 60.0, 200.0] {
         let export = |day| {
             Export::of("code", day, 300, |random, _| {
@@ -73,6 +77,7 @@ fn a_list_with_rare_codes_is_respelled_once() {
 
 #[test]
 fn staff_who_join_and_leave_are_entities_and_a_strange_code_still_shows() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32| {
         Export::of("agent,id", day, 400, |random, at| {
             vec![format!("AG{:02}", day / 9 + random.random_range(0..25)), format!("T{day}-{at}")]
@@ -86,6 +91,7 @@ fn staff_who_join_and_leave_are_entities_and_a_strange_code_still_shows() {
 
 #[test]
 fn a_column_that_is_filled_in_later_has_no_new_nulls() {
+    let _snapshot = Snapshot::start();
     let so_far = |today: u32| {
         Export::of("id,closed_by", 0, 200 + 20 * today as usize, |random, at| {
             // Each day closes about as many deals as it opens, until the closing stops.
@@ -99,6 +105,7 @@ fn a_column_that_is_filled_in_later_has_no_new_nulls() {
 
 #[test]
 fn a_new_unit_in_one_segment_is_named_with_it() {
+    let _snapshot = Snapshot::start();
     let export = |day: u32, divisor: f64| {
         Export::of("test,result", day, 500, |random, _| {
             let test = pick(random, "GLU GLU SOD HGB");
@@ -123,6 +130,7 @@ fn a_new_unit_in_one_segment_is_named_with_it() {
 
 #[test]
 fn a_columns_name_tells_units_that_few_rows_cannot() {
+    let _snapshot = Snapshot::start();
     let export =
         |day| Export::of("weight", day, 70, |random, _| vec![format!("{:.3}", (1.0 + 0.6 * bell(random)).exp())]);
     let site = Site::approved(FEED, 28, export);
@@ -134,6 +142,7 @@ fn a_columns_name_tells_units_that_few_rows_cannot() {
 
 #[test]
 fn day_and_month_trade_places_before_the_thirteenth() {
+    let _snapshot = Snapshot::start();
     let spelled = |day: u32, format: &str| {
         let date = crate::site::date(day).parse::<chrono::NaiveDate>().unwrap();
         Export::small(day).with("shipped", &date.format(format).to_string())
