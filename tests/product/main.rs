@@ -9,6 +9,7 @@ mod finding_loads;
 mod gate;
 mod history;
 mod ledger;
+mod old_stores;
 mod privacy;
 mod project;
 mod properties;

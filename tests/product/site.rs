@@ -71,10 +71,14 @@ impl Site {
 
     /// The file is dated in the past, so that no pass waits for it to settle.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        self.write_at(name, content, SystemTime::now() - Duration::from_secs(60));
+    }
+
+    pub fn write_at(&self, name: &str, content: impl AsRef<[u8]>, modified: SystemTime) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         let mut file = fs::File::create(self.path(name)).unwrap();
         file.write_all(content.as_ref()).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+        file.set_modified(modified).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -33,8 +33,15 @@ impl Drop for Snapshot {
     }
 }
 
+/// Gives the notes of a scenario, for a test that compares several runs of it.
+pub fn transcript_of(scenario: impl FnOnce()) -> String {
+    TRANSCRIPT.set(Some(Transcript::default()));
+    scenario();
+    TRANSCRIPT.take().unwrap().text
+}
+
 /// Holds the text to the file that is named after the running test.
-fn assert_pinned(found: &str) {
+pub fn assert_pinned(found: &str) {
     let name = format!("tests/snapshots/{}.txt", thread::current().name().unwrap().replace("::", "/"));
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(&name);
     if env::var_os("UPDATE_EXPECT").is_some() {
@@ -48,7 +55,7 @@ fn assert_pinned(found: &str) {
     );
 }
 
-fn assert_same(expected: &str, found: &str, complaint: &str) {
+pub fn assert_same(expected: &str, found: &str, complaint: &str) {
     assert!(expected == found, "{complaint}\n{}", TextDiff::from_lines(expected, found).unified_diff());
 }
 
@@ -76,6 +83,11 @@ pub struct Transcript {
 impl Transcript {
     pub fn line(&mut self, line: impl std::fmt::Display) {
         writeln!(self.text, "{line}").unwrap();
+    }
+
+    /// Drops what has been written. The loads that it named are still only written again where they differ.
+    pub fn clear(&mut self) {
+        self.text.clear();
     }
 
     /// Ends a site's part, so that the next site's loads are not taken for repeats.
