@@ -1,5 +1,6 @@
 //! The product, through its real binary. One test binary keeps linking short.
 
+mod accuracy;
 mod contracts;
 mod delivery;
 mod detection;
