@@ -3,14 +3,15 @@
 use std::{io::Read, path::Path, sync::Arc};
 
 use crate::{
+    app::{self, Check, Context},
     config::Config,
-    deliver, detect,
-    ledger::Ledger,
+    detect,
     model::{Error, FeedRules, Report, Result, Stamp},
-    pipeline::{self, Check, Context},
+    notify,
     profile::{self, Key, Options},
     read::{Input, Job},
     render, source,
+    store::Store,
 };
 
 /// The bounded, mergeable summary of one load.
@@ -119,10 +120,10 @@ pub fn check(
     };
     let (feed, now) = (config.feed(feed)?, chrono::Utc::now());
     let candidate = request.candidate(&config, feed, now)?;
-    let ledger = if options.dry_run { Ledger::open_existing(&config.store) } else { Ledger::open(&config.store) }?;
-    let report = pipeline::check(Context { config: &config, ledger: &ledger, now }, feed, &candidate, &request)?;
+    let store = if options.dry_run { Store::open_existing(&config.store) } else { Store::open(&config.store) }?;
+    let report = app::check(Context { config: &config, store: &store, now }, feed, &candidate, &request)?;
     if !options.dry_run {
-        deliver::drain(&config, &ledger, now)?;
+        notify::drain(&config, &store, now)?;
     }
     Ok(report)
 }

@@ -22,17 +22,15 @@
 //! ```
 
 mod api;
-mod change;
+mod app;
 mod cli;
 mod config;
 mod contract;
-mod deliver;
 mod demo;
 mod detect;
 mod gate;
-mod ledger;
 mod model;
-mod pipeline;
+mod notify;
 mod profile;
 mod read;
 mod reference;
@@ -41,6 +39,8 @@ mod scorecard;
 mod serve;
 mod sketch;
 mod source;
+mod store;
+mod track;
 
 pub use api::{CheckOptions, Profile, check, diff, merge};
 pub use cli::run_command_line;

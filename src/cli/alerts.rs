@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::console::{Console, Exit};
 use crate::{
+    app::send_test,
     model::Result,
-    pipeline::send_test,
     render::terminal::{Table, Tone},
 };
 

@@ -4,9 +4,9 @@ use std::{fs::File, io::Read, path::PathBuf};
 
 use super::console::{Console, Exit};
 use crate::{
-    ledger::Ledger,
     model::{Error, Result},
     render::terminal::Tone,
+    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     {
         return Err(Error::invalid(format!("{} exists and is no earlier backup; name another file", copy.display())));
     }
-    Ledger::open(&store)?.back_up(&copy)?;
+    Store::open(&store)?.back_up(&copy)?;
     let copy = copy.display().to_string();
     console
         .print(&serde_json::json!({"backup": copy}), || format!("Copied the store to {}\n", Tone::Strong.on(&copy)))

@@ -4,18 +4,18 @@ use serde_json::json;
 
 use super::console::{Console, Exit, person, send_waiting};
 use crate::{
-    ledger::Version,
+    app::{Approval, Context, Desk, Scope, post_alerts},
     model::{
         Result, Stamp,
         wording::{clipped, counted, list, number, value},
     },
-    pipeline::{Approval, Context, Desk, Scope, post_alerts},
     reference::Learned,
     render::{
         profile::kept,
         shell_word,
         terminal::{Table, Tone},
     },
+    store::Version,
 };
 
 #[derive(clap::Subcommand)]
@@ -124,8 +124,8 @@ fn baseline_text(versions: &[&Version], learned: &Learned) -> String {
 fn show(context: Context<'_>, feed: &str, only: Option<&str>, console: &Console) -> Result<Exit> {
     let desk = Desk::open(context, context.config.feed(feed)?)?;
     only.into_iter().try_for_each(|instance| desk.known_instance(instance))?;
-    let (versions, mut baselines, mut text) = (context.ledger.versions(feed)?, Vec::new(), String::new());
-    for instance in desk.book.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
+    let (versions, mut baselines, mut text) = (context.store.versions(feed)?, Vec::new(), String::new());
+    for instance in desk.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
         let Some(mut learned) = desk.normal(instance)?.map(|normal| normal.learned) else { continue };
         learned.mode = desk.feed.rules.mode.unwrap_or(learned.mode);
         for column in &mut learned.columns {
@@ -137,7 +137,7 @@ fn show(context: Context<'_>, feed: &str, only: Option<&str>, console: &Console)
             }
         }
         let own: Vec<&Version> = versions.iter().filter(|version| version.instance == *instance).collect();
-        let like = desk.feed.likes.get(instance).filter(|_| desk.book.latest_baseline(instance).is_none());
+        let like = desk.feed.likes.get(instance).filter(|_| desk.ledger.latest_baseline(instance).is_none());
         let title = format!("{feed} {instance}{}", like.map(|like| format!(", like {like}")).unwrap_or_default());
         text += &format!(
             "{}{}\n{}",

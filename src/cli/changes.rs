@@ -5,10 +5,10 @@ use serde_json::json;
 
 use super::console::{Console, Exit, person, send_waiting};
 use crate::{
-    change::{Change, Decision, Review},
+    app::{Context, Desk, survey::Survey},
     model::{Error, Kind, Result},
-    pipeline::{Context, Desk, survey::Survey},
     render::terminal::{self, Tone},
+    track::{Change, Decision, Review},
 };
 
 #[derive(clap::Args)]
@@ -53,7 +53,7 @@ pub enum Command {
 
 fn desk_of(context: Context<'_>, id: i64) -> Result<Desk<'_>> {
     let feed = context
-        .ledger
+        .store
         .feed_of_change(id)?
         .ok_or_else(|| Error::invalid(format!("there is no change {id}; `semdrift changes list` lists them")))?;
     Desk::open(context, context.config.feed(&feed)?)

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::console::{Console, Exit, send_waiting};
 use crate::{
-    ledger::Ledger,
+    app::{self, Check, Context},
     model::{Error, Result, Stamp},
-    pipeline::{self, Check, Context},
     render::terminal,
+    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -61,9 +61,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     };
     let mut candidate = request.candidate(&config, feed, now)?;
     candidate.parts.iter_mut().filter(|_| copy.is_some()).for_each(|part| part.name = "stdin".to_owned());
-    let ledger = if arguments.dry_run { Ledger::open_existing(&config.store) } else { Ledger::open(&config.store) }?;
-    let context = Context { config: &config, ledger: &ledger, now };
-    let report = pipeline::check(context, feed, &candidate, &request)?;
+    let store = if arguments.dry_run { Store::open_existing(&config.store) } else { Store::open(&config.store) }?;
+    let context = Context { config: &config, store: &store, now };
+    let report = app::check(context, feed, &candidate, &request)?;
     if !arguments.dry_run {
         send_waiting(context);
     }

@@ -15,11 +15,11 @@ use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt::FormatFields, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
+    app::{Context, Progress},
     config::{self, Config},
-    deliver,
-    ledger::Ledger,
     model::{Error, Report, Result, Severity, Stamp, Verdict, to_utc, wording::printable},
-    pipeline::{Context, Progress},
+    notify,
+    store::Store,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -212,11 +212,7 @@ impl Console {
     /// Runs a command that only looks, or that can only change a store which is there already.
     pub fn with_store<T>(&self, job: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
         let config = self.load_config()?;
-        job(Context {
-            now: self.now(config.timezone)?,
-            ledger: &Ledger::open_existing(&config.store)?,
-            config: &config,
-        })
+        job(Context { now: self.now(config.timezone)?, store: &Store::open_existing(&config.store)?, config: &config })
     }
 
     /// Prints the JSON or the text, whichever was asked for.
@@ -267,7 +263,7 @@ impl Console {
 
 /// Sends what is waiting. The load is on record whatever happens here, so nothing here changes the verdict.
 pub fn send_waiting(context: Context<'_>) {
-    if let Err(error) = deliver::drain(context.config, context.ledger, context.now) {
+    if let Err(error) = notify::drain(context.config, context.store, context.now) {
         tracing::warn!("messages wait in the outbox: {error}");
     }
 }

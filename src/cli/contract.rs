@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::console::{Console, Exit, Format, write_bytes};
 use crate::{
+    app::{Context, Desk, draft},
     config::read_contract,
     contract::{
         Contract,
@@ -13,7 +14,6 @@ use crate::{
         sql::Engine,
     },
     model::{Error, Result},
-    pipeline::{Context, Desk, draft},
     render::terminal::{Table, Tone},
 };
 
@@ -57,7 +57,7 @@ pub fn drafted(
     only_types_and_codes: bool,
 ) -> Result<Option<String>> {
     let desk = Desk::open(context, context.config.feed(feed)?)?;
-    let instance = instance.or(desk.book.baselines.last().map(|baseline| baseline.instance.as_str())).unwrap_or("");
+    let instance = instance.or(desk.ledger.baselines.last().map(|baseline| baseline.instance.as_str())).unwrap_or("");
     desk.normal(instance)?.map(|normal| draft(desk.feed, &normal, only_types_and_codes)).transpose()
 }
 

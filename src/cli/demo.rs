@@ -4,15 +4,15 @@ use std::path::PathBuf;
 
 use super::console::{Bar, Console, Exit};
 use crate::{
-    change::Change,
+    app::{Context, Progress, survey::Survey},
     config, demo,
-    ledger::Ledger,
     model::{Class, Result, wording::count},
-    pipeline::{Context, Progress, survey::Survey},
     render::{
         self, shell_word,
         terminal::{self, Table, Tone},
     },
+    store::Store,
+    track::Change,
 };
 
 #[derive(clap::Args)]
@@ -35,8 +35,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let (folder, bar) = (&arguments.dir, YearBar(Bar::of_loads()));
     bar.0.expect("a synthetic year", demo::LOADS as usize);
     let (config, now) = demo::run(folder, &bar)?;
-    let ledger = Ledger::open(&config.store)?;
-    let survey = Survey::of(Context { config: &config, ledger: &ledger, now }, &config.chosen(&[])?)?;
+    let store = Store::open(&config.store)?;
+    let survey = Survey::of(Context { config: &config, store: &store, now }, &config.chosen(&[])?)?;
     super::report::write(&survey, &folder.join("report"))?;
     drop(bar);
     let card = survey.scorecard(config.quarter_of(config.day_of(now)).plus(-1), 4);

@@ -7,9 +7,9 @@ use super::{
     profile::ReadFlags,
 };
 use crate::{
+    app::PersonalColumns,
     detect,
     model::{FeedRules, Result},
-    pipeline::Guard,
     profile::{Key, Options},
     render::terminal,
 };
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let old = Arc::new(arguments.read.read(&arguments.old, Options { key, ..Options::default() })?);
     let key = Key::Known(old.key.iter().map(|name| vec![name.clone()]).collect());
     let mut new = arguments.read.read(&arguments.new, Options { key, hints: old.spellings(), ..Options::default() })?;
-    Guard { earlier: vec![Arc::clone(&old)] }.apply(&mut new, &BTreeMap::new());
+    PersonalColumns { earlier: vec![Arc::clone(&old)] }.apply(&mut new, &BTreeMap::new());
     let report = detect::diff(old, &new, &FeedRules { key: arguments.key.clone(), ..FeedRules::default() });
     let advice = report
         .findings

@@ -8,19 +8,19 @@ use std::{
 
 use super::console::{Console, Exit, Format, send_waiting};
 use crate::{
+    app::{Context, Desk, post_alert},
     config::{Config, Feed},
     contract::Contract,
     gate::{
         Counts, Gate, RecordJudge, Rejects, State, Syntax,
         windows::{self, Every, Windows},
     },
-    ledger::Ledger,
     model::{
         Error, Result,
         wording::{count, list, percent, printable},
     },
-    pipeline::{Context, Desk, post_alert},
     render::{alert::Alert, slug},
+    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -60,7 +60,7 @@ fn alert_on_halt(config: &Config, feed: &Feed, counts: &Counts, lead: &str, cons
         vendor: feed.vendor.name.clone(),
         ..Alert::default()
     };
-    let context = Context { config, ledger: &Ledger::open(&config.store)?, now: console.now(config.timezone)? };
+    let context = Context { config, store: &Store::open(&config.store)?, now: console.now(config.timezone)? };
     post_alert(context, feed, &alert).map(|()| send_waiting(context))
 }
 

@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::console::{Console, Exit, Format, write_bytes, write_file};
 use crate::{
+    app::Desk,
     model::{Error, Result},
-    pipeline::Desk,
     render::{
         history::{self, LoadMetrics},
         terminal,
@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         let desk = Desk::open(context, context.config.feed(&arguments.feed)?)?;
         arguments.instance.iter().try_for_each(|instance| desk.known_instance(instance))?;
         let mut loads = Vec::new();
-        for (_, own) in desk.book.loads.iter().filter(|(instance, _)| arguments.instance.as_ref().is_none_or(|only| only == *instance)) {
+        for (_, own) in desk.ledger.loads.iter().filter(|(instance, _)| arguments.instance.as_ref().is_none_or(|only| only == *instance)) {
             loads.extend(desk.visit_loads(own, LoadMetrics::of)?);
         }
         loads.sort_by_key(|load| load.stamp);
@@ -39,7 +39,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             (Format::Parquet, _) => history::parquet(&loads)?,
             (_, Some(_)) => return Err(Error::invalid("--out needs --format csv or --format parquet")),
             (_, None) => {
-                let replaced: Vec<_> = context.ledger.replaced_loads(&arguments.feed)?.iter().map(|load| json!({"instance": load.instance, "date": load.stamp, "rows": load.rows, "shape_hash": load.shape_hash, "recorded_at": load.recorded_at})).collect();
+                let replaced: Vec<_> = context.store.replaced_loads(&arguments.feed)?.iter().map(|load| json!({"instance": load.instance, "date": load.stamp, "rows": load.rows, "shape_hash": load.shape_hash, "recorded_at": load.recorded_at})).collect();
                 return console.print(&json!({"feed": arguments.feed, "loads": loads, "replaced": replaced}), || match loads.len() {
                     0 => format!("No loads are recorded.\n{}", console.next_step("run")),
                     _ => terminal::loads(loads.iter().map(|load| &load.report)).to_string(),

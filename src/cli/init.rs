@@ -9,9 +9,9 @@ use super::{
     profile::ReadFlags,
 };
 use crate::{
+    app::scan,
     config::{Config, read_text},
     model::{Error, Result, wording::counted},
-    pipeline::scan,
     read::{Input, Job},
     render::{self, shell_word, terminal::Table},
 };

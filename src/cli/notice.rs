@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::console::{Console, Exit, person};
 use crate::{
-    change::Notice,
+    app::{Context, Desk},
     config::{Feed, read_contract},
     contract::diff,
-    ledger::Ledger,
     model::{Error, Result},
-    pipeline::{Context, Desk},
     render::terminal::Table,
+    store::Store,
+    track::Notice,
 };
 
 #[derive(clap::Args)]
@@ -100,11 +100,11 @@ fn add(add: Add, console: &Console) -> Result<Notice> {
     let feed = config.feed(&add.feed)?;
     let (changed, version) = add.contract.as_deref().map(|path| changed_columns(feed, path)).transpose()?.unzip();
     let columns: Vec<String> = add.column.into_iter().chain(changed.unwrap_or_default()).collect();
-    let (ledger, now) = (Ledger::open(&config.store)?, console.now(config.timezone)?);
+    let (store, now) = (Store::open(&config.store)?, console.now(config.timezone)?);
     // A notice may be about a column that is yet to come, so a strange name only gets a warning.
-    let desk = Desk::open(Context { config: &config, ledger: &ledger, now }, feed)?;
+    let desk = Desk::open(Context { config: &config, store: &store, now }, feed)?;
     let known: Vec<&str> = desk
-        .book
+        .ledger
         .baselines
         .iter()
         .flat_map(|baseline| &baseline.learned.columns)
@@ -118,7 +118,7 @@ fn add(add: Add, console: &Console) -> Result<Notice> {
         }
     }
     let (received, effective, reference) = (add.received, add.effective, add.reference.or(version));
-    ledger.add_notice(
+    store.add_notice(
         Notice { id: 0, feed: add.feed, columns, received, effective, by: add.by, reference, withdrawn_by: None },
         now,
     )
@@ -127,17 +127,17 @@ fn add(add: Add, console: &Console) -> Result<Notice> {
 pub fn run(command: Command, console: &Console) -> Result<Exit> {
     let notice = match command {
         Command::Add(arguments) => add(arguments, console)?,
-        Command::Withdraw { id, by } => console.with_store(|Context { ledger, .. }| {
-            let known = ledger.notices(None)?.into_iter().find(|notice| notice.id == id);
+        Command::Withdraw { id, by } => console.with_store(|Context { store, .. }| {
+            let known = store.notices(None)?.into_iter().find(|notice| notice.id == id);
             let known = known
                 .ok_or_else(|| Error::invalid(format!("there is no notice {id}; `semdrift notice list` lists them")))?;
             let notice = Notice { withdrawn_by: known.withdrawn_by.clone().or(Some(by)), ..known };
-            ledger.update_notice(&notice).map(|()| notice)
+            store.update_notice(&notice).map(|()| notice)
         })?,
         Command::List { feed, feed_flag } => {
             let feed = feed.or(feed_flag);
             let notices = console.with_store(|context| {
-                context.config.chosen(feed.as_slice()).and_then(|_| context.ledger.notices(feed.as_deref()))
+                context.config.chosen(feed.as_slice()).and_then(|_| context.store.notices(feed.as_deref()))
             })?;
             return console.print(&json!({"notices": notices}), || table(&notices)).map(|()| Exit::Fine);
         }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::console::{Console, Exit, write_file};
 use crate::{
+    app::survey::Survey,
     model::{Error, Result, wording::counted},
-    pipeline::survey::Survey,
     render::terminal::Tone,
 };
 

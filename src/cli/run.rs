@@ -2,10 +2,10 @@
 
 use super::console::{Bar, Console, Exit};
 use crate::{
-    ledger::Ledger,
+    app::{self, Context},
     model::{Result, wording::counted},
-    pipeline::{self, Context},
     render::terminal,
+    store::Store,
 };
 
 /// After a backfill, the rest of the news is left to `changes list`.
@@ -23,8 +23,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let config = console.load_config()?;
     let (feeds, now) = (config.chosen(&arguments.feeds)?, console.now(config.timezone)?);
-    let pass = pipeline::run(
-        Context { config: &config, ledger: &Ledger::open(&config.store)?, now },
+    let pass = app::run(
+        Context { config: &config, store: &Store::open(&config.store)?, now },
         &feeds,
         !arguments.no_send,
         &Bar::of_loads(),

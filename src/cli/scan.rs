@@ -7,8 +7,8 @@ use super::{
     profile::ReadFlags,
 };
 use crate::{
+    app::scan,
     model::{Report, Result, wording::counted},
-    pipeline::scan,
     render::{
         shell_word,
         terminal::{self, Tone},

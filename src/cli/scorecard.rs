@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::console::{Console, Exit, Format, send_waiting, write_bytes, write_file};
 use crate::{
+    app::{mail_quarter, survey::Survey},
     model::{Error, Result, suggestion, wording::list},
-    pipeline::{mail_quarter, survey::Survey},
     render::{self, slug},
     scorecard::{Quarter, Scorecard},
 };
@@ -69,7 +69,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             let mailed = card
                 .vendors
                 .iter()
-                .map(|score| context.ledger.mailed_tally(&card.period(), &score.vendor))
+                .map(|score| context.store.mailed_tally(&card.period(), &score.vendor))
                 .collect::<Result<Vec<_>>>()?;
             let mailed: Vec<_> = mailed
                 .into_iter()

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::console::{Console, Exit};
 use crate::{
-    change::Change,
+    app::{LAST_PASS, survey::Survey},
     model::{
         Error, Report, Result, Stamp,
         wording::{counted, percent},
     },
-    pipeline::{LAST_PASS, survey::Survey},
     render::terminal::{self, Table, Tone},
+    track::Change,
 };
 
 #[derive(clap::Args)]
@@ -30,8 +30,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         let date = arguments.date.as_deref().map(|date| Stamp::parse_in(date, context.config.timezone)).transpose()?;
         let (mut loads, mut suggestions): (Vec<Report>, Vec<_>) = (Vec::new(), Vec::new());
         for (desk, _) in &survey.feeds {
-            let of_date = |date: Stamp| desk.book.loads.values().filter_map(move |loads| loads.iter().rfind(|load| (date..=date.end()).contains(&load.stamp)));
-            loads.extend(date.map_or_else(|| desk.latest_reports(), |date| of_date(date).map(|load| desk.book.report(&desk.feed.name, load)).collect()));
+            let of_date = |date: Stamp| desk.ledger.loads.values().filter_map(move |loads| loads.iter().rfind(|load| (date..=date.end()).contains(&load.stamp)));
+            loads.extend(date.map_or_else(|| desk.latest_reports(), |date| of_date(date).map(|load| desk.ledger.report(&desk.feed.name, load)).collect()));
             suggestions.extend(desk.promotions()?);
         }
         loads.retain(|report| arguments.instance.is_none() || report.instance == arguments.instance);
@@ -40,8 +40,8 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         }
         let is_shown = |change: &&Change| arguments.instance.as_ref().is_none_or(|instance| change.instances.contains(instance));
         let open: Vec<&Change> = survey.changes().filter(is_shown).filter(|c| c.awaits_review() || (c.ongoing && c.severity > crate::model::Severity::Info)).collect();
-        let (unsent, last_pass) = (context.ledger.unsent()?, context.ledger.setting::<chrono::DateTime<chrono::Utc>>(LAST_PASS)?);
-        let empty: Vec<&str> = survey.feeds.iter().filter(|(desk, _)| desk.book.loads.is_empty()).map(|(desk, _)| desk.feed.name.as_str()).collect();
+        let (unsent, last_pass) = (context.store.unsent()?, context.store.setting::<chrono::DateTime<chrono::Utc>>(LAST_PASS)?);
+        let empty: Vec<&str> = survey.feeds.iter().filter(|(desk, _)| desk.ledger.loads.is_empty()).map(|(desk, _)| desk.feed.name.as_str()).collect();
         let json = json!({"loads": loads, "feeds_without_loads": empty, "changes": open, "unsent": unsent.len(), "outbox": unsent, "suggestions": suggestions, "last_pass": last_pass});
         console.print(&json, || {
             let mut text = match loads.as_slice() {

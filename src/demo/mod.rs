@@ -10,11 +10,11 @@ use chrono::{DateTime, Datelike, NaiveDate, TimeDelta, Utc};
 use feeds::{FEEDS, NOTICES, VENDORS};
 
 use crate::{
-    change::{Decision, Notice, Review},
+    app::{self, Context, Desk, Progress, Scope},
     config::{self, Config},
-    ledger::Ledger,
     model::{Class, Error, Kind, Result},
-    pipeline::{self, Context, Desk, Progress, Scope},
+    store::Store,
+    track::{Decision, Notice, Review},
 };
 
 pub const LOADS: u64 = 365 * FEEDS.len() as u64;
@@ -91,7 +91,7 @@ fn review(desk: &mut Desk<'_>) -> Result<()> {
 /// Gives the configuration, and the time at which the year's story ends.
 pub fn run(folder: &Path, progress: &dyn Progress) -> Result<(Config, DateTime<Utc>)> {
     let config = prepare(folder)?;
-    let ledger = Ledger::open(&config.store)?;
+    let store = Store::open(&config.store)?;
     for (feed, column, received, effective) in NOTICES {
         let (received, effective, by) = (day(received), day(effective), REVIEWER.to_owned());
         let notice = Notice {
@@ -104,7 +104,7 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<(Config, DateTime<U
             reference: None,
             withdrawn_by: None,
         };
-        ledger.add_notice(notice, morning_after(received))?;
+        store.add_notice(notice, morning_after(received))?;
     }
     let (year, mut rows_so_far) = ((1..=365).map(day).collect::<Vec<_>>(), vec![Vec::new(); FEEDS.len()]);
     for month in year.chunk_by(|a, b| a.month() == b.month()) {
@@ -118,8 +118,8 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<(Config, DateTime<U
                 written.map_err(Error::io("write", &path))?;
             }
         }
-        let context = Context { config: &config, ledger: &ledger, now: morning_after(month[month.len() - 1]) };
-        if let Some(error) = pipeline::run(context, &config.chosen(&[])?, true, progress)?.errors.pop() {
+        let context = Context { config: &config, store: &store, now: morning_after(month[month.len() - 1]) };
+        if let Some(error) = app::run(context, &config.chosen(&[])?, true, progress)?.errors.pop() {
             return Err(Error::Io(error.message));
         }
         for feed in &config.feeds {

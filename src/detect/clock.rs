@@ -3,7 +3,7 @@
 use chrono::{Datelike, Offset, TimeZone};
 use chrono_tz::Tz;
 
-use super::view::{Seen, View};
+use super::pair::{ColumnPair, PastColumn};
 use crate::{
     model::{
         Direction, Finding, Kind, Stamp,
@@ -17,13 +17,13 @@ use crate::{
 const SEASONAL_ZONES: [Tz; 5] =
     [Tz::America__New_York, Tz::Europe__London, Tz::Australia__Sydney, Tz::Pacific__Auckland, Tz::America__Santiago];
 
-fn clocks_changed(view: &View<'_>, since: Stamp) -> bool {
+fn clocks_changed(view: &ColumnPair<'_>, since: Stamp) -> bool {
     let offset = |zone: Tz, stamp: Stamp, days: i64| {
         zone.offset_from_utc_datetime(&(stamp.time() + chrono::TimeDelta::days(days))).fix()
     };
     SEASONAL_ZONES
         .into_iter()
-        .chain([view.scene.reference.rules.timezone])
+        .chain([view.load.reference.rules.timezone])
         .any(|zone| offset(zone, since, -2) != offset(zone, view.stamp(), 2))
 }
 
@@ -47,12 +47,12 @@ fn window(span: (i64, i64), stamp: Stamp) -> (f64, f64) {
     ((span.0 - stamp.seconds()) as f64 / 3600.0, (span.1 - stamp.seconds()) as f64 / 3600.0)
 }
 
-fn windows(view: &View<'_>) -> (Vec<f64>, Vec<f64>) {
+fn windows(view: &ColumnPair<'_>) -> (Vec<f64>, Vec<f64>) {
     view.series(|column| column.tally.span).into_iter().map(|(stamp, span)| window(span, stamp)).unzip()
 }
 
 /// Where loads start and end at the same time every day, both ends move with the clock.
-fn moved_window(view: &View<'_>) -> Option<f64> {
+fn moved_window(view: &ColumnPair<'_>) -> Option<f64> {
     let ((starts, ends), (start, end)) = (windows(view), window(view.now.tally.span?, view.stamp()));
     let (starts, ends) = (latest(&starts, 14), latest(&ends, 14));
     let is_fixed =
@@ -66,7 +66,7 @@ fn moved_window(view: &View<'_>) -> Option<f64> {
 
 /// Where rows come singly and not in bursts, one shift brings the plain counts within sampling error
 /// of the earlier ones. Gives that shift, which may be zero, and whether no ordinary day could be so far off.
-fn shift_by_counts(now: &[u64], earlier: &[&Seen<'_>]) -> Option<(i64, bool)> {
+fn shift_by_counts(now: &[u64], earlier: &[&PastColumn<'_>]) -> Option<(i64, bool)> {
     let pooled: [u64; 24] =
         std::array::from_fn(|hour| earlier.iter().filter_map(|seen| seen.column.tally.hours.get(hour)).sum());
     let [(now, cells), (usual, earlier_cells)]: [([f64; 24], f64); 2] = [now, &pooled].map(|hours| {
@@ -83,10 +83,10 @@ fn shift_by_counts(now: &[u64], earlier: &[&Seen<'_>]) -> Option<(i64, bool)> {
     (misfit(shift) <= error).then_some((shift, misfit(0) > 1.8 * error + 0.03))
 }
 
-fn rotated_hours(view: &View<'_>) -> Option<f64> {
+fn rotated_hours(view: &ColumnPair<'_>) -> Option<f64> {
     let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= 5;
-    let timed: Vec<&Seen<'_>> = view.recent().iter().filter(|seen| !seen.column.tally.hours.is_empty()).collect();
-    let alike: Vec<&Seen<'_>> =
+    let timed: Vec<&PastColumn<'_>> = view.recent().iter().filter(|seen| !seen.column.tally.hours.is_empty()).collect();
+    let alike: Vec<&PastColumn<'_>> =
         timed.iter().copied().filter(|seen| is_weekend(seen.load.stamp) == is_weekend(view.stamp())).collect();
     let earlier = latest(if alike.len() >= 4 { &alike } else { &timed }, 20);
     let spans_clock_change = clocks_changed(view, timed.first()?.load.stamp);
@@ -129,7 +129,7 @@ fn rotated_hours(view: &View<'_>) -> Option<f64> {
     (is_spread && is_sure && shift != 0).then_some(shift as f64)
 }
 
-pub fn shift(view: &View<'_>) -> Option<Finding> {
+pub fn shift(view: &ColumnPair<'_>) -> Option<Finding> {
     if view.now.tally.hours.is_empty() || view.is_borrowed() {
         return None;
     }
@@ -167,7 +167,7 @@ fn span_on(column: &Column, stamp: Stamp) -> Option<(i64, i64)> {
 }
 
 /// Says so if the load lacks a large part of the day, at its start or end, that every earlier load covered.
-pub fn partial_day(view: &View<'_>) -> Option<String> {
+pub fn partial_day(view: &ColumnPair<'_>) -> Option<String> {
     let span = span_on(&view.now, view.stamp()).filter(|_| !view.now.tally.hours.is_empty() && !view.is_young())?;
     let earlier = view.recent().iter().map(|seen| (seen.column.as_ref(), seen.load.stamp));
     let (starts, ends): (Vec<f64>, Vec<f64>) =

@@ -1,10 +1,10 @@
 //! All detectors of one column, folded so that one cause gives one finding.
 
-use super::{clock, codes, format, nulls, observation, placeholder, scale, swap, types, view::View};
+use super::{clock, codes, format, nulls, observation, pair::ColumnPair, placeholder, scale, swap, types};
 use crate::model::{ColumnType, Finding, Kind, Role, Severity, Skipped, wording::counted};
 
 /// What became of the filled cells. The first explanation that fits hides those that follow from it.
-fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+fn of_values(view: &ColumnPair<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
     let misfit = types::detect(view);
     if let Some(changed) = misfit.as_ref().filter(|finding| finding.kind == Kind::TypeChanged) {
         return with_new_type(view, changed);
@@ -61,7 +61,7 @@ fn of_values(view: &View<'_>, has_new_nulls: bool, skipped: &mut Vec<Skipped>) -
 }
 
 /// Cents that became dollars are a change of scale, and `1` that became `A` is a recode as well.
-fn with_new_type(view: &View<'_>, changed: &Finding) -> Vec<Finding> {
+fn with_new_type(view: &ColumnPair<'_>, changed: &Finding) -> Vec<Finding> {
     if let Some(rescaled) = scale::detect(view) {
         return vec![rescaled];
     }
@@ -83,7 +83,7 @@ fn with_new_type(view: &View<'_>, changed: &Finding) -> Vec<Finding> {
     [changed.clone()].into_iter().chain(recodes.into_iter().filter(|_| is_recoded)).collect()
 }
 
-fn of_view(view: &View<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+fn of_view(view: &ColumnPair<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
     let nulls = nulls::detect(view);
     let has_values = view.filled() > 0 && view.expected != ColumnType::Empty;
     let mut found = if has_values { of_values(view, nulls.is_some(), skipped) } else { Vec::new() };
@@ -97,7 +97,7 @@ fn of_view(view: &View<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
 }
 
 /// In a cumulative export old rows hide what happens to new ones, so those are judged apart too.
-pub fn detect(view: &View<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
+pub fn detect(view: &ColumnPair<'_>, skipped: &mut Vec<Skipped>) -> Vec<Finding> {
     if view.past.is_empty() {
         return Vec::new();
     }

@@ -4,7 +4,7 @@ use chrono::{Datelike, Weekday};
 
 use super::{
     odds::{Excess, Forecast},
-    view::{Scene, YOUNG},
+    pair::{LoadPair, YOUNG},
 };
 use crate::{
     model::{
@@ -27,8 +27,8 @@ pub fn resent(load: &Profile, earlier: &[Delivery<'_>]) -> Option<Finding> {
     (normal.len() >= 2 && repeats * 10 < normal.len()).then(|| Finding::of_load(Kind::Resent, message))
 }
 
-pub fn duplicates(scene: &Scene<'_>) -> Option<Finding> {
-    let (load, past) = (scene.load, &scene.reference.past);
+pub fn duplicates(scene: &LoadPair<'_>) -> Option<Finding> {
+    let (load, past) = (scene.now, &scene.reference.past);
     let finding = |message: String| Finding::of_load(Kind::Duplicates, message);
     let is_doubled = |profile: &Profile| profile.rows >= 4 && profile.digest.parity == 0;
     let repeat_share = |profile: &Profile| ratio(profile.facts.repeated_rows, profile.facts.rows);
@@ -60,8 +60,8 @@ pub fn duplicates(scene: &Scene<'_>) -> Option<Finding> {
     let is_whole = |name: &String| {
         load.column(name).is_some_and(|key| key.values.iter().all(|value| value.1 * 20 <= load.rows.max(60)))
     };
-    let is_keyed =
-        !load.key.is_empty() && load.key.iter().map(|name| scene.roots.root_of(name)).eq(&scene.reference.learned.key);
+    let is_keyed = !load.key.is_empty()
+        && load.key.iter().map(|name| scene.renames.original_of(name)).eq(&scene.reference.learned.key);
     let of_key = || excess(|profile| profile.facts.repeated_keys, &|profile| profile.key.len() == load.key.len());
     excess(|profile| profile.facts.repeated_rows, &|_| true).map(|excess| describe(excess, "another row")).or_else(
         || {
@@ -71,8 +71,8 @@ pub fn duplicates(scene: &Scene<'_>) -> Option<Finding> {
     )
 }
 
-pub fn malformed(scene: &Scene<'_>) -> Option<Finding> {
-    let load = scene.load;
+pub fn malformed(scene: &LoadPair<'_>) -> Option<Finding> {
+    let load = scene.now;
     let history: Vec<(u64, u64)> =
         scene.reference.past.iter().map(|past| (past.profile.malformed_rows, past.profile.rows)).collect();
     let is_first = load.malformed_rows > 0 && history.iter().all(|past| past.0 == 0);
@@ -172,8 +172,12 @@ fn cumulative(rows: u64, earlier: &[(Stamp, u64)]) -> Option<Option<Finding>> {
 
 /// `signs` are other reasons to think that part of the file is missing, strongest first:
 /// a day that stops early, and values that every load has but this one lacks.
-pub fn volume(scene: &Scene<'_>, partial_day: Option<String>, lost_values: Option<(String, f64)>) -> Option<Finding> {
-    let (rows, reference) = (scene.load.rows, scene.reference);
+pub fn volume(
+    scene: &LoadPair<'_>,
+    partial_day: Option<String>,
+    lost_values: Option<(String, f64)>,
+) -> Option<Finding> {
+    let (rows, reference) = (scene.now.rows, scene.reference);
     let earlier: Vec<(Stamp, u64)> =
         reference.deliveries.iter().filter(|d| d.is_normal).map(|d| (d.stamp, d.rows)).collect();
     if scene.mode() == Mode::Snapshot

@@ -3,7 +3,7 @@
 use super::{
     likeness::between_lengths,
     odds::{Excess, chance_of_none},
-    view::{View, YOUNG},
+    pair::{ColumnPair, YOUNG},
 };
 use crate::{
     model::{
@@ -79,7 +79,7 @@ fn example(column: &Column, form: &str) -> String {
 }
 
 /// The form that has taken over, if earlier loads had little or none of it.
-fn new_form(view: &View<'_>, forms_of: &dyn Fn(&Column) -> Values, least: f64) -> Option<Finding> {
+fn new_form(view: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least: f64) -> Option<Finding> {
     let now = forms_of(&view.now);
     let last = view.past.iter().rev().find(|seen| !forms_of(&seen.column).is_empty())?;
     let before = forms_of(&last.column);
@@ -120,7 +120,7 @@ fn new_form(view: &View<'_>, forms_of: &dyn Fn(&Column) -> Values, least: f64) -
 }
 
 /// `03/04/2026` reads both ways, but the load's own date tells which one the feed has used.
-fn day_and_month_traded(view: &View<'_>) -> Option<Finding> {
+fn day_and_month_traded(view: &ColumnPair<'_>) -> Option<Finding> {
     let (form, _) = view
         .now
         .commonest_form()
@@ -143,7 +143,7 @@ fn day_and_month_traded(view: &View<'_>) -> Option<Finding> {
 }
 
 /// Ids that all had one length and now all have another.
-fn new_width(view: &View<'_>) -> Option<Finding> {
+fn new_width(view: &ColumnPair<'_>) -> Option<Finding> {
     let only_length = |column: &Column| {
         column.tally.lengths.iter().find(|bin| bin.1 * 100 >= column.tally.classes.filled() * 98).map(|bin| bin.0)
     };
@@ -161,7 +161,7 @@ fn new_width(view: &View<'_>) -> Option<Finding> {
 }
 
 /// Codes such as `08` that have lost their zero.
-fn zeros_dropped(view: &View<'_>) -> Option<Finding> {
+fn zeros_dropped(view: &ColumnPair<'_>) -> Option<Finding> {
     let last = &view.past.last()?.column;
     let is_unpadded =
         view.now.tally.classes.padded == 0 && last.tally.classes.padded > 0 && view.now.tally.classes.integer > 0;
@@ -180,11 +180,11 @@ fn zeros_dropped(view: &View<'_>) -> Option<Finding> {
         .then(|| view.finding(Kind::FormatChanged, message).was("09").became("9"))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     // A format with types has no spelling of its own for numbers and dates.
     let is_spelled = |column: &Column, format: &str| column.stored_as_text != Some(0) && format != "xlsx";
     let last = view.past.last()?;
-    let comparable = is_spelled(&view.now, &view.scene.load.source.format)
+    let comparable = is_spelled(&view.now, &view.load.now.source.format)
         && is_spelled(&last.column, &last.load.profile.source.format);
     match view.expected {
         ColumnType::String if view.role == Role::Text || view.role == Role::Calendar => None,
@@ -207,7 +207,7 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
 }
 
 /// A lower maximum length, with the longer values piled up at it.
-pub fn truncation(view: &View<'_>) -> Option<Finding> {
+pub fn truncation(view: &ColumnPair<'_>) -> Option<Finding> {
     let &(longest, at_longest) =
         view.now.tally.lengths.last().filter(|_| view.expected == ColumnType::String && view.role != Role::Calendar)?;
     let longer = view.rates(|column| column.cells_longer_than(longest));

@@ -7,12 +7,13 @@ mod codes;
 mod column;
 mod delivery;
 mod format;
-mod lasting;
 mod likeness;
 pub mod loader;
 mod nulls;
 mod observation;
 mod odds;
+mod open_changes;
+mod pair;
 mod placeholder;
 mod relations;
 mod scale;
@@ -20,16 +21,15 @@ mod segment;
 mod shape;
 mod swap;
 mod types;
-mod view;
 mod witness;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 pub use delivery::Size;
-pub use lasting::key_of;
 pub use likeness::distance;
-pub use shape::renames;
-use view::{Scene, View};
+pub use open_changes::key_of;
+use pair::{ColumnPair, LoadPair};
+pub use shape::renamed_pairs;
 
 use crate::{
     model::{
@@ -37,55 +37,55 @@ use crate::{
         wording::list,
     },
     profile::{Profile, Withheld},
-    reference::{Delivery, Learned, Mark, PastLoad, Reference, Roots},
+    reference::{Delivery, Learned, PastLoad, Reference, Renames, TrackedFinding},
     sketch::stats::{lowest, ratio},
 };
 
 #[derive(Debug, Default)]
 pub struct Outcome {
-    pub marks: Vec<Mark>,
+    pub findings: Vec<TrackedFinding>,
     /// The keys of open episodes that this load does not judge.
     pub undecided: Vec<String>,
     pub skipped: Vec<Skipped>,
-    pub roots: Roots,
+    pub renames: Renames,
 }
 
 impl Outcome {
     /// Adds a finding, under the feed's own severities. `key` is given where it is not the usual one.
     pub fn add(&mut self, finding: Finding, key: Option<String>, rules: &FeedRules, stamp: Stamp) {
-        let roots: Vec<String> = finding.columns().map(|name| self.roots.root_of(name).to_owned()).collect();
-        self.add_rooted(finding, key, roots, rules, stamp);
+        let renames: Vec<String> = finding.columns().map(|name| self.renames.original_of(name).to_owned()).collect();
+        self.add_named(finding, key, renames, rules, stamp);
     }
 
-    fn add_rooted(
+    fn add_named(
         &mut self,
         mut finding: Finding,
         key: Option<String>,
-        roots: Vec<String>,
+        renames: Vec<String>,
         rules: &FeedRules,
         stamp: Stamp,
     ) {
-        let root = roots.first().map(String::as_str);
-        let (key, holds) = (key.unwrap_or_else(|| key_of(&finding, root)), lasting::holds(&finding));
+        let original_name = renames.first().map(String::as_str);
+        let (key, holds) = (key.unwrap_or_else(|| key_of(&finding, original_name)), open_changes::holds(&finding));
         if let Some(severity) =
-            rules.severity_of(&finding, root).filter(|_| self.marks.iter().all(|mark| mark.key != key))
+            rules.severity_of(&finding, original_name).filter(|_| self.findings.iter().all(|mark| mark.key != key))
         {
             finding.severity = severity;
-            self.marks.push(Mark { key, roots, holds, opened: stamp, finding });
+            self.findings.push(TrackedFinding { key, original_names: renames, holds, opened: stamp, finding });
         }
     }
 
     /// Keeps open every episode but those of delivery, for a load whose cells are not judged.
-    pub fn leave_open(&mut self, open: &[&Mark], why: &str) {
+    pub fn leave_open(&mut self, open: &[&TrackedFinding], why: &str) {
         let unjudged = open.iter().filter(|mark| {
-            mark.finding.kind.class() != Class::Delivery && self.marks.iter().all(|new| new.key != mark.key)
+            mark.finding.kind.class() != Class::Delivery && self.findings.iter().all(|new| new.key != mark.key)
         });
         self.undecided = unjudged.map(|mark| mark.key.clone()).collect();
         self.skipped.push(Skipped::new(None, format!("the columns were not judged: {why}")));
     }
 }
 
-fn unjudged(view: &View<'_>) -> Option<&'static str> {
+fn unjudged(view: &ColumnPair<'_>) -> Option<&'static str> {
     match view.now.withheld {
         _ if view.past.is_empty() => Some("no earlier load has this column to compare it with"),
         Some(Withheld::Personal) => Some("personal: no values are kept, so only nulls, types and patterns are judged"),
@@ -99,7 +99,7 @@ fn unjudged(view: &View<'_>) -> Option<&'static str> {
 }
 
 /// Values that every load has and this one lacks: regular codes, or one end of a sorted measure.
-fn lost_values(views: &[View<'_>], found: &[(Option<String>, Finding)]) -> Option<(String, f64)> {
+fn lost_values(views: &[ColumnPair<'_>], found: &[(Option<String>, Finding)]) -> Option<(String, f64)> {
     let of_codes = views.iter().filter_map(|view| {
         let vanished =
             found.iter().filter(|(_, f)| f.kind == Kind::CategoryVanished && f.column.as_deref() == Some(view.name));
@@ -122,7 +122,7 @@ fn lost_values(views: &[View<'_>], found: &[(Option<String>, Finding)]) -> Optio
 }
 
 /// One cause that shows in several columns becomes one finding, on the first of them.
-fn fold_related(found: Vec<(Option<String>, Finding)>, views: &[View<'_>]) -> Vec<(Option<String>, Finding)> {
+fn fold_related(found: Vec<(Option<String>, Finding)>, views: &[ColumnPair<'_>]) -> Vec<(Option<String>, Finding)> {
     let go_null_together = |a: &Finding, b: &Finding| {
         let view = |finding: &Finding| views.iter().find(|view| finding.column.as_deref() == Some(view.name));
         let rows_agree = a.rows.zip(b.rows).is_some_and(|(a, b)| a.abs_diff(b) * 20 <= a);
@@ -159,8 +159,8 @@ fn fold_related(found: Vec<(Option<String>, Finding)>, views: &[View<'_>]) -> Ve
     folded
 }
 
-fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Finding)> {
-    let views: Vec<View<'_>> = (0..scene.load.columns.len()).map(|at| scene.view(at, &BTreeSet::new())).collect();
+fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Finding)> {
+    let views: Vec<ColumnPair<'_>> = (0..scene.now.columns.len()).map(|at| scene.view(at, &BTreeSet::new())).collect();
     let tried = relations::tried(scene);
     let mut swaps = swap::columns(&views);
     if swaps.is_empty() {
@@ -171,7 +171,7 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
     for view in views.iter().filter(|view| !swaps.iter().any(|swap| swap.columns().any(|name| name == view.name))) {
         outcome.skipped.extend(unjudged(view).map(|reason| Skipped::new(Some(view.name), reason)));
         let known = rescaled.take_if(|finding| finding.column.as_deref() == Some(view.name));
-        let judged = lasting::judge(scene, view, known, &mut outcome.skipped);
+        let judged = open_changes::judge(scene, view, known, &mut outcome.skipped);
         outcome.undecided.extend(judged.undecided);
         found.extend(judged.findings.into_iter().map(|(key, finding)| (Some(key), finding)));
     }
@@ -201,9 +201,7 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
     if malformed.is_some() {
         // The cells of a ragged row stand in the wrong columns.
         found.retain(|(key, f)| {
-            is_open(key)
-                || f.kind == Kind::CategoryRecoded
-                || f.rows.is_none_or(|rows| rows > scene.load.malformed_rows)
+            is_open(key) || f.kind == Kind::CategoryRecoded || f.rows.is_none_or(|rows| rows > scene.now.malformed_rows)
         });
     }
     let explained =
@@ -211,7 +209,7 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
     let broken = relations::broken(&views, &tried, &explained.collect::<Vec<_>>());
     // A file that is cut off ends in half a row.
     let is_cut = volume.as_ref().is_some_and(|volume| volume.direction == Some(Direction::Down))
-        && scene.load.malformed_rows == 1;
+        && scene.now.malformed_rows == 1;
     let of_file = volume.into_iter().chain(malformed.filter(|_| !is_cut));
     fold_related(found, &views)
         .into_iter()
@@ -221,29 +219,31 @@ fn of_cells(scene: &Scene<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Fi
 
 pub fn detect(load: &Profile, reference: &Reference<'_>) -> Outcome {
     let (rules, stamp) = (reference.rules, reference.stamp);
-    let roots = shape::trace_roots(load, reference);
-    let mut outcome = Outcome { roots: roots.clone(), ..Outcome::default() };
+    let renames = shape::trace_renames(load, reference);
+    let mut outcome = Outcome { renames: renames.clone(), ..Outcome::default() };
     if let Some(resent) = delivery::resent(load, &reference.deliveries) {
         outcome.add(resent, None, rules, stamp);
     }
-    if !outcome.marks.is_empty() {
+    if !outcome.findings.is_empty() {
         outcome.leave_open(&reference.open, "the load is an old one");
         return outcome;
     }
-    for (finding, root) in shape::detect(load, reference, &roots).into_iter().filter(|_| !load.columns.is_empty()) {
-        let key = key_of(&finding, root.as_deref());
+    for (finding, original_name) in
+        shape::detect(load, reference, &renames).into_iter().filter(|_| !load.columns.is_empty())
+    {
+        let key = key_of(&finding, original_name.as_deref());
         // A rename goes on under the name that it was found with.
         let opening = reference.open.iter().find(|mark| mark.key == key && finding.kind == Kind::ColumnRenamed);
-        outcome.add_rooted(
+        outcome.add_named(
             opening.map_or(finding, |mark| mark.finding.clone()),
             Some(key),
-            root.into_iter().collect(),
+            original_name.into_iter().collect(),
             rules,
             stamp,
         );
     }
 
-    let scene = Scene::new(load, reference, &roots);
+    let scene = LoadPair::new(load, reference, &renames);
     let duplicates = delivery::duplicates(&scene).filter(|finding| rules.severity_of(finding, None).is_some());
     let found = if load.rows == 0 {
         outcome.leave_open(&reference.open, "the load has no rows");
@@ -259,10 +259,10 @@ pub fn detect(load: &Profile, reference: &Reference<'_>) -> Outcome {
     for (key, finding) in found.into_iter().chain(duplicates.map(|finding| (None, finding))) {
         outcome.add(finding, key, rules, stamp);
     }
-    let is_tolerated = |mark: &Mark| {
+    let is_tolerated = |mark: &TrackedFinding| {
         mark.finding.kind.is_exact() && reference.dismissed.iter().any(|dismissed| dismissed.key == mark.key)
     };
-    outcome.marks.retain(|mark| !is_tolerated(mark));
+    outcome.findings.retain(|mark| !is_tolerated(mark));
     outcome
 }
 
@@ -298,7 +298,7 @@ pub fn diff(old: Arc<Profile>, new: &Profile, rules: &FeedRules) -> Report {
         dismissed: Vec::new(),
     };
     let outcome = detect(new, &reference);
-    let mut findings: Vec<Finding> = outcome.marks.into_iter().map(|mark| mark.finding).collect();
+    let mut findings: Vec<Finding> = outcome.findings.into_iter().map(|mark| mark.finding).collect();
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
     Report {
         feed: None,

@@ -1,7 +1,7 @@
 //! Moves with no cause to name: of a level, of a range, of the mix of codes. They only log,
 //! unless they are far beyond anything that the history has seen.
 
-use super::{likeness::between_values, odds::Forecast, view::View};
+use super::{likeness::between_values, odds::Forecast, pair::ColumnPair};
 use crate::{
     model::{
         Direction, Finding, Kind, Role, Severity,
@@ -25,7 +25,7 @@ pub fn level_error(column: &Column) -> f64 {
     1.1 * width / (column.tally.classes.filled().saturating_sub(zeros).max(1) as f64).sqrt()
 }
 
-fn level_shifted(view: &View<'_>) -> Option<Finding> {
+fn level_shifted(view: &ColumnPair<'_>) -> Option<Finding> {
     let (now, series) = (level(&view.now)?, view.series(level));
     let levels: Vec<f64> = series.iter().map(|point| point.1).collect();
     let finding = |from: f64, how: &str| {
@@ -52,13 +52,17 @@ fn level_shifted(view: &View<'_>) -> Option<Finding> {
     let approved: Vec<f64> =
         view.past.iter().filter(|seen| seen.load.approved).filter_map(|seen| level(&seen.column)).collect();
     let crept = |level: f64| (level - median(&approved)).abs() > (6.0 * deviation(&approved)).max(1.2_f64.ln());
-    let is_reviewed =
-        view.scene.reference.dismissed.iter().any(|m| m.finding.kind == Kind::LevelShifted && m.roots == [view.root]);
+    let is_reviewed = view
+        .load
+        .reference
+        .dismissed
+        .iter()
+        .any(|m| m.finding.kind == Kind::LevelShifted && m.original_names == [view.original_name]);
     (approved.len() >= 7 && crept(median(latest(&levels, 7))) && !is_reviewed)
         .then(|| finding(median(&approved), "has crept, since the baseline,"))
 }
 
-fn range_exceeded(view: &View<'_>) -> Option<Finding> {
+fn range_exceeded(view: &ColumnPair<'_>) -> Option<Finding> {
     let now = view.now.tally.numbers?;
     let ranges: Vec<_> = view.past.iter().filter_map(|seen| seen.column.tally.numbers).collect();
     let min = lowest(ranges.iter().map(|range| range.min).chain(view.learned.and_then(|learned| learned.min)));
@@ -101,7 +105,7 @@ fn range_exceeded(view: &View<'_>) -> Option<Finding> {
     )
 }
 
-fn shares_shifted(view: &View<'_>) -> Option<Finding> {
+fn shares_shifted(view: &ColumnPair<'_>) -> Option<Finding> {
     let loads: Vec<&Column> =
         view.recent().iter().map(|s| s.column.as_ref()).filter(|c| c.complete && !c.values.is_empty()).collect();
     let moved = between_values(&view.now.values, &loads.last()?.values);
@@ -134,7 +138,7 @@ fn shares_shifted(view: &View<'_>) -> Option<Finding> {
     Some(view.finding(Kind::SharesShifted, message).raised_if(is_extreme, Severity::Warn))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     match view.role {
         _ if view.is_borrowed() => None,
         Role::Measure => {

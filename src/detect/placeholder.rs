@@ -2,8 +2,8 @@
 
 use super::{
     odds::{Excess, totals},
+    pair::ColumnPair,
     segment::located,
-    view::View,
 };
 use crate::{
     model::{
@@ -44,7 +44,7 @@ pub fn count_of(column: &Column, text: &str) -> u64 {
     column.reading.number(text).map_or_else(|| column.values.count(text), |number| column.count_of_number(number))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     let filled = view.filled();
     let mut common: Vec<(&str, u64)> =
         view.now.values_as(view.expected).filter(|&(_, cells)| cells >= 3.max(filled / 200)).collect();
@@ -95,7 +95,7 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
 }
 
 /// Whether the load's other values come close to the number, as a falling temperature does to 0.
-fn is_within_reach(view: &View<'_>, number: f64) -> bool {
+fn is_within_reach(view: &ColumnPair<'_>, number: f64) -> bool {
     let others = || view.now.numbers().iter().map(|other| other.0).filter(|&other| other != number);
     let typical = view.now.magnitudes.get(2).copied().unwrap_or(0.0);
     let is_passed = others().any(|other| other < number) && others().any(|other| other > number);
@@ -103,7 +103,7 @@ fn is_within_reach(view: &View<'_>, number: f64) -> bool {
 }
 
 /// A stand-in rises alone. When a whole distribution moves, the next values rise with it.
-fn is_spike(view: &View<'_>, number: Option<f64>, cells: u64) -> bool {
+fn is_spike(view: &ColumnPair<'_>, number: Option<f64>, cells: u64) -> bool {
     let numbers = view.now.numbers();
     let Some(at) = numbers.iter().position(|known| Some(known.0) == number) else { return true };
     let neighbours =

@@ -2,16 +2,16 @@
 //! Where one factor or one swap makes them hold again, that is the finding.
 
 use super::{
+    pair::{ColumnPair, LoadPair, restarts_history},
     scale::{self, Line},
     swap::{columns_swapped, could_have_traded},
-    view::{Scene, View, restarts_history},
 };
 use crate::{
     model::{
         Finding, Kind,
         wording::{count, percent},
     },
-    reference::{Relation, Roots, Table, Trial},
+    reference::{Relation, Renames, Table, Trial},
     sketch::stats::share,
 };
 
@@ -28,7 +28,7 @@ impl Tried<'_> {
 }
 
 /// The learned relations that no review has outdated, each tried on this load.
-pub fn tried<'a>(scene: &Scene<'a>) -> Vec<Tried<'a>> {
+pub fn tried<'a>(scene: &LoadPair<'a>) -> Vec<Tried<'a>> {
     let reference = scene.reference;
     let is_outdated = |relation: &Relation| {
         reference.settled().any(|mark| match mark.finding.kind {
@@ -37,7 +37,10 @@ pub fn tried<'a>(scene: &Scene<'a>) -> Vec<Tried<'a>> {
             kind => {
                 mark.holds
                     && restarts_history(kind)
-                    && relation.columns().iter().any(|column| mark.roots.iter().any(|root| root == column))
+                    && relation
+                        .columns()
+                        .iter()
+                        .any(|column| mark.original_names.iter().any(|original_name| original_name == column))
             }
         })
     };
@@ -47,39 +50,50 @@ pub fn tried<'a>(scene: &Scene<'a>) -> Vec<Tried<'a>> {
     standing.filter_map(|relation| Some(Tried { relation, trial: relation.trial(scene.table())? })).collect()
 }
 
-fn view_of<'a, 'b>(views: &'a [View<'b>], root: &str) -> Option<&'a View<'b>> {
-    views.iter().find(|view| view.root == root)
+fn view_of<'a, 'b>(views: &'a [ColumnPair<'b>], original_name: &str) -> Option<&'a ColumnPair<'b>> {
+    views.iter().find(|view| view.original_name == original_name)
 }
 
 /// Two columns whose trading back mends a broken relation and breaks no other.
-pub fn swap(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
+pub fn swap(scene: &LoadPair<'_>, views: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
     let worst = tried.iter().filter(|tried| tried.is_broken() && tried.trial.broken * 3 > tried.trial.rows);
     let mut suspects: Vec<&str> = worst.flat_map(|tried| tried.relation.columns()).collect();
     suspects.sort_unstable();
     suspects.dedup();
     let pairs = views.iter().enumerate().flat_map(|(at, a)| views[at + 1..].iter().map(move |b| (a, b)));
     let mut pairs = pairs
-        .filter(|(a, b)| suspects.contains(&a.root) && suspects.contains(&b.root) && a.expected == b.expected)
+        .filter(|(a, b)| {
+            suspects.contains(&a.original_name) && suspects.contains(&b.original_name) && a.expected == b.expected
+        })
         .take(100);
     pairs.find_map(|(a, b)| {
-        let mut roots = Roots::default();
+        let mut renames = Renames::default();
         for view in views {
-            roots.set(
+            renames.set(
                 view.name,
-                if view.root == a.root {
-                    b.root
-                } else if view.root == b.root {
-                    a.root
+                if view.original_name == a.original_name {
+                    b.original_name
+                } else if view.original_name == b.original_name {
+                    a.original_name
                 } else {
-                    view.root
+                    view.original_name
                 },
             );
         }
         let touched = || {
-            tried.iter().filter(|tried| tried.relation.columns().iter().any(|&root| root == a.root || root == b.root))
+            tried.iter().filter(|tried| {
+                tried
+                    .relation
+                    .columns()
+                    .iter()
+                    .any(|&original_name| original_name == a.original_name || original_name == b.original_name)
+            })
         };
         let is_mended = |tried: &Tried<'_>| {
-            tried.relation.trial(Table { profile: scene.load, roots: &roots }).is_some_and(|t| t.broken * 20 <= t.rows)
+            tried
+                .relation
+                .trial(Table { profile: scene.now, renames: &renames })
+                .is_some_and(|t| t.broken * 20 <= t.rows)
         };
         let broken = touched().find(|tried| tried.is_broken())?;
         let (rows, of) = (count(broken.trial.broken as u64), count(broken.trial.rows as u64));
@@ -92,7 +106,7 @@ pub fn swap(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> Optio
 }
 
 /// The one column whose rescaling explains the broken equations.
-pub fn rescaled(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
+pub fn rescaled(scene: &LoadPair<'_>, views: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
     let is_equation = |tried: &&Tried<'_>| {
         matches!(tried.relation, Relation::Sum { .. } | Relation::Product { .. } | Relation::Ratio { .. })
     };
@@ -101,12 +115,12 @@ pub fn rescaled(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> O
     // A sum pins the factor down best, and a ratio worst.
     let first = broken.iter().max_by_key(|tried| tried.relation.columns().len())?;
     let rows = first.relation.rows(scene.table())?;
-    let suspects = first.relation.columns().into_iter().enumerate().filter(|(_, root)| {
-        broken.iter().all(|tried| tried.relation.columns().contains(root))
-            && intact().all(|tried| !tried.relation.columns().contains(root))
+    let suspects = first.relation.columns().into_iter().enumerate().filter(|(_, original_name)| {
+        broken.iter().all(|tried| tried.relation.columns().contains(original_name))
+            && intact().all(|tried| !tried.relation.columns().contains(original_name))
     });
-    let explained = suspects.filter_map(|(at, root)| {
-        let view = view_of(views, root)?;
+    let explained = suspects.filter_map(|(at, original_name)| {
+        let view = view_of(views, original_name)?;
         let pairs: Vec<(f64, f64)> = rows
             .iter()
             .map(|row| (first.relation.implied(row, at), row[at]))
@@ -125,15 +139,19 @@ pub fn rescaled(scene: &Scene<'_>, views: &[View<'_>], tried: &[Tried<'_>]) -> O
 }
 
 /// What is still broken and not put down to any column in `explained`.
-pub fn broken(views: &[View<'_>], tried: &[Tried<'_>], explained: &[&str]) -> Vec<Finding> {
+pub fn broken(views: &[ColumnPair<'_>], tried: &[Tried<'_>], explained: &[&str]) -> Vec<Finding> {
     let mut found: Vec<Finding> = Vec::new();
     for Tried { relation, trial } in tried.iter().filter(|tried| {
         tried.is_broken()
-            && views.iter().all(|view| {
-                view.scene.reference.learned.loads >= 3 || !matches!(tried.relation, Relation::Order { .. })
-            })
+            && views
+                .iter()
+                .all(|view| view.load.reference.learned.loads >= 3 || !matches!(tried.relation, Relation::Order { .. }))
     }) {
-        let Some(members) = relation.columns().into_iter().map(|root| view_of(views, root)).collect::<Option<Vec<_>>>()
+        let Some(members) = relation
+            .columns()
+            .into_iter()
+            .map(|original_name| view_of(views, original_name))
+            .collect::<Option<Vec<_>>>()
         else {
             continue;
         };

@@ -2,7 +2,7 @@
 
 use polars::prelude::{ChunkCompareEq, Column, DataFrame, GroupsIndicator, PolarsResult};
 
-use super::view::View;
+use super::pair::ColumnPair;
 use crate::{
     model::{Finding, Role, wording::value},
     sketch::stats::{binomial_tail, share},
@@ -29,14 +29,14 @@ fn groups(frame: &DataFrame, column: &str) -> PolarsResult<Vec<(usize, usize, us
 
 /// `channel = mobile`, where nearly all `affected` rows of the sample have that value and many
 /// other rows do not. Also gives the share of that segment's rows that is affected.
-pub fn confining(view: &View<'_>, affected: &[bool]) -> Option<(String, f64)> {
-    let (scene, hits) = (view.scene, affected.iter().filter(|&&is_affected| is_affected).count());
+pub fn confining(view: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, f64)> {
+    let (scene, hits) = (view.load, affected.iter().filter(|&&is_affected| is_affected).count());
     if hits < 5 || hits * 10 > affected.len() * 9 {
         return None;
     }
     let candidates: Vec<_> = (scene.reference.learned.columns.iter())
-        .filter(|column| matches!(column.role, Role::Code | Role::Entity) && column.name != view.root)
-        .filter_map(|column| Some((scene.roots.name_of(&column.name), scene.table().cells(&column.name)?)))
+        .filter(|column| matches!(column.role, Role::Code | Role::Entity) && column.name != view.original_name)
+        .filter_map(|column| Some((scene.renames.current_of(&column.name), scene.table().cells(&column.name)?)))
         .filter(|(_, cells)| (3..=MOST_SEGMENTS).contains(&cells.texts.len()))
         .collect();
     let numbered = |(at, (_, cells)): (usize, &(&str, &crate::sketch::SampleColumn))| {
@@ -64,8 +64,8 @@ pub fn within(mut finding: Finding, segment: String) -> Finding {
 }
 
 /// Says where the finding's cells are, if they are all in one segment.
-pub fn located(view: &View<'_>, finding: Finding, is_affected: impl FnMut(&str) -> bool) -> Finding {
-    let cells = view.scene.load.position(view.name).and_then(|at| view.scene.load.sample().columns.get(at));
+pub fn located(view: &ColumnPair<'_>, finding: Finding, is_affected: impl FnMut(&str) -> bool) -> Finding {
+    let cells = view.load.now.position(view.name).and_then(|at| view.load.now.sample().columns.get(at));
     match cells.and_then(|cells| confining(view, &cells.map(is_affected))) {
         Some((segment, _)) => within(finding, segment),
         None => finding,

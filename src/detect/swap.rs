@@ -2,7 +2,7 @@
 
 use super::{
     likeness::distance,
-    view::{Seen, View},
+    pair::{ColumnPair, PastColumn},
     witness::testimonies,
 };
 use crate::{
@@ -13,30 +13,30 @@ use crate::{
     sketch::stats::{deviation, highest, latest, lowest, median, ratio},
 };
 
-pub fn columns_swapped(a: &View<'_>, b: &View<'_>, evidence: &str) -> Finding {
+pub fn columns_swapped(a: &ColumnPair<'_>, b: &ColumnPair<'_>, evidence: &str) -> Finding {
     let finding = a.finding(Kind::ColumnsSwapped, format!("it and {} traded contents: {evidence}", b.name));
     Finding { related: vec![b.name.to_owned()], ..finding }
 }
 
 /// How far the cells of `cells` are from the latest loads of `history`.
-fn strangeness(cells: &View<'_>, history: &View<'_>) -> f64 {
+fn strangeness(cells: &ColumnPair<'_>, history: &ColumnPair<'_>) -> f64 {
     median(&latest(&history.past, 3).iter().map(|seen| distance(&cells.now, &seen.column)).collect::<Vec<_>>())
 }
 
 /// Whether trading back leaves neither column a stranger. A new unit in one of them can reverse an order too.
-pub fn could_have_traded(a: &View<'_>, b: &View<'_>) -> bool {
+pub fn could_have_traded(a: &ColumnPair<'_>, b: &ColumnPair<'_>) -> bool {
     [(a, b), (b, a)].iter().all(|(cells, other)| strangeness(cells, other) <= strangeness(cells, cells) + 0.3)
 }
 
 /// The least and the greatest number of a column's history.
-fn known_range(view: &View<'_>) -> Option<(f64, f64)> {
+fn known_range(view: &ColumnPair<'_>) -> Option<(f64, f64)> {
     let ranges =
         view.past.iter().filter_map(|seen| seen.column.tally.numbers).map(|numbers| (numbers.min, numbers.max));
     ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
 
 /// Whether the bulk of `cells` lies clear of all that its own column has held, and about where `other`'s lay.
-fn lies_in_range_of(cells: &View<'_>, other: &View<'_>) -> bool {
+fn lies_in_range_of(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
     let bulk = cells.now.quantile(0.1).zip(cells.now.quantile(0.9));
     let Some((((low, high), own), theirs)) = bulk.zip(known_range(cells)).zip(known_range(other)) else { return false };
     let slack = |range: (f64, f64)| (range.1 - range.0) / 2.0;
@@ -49,14 +49,14 @@ fn lies_in_range_of(cells: &View<'_>, other: &View<'_>) -> bool {
 }
 
 /// A flag cannot have been given a 2.
-fn could_be_in(cells: &View<'_>, other: &View<'_>) -> bool {
+fn could_be_in(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
     let is_flag = other.past.len() >= 7 && other.turnover().values.len() <= 2;
     !is_flag || cells.now.distinct <= 2
 }
 
 /// Columns that are each unlike their own history and like the other's.
-pub fn columns(views: &[View<'_>]) -> Vec<Finding> {
-    let mut odd: Vec<(&View<'_>, f64, f64)> = Vec::new();
+pub fn columns(views: &[ColumnPair<'_>]) -> Vec<Finding> {
+    let mut odd: Vec<(&ColumnPair<'_>, f64, f64)> = Vec::new();
     for view in views.iter().filter(|view| view.now.rows() >= 5) {
         let sampling = 1.5 / (view.now.rows() as f64).sqrt();
         if view.past.last().is_none_or(|last| distance(&view.now, &last.column) < sampling.max(0.05)) {
@@ -104,7 +104,7 @@ pub fn columns(views: &[View<'_>]) -> Vec<Finding> {
     found
 }
 
-fn codes_swapped(view: &View<'_>, a: &str, b: &str, evidence: &str) -> Finding {
+fn codes_swapped(view: &ColumnPair<'_>, a: &str, b: &str, evidence: &str) -> Finding {
     // Either order is the same episode.
     let (a, b) = (a.min(b), a.max(b));
     let message = format!("{} and {} traded meanings: {evidence}", value(a), value(b));
@@ -114,8 +114,8 @@ fn codes_swapped(view: &View<'_>, a: &str, b: &str, evidence: &str) -> Finding {
         .on_rows(view.now.values.count(a) + view.now.values.count(b))
 }
 
-fn by_witness(view: &View<'_>) -> Option<Finding> {
-    testimonies(view, |_| true).into_iter().filter(|testimony| testimony.is_lasting).find_map(|testimony| {
+fn by_witness(view: &ColumnPair<'_>) -> Option<Finding> {
+    testimonies(view, |_| true).into_iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
         let mut moved: Vec<(&str, &str)> = testimony.pairs().filter(|pair| pair.0 != pair.1).collect();
         moved.sort_unstable();
         let (a, b) = moved.chunk_by(|x, y| x == y).max_by_key(|same| same.len())?[0];
@@ -134,7 +134,7 @@ fn by_witness(view: &View<'_>) -> Option<Finding> {
 }
 
 /// The balance of two codes is unlike any earlier load's, and ordinary once it is turned round.
-fn by_shares(view: &View<'_>) -> Option<Finding> {
+fn by_shares(view: &ColumnPair<'_>) -> Option<Finding> {
     let common: Vec<(&str, u64)> = view.now.values.commonest_first().into_iter().take(6).collect();
     let judge = |(big, big_rows): (&str, u64), (small, small_rows): (&str, u64)| {
         let balance = |big: u64, small: u64| ((big as f64 + 0.5) / (small as f64 + 0.5)).ln();
@@ -146,7 +146,7 @@ fn by_shares(view: &View<'_>) -> Option<Finding> {
             (balance(big_rows, small_rows), (1.0 / (big_rows as f64 + 0.5) + 1.0 / (small_rows as f64 + 0.5)).sqrt());
         let (low, high) = (lowest(history.iter().copied()), highest(history.iter().copied()));
         let spread = deviation(&history).max(if view.is_young() { 0.2 } else { 0.05 });
-        let had_majority = |seen: &Seen<'_>| seen.column.values.count(small) * 2 > seen.column.rows();
+        let had_majority = |seen: &PastColumn<'_>| seen.column.values.count(small) * 2 > seen.column.rows();
         let is_toppled = !view.is_young()
             && view.recent().iter().all(had_majority)
             && small_rows * 5 < big_rows
@@ -194,7 +194,7 @@ fn by_shares(view: &View<'_>) -> Option<Finding> {
     judged.max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }
 
-pub fn codes(view: &View<'_>) -> Option<Finding> {
+pub fn codes(view: &ColumnPair<'_>) -> Option<Finding> {
     let is_flag =
         view.role == Role::Measure && view.now.distinct == 2 && view.past.iter().all(|seen| seen.column.distinct <= 2);
     let has_codes = matches!(view.role, Role::Code | Role::Entity) || is_flag;

@@ -1,6 +1,6 @@
 //! Cells that stopped fitting their column's type: nearly all of them, or some.
 
-use super::{odds::Excess, segment::located, view::View};
+use super::{odds::Excess, pair::ColumnPair, segment::located};
 use crate::{
     model::{
         ColumnType, Direction, Finding, Kind, Severity,
@@ -17,7 +17,7 @@ pub fn misfits(column: &Column, expected: ColumnType) -> u64 {
     column.tally.classes.filled() - column.tally.classes.fitting(expected)
 }
 
-fn examples(view: &View<'_>, expected: ColumnType) -> String {
+fn examples(view: &ColumnPair<'_>, expected: ColumnType) -> String {
     let values = view.now.values.commonest_first();
     let unfit = values.iter().filter(|(text, _)| !view.now.reading.parse(text.as_bytes()).fits(expected));
     match list(unfit.take(3).map(|(text, _)| value(text)), 3) {
@@ -26,13 +26,13 @@ fn examples(view: &View<'_>, expected: ColumnType) -> String {
     }
 }
 
-fn changed(view: &View<'_>, from: ColumnType, to: ColumnType, evidence: &str) -> Finding {
+fn changed(view: &ColumnPair<'_>, from: ColumnType, to: ColumnType, evidence: &str) -> Finding {
     view.finding(Kind::TypeChanged, format!("{from} became {to}: {evidence}"))
         .was(from.to_string())
         .became(to.to_string())
 }
 
-fn unparseable(view: &View<'_>, cells: u64, excess: Excess, what: &str) -> Finding {
+fn unparseable(view: &ColumnPair<'_>, cells: u64, excess: Excess, what: &str) -> Finding {
     let message =
         format!("{} cells ({}) {what}; usually {} do", count(cells), percent(excess.share), percent(excess.usual));
     let finding = view.finding(Kind::Unparseable, message).going(Direction::Up).on_rows(cells);
@@ -40,7 +40,7 @@ fn unparseable(view: &View<'_>, cells: u64, excess: Excess, what: &str) -> Findi
 }
 
 /// In a format with types, numbers may turn into strings with the same text.
-fn quoting(view: &View<'_>) -> Option<Finding> {
+fn quoting(view: &ColumnPair<'_>) -> Option<Finding> {
     let (quoted, filled) = (view.now.quoted()?, view.now.tally.classes.filled());
     let history: Vec<(u64, u64)> =
         view.past.iter().filter_map(|s| Some((s.column.quoted()?, s.column.tally.classes.filled()))).collect();
@@ -73,7 +73,7 @@ fn quoting(view: &View<'_>) -> Option<Finding> {
     Some(unparseable(view, quoted, excess?, &format!("come as strings in place of {}s", view.expected)))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     let (expected, found, filled) = (view.expected, view.now.column_type(), view.now.tally.classes.filled());
     if expected == ColumnType::Empty || filled == 0 {
         return None;

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::view::View;
+use super::pair::ColumnPair;
 use crate::{
     model::wording::count,
     reference::{Relation, Table, identities},
@@ -17,7 +17,7 @@ pub struct Testimony<'a> {
     pub by: String,
     pub is_key: bool,
     /// It speaks of earlier loads, and not of other rows of this one.
-    pub is_lasting: bool,
+    pub is_across_loads: bool,
     pub now: &'a SampleColumn,
     /// For each sampled row, the cell that went with its witness.
     pub was: Vec<Option<&'a str>>,
@@ -78,13 +78,13 @@ impl<'a> Testimony<'a> {
 
 /// One testimony for each learned witness of the column. `is_known` tells the values that a row
 /// of this very load may vouch for.
-pub fn testimonies<'a>(view: &'a View<'a>, is_known: impl Fn(&str) -> bool) -> Vec<Testimony<'a>> {
-    let (scene, table) = (view.scene, view.scene.table());
-    let testify = |by: &[String], lasting: bool| {
-        let now = table.cells(view.root)?;
+pub fn testimonies<'a>(view: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bool) -> Vec<Testimony<'a>> {
+    let (scene, table) = (view.load, view.load.table());
+    let testify = |by: &[String], across_loads: bool| {
+        let now = table.cells(view.original_name)?;
         let mut memory: HashMap<u64, &'a str> = HashMap::new();
         let mut remember = |table: Table<'a>, vouches: &dyn Fn(&str) -> bool| {
-            let Some((identities, cells)) = identities(table, by).zip(table.cells(view.root)) else { return };
+            let Some((identities, cells)) = identities(table, by).zip(table.cells(view.original_name)) else { return };
             for (identity, cell) in
                 identities.into_iter().zip(cells.map(|text| (!text.is_empty() && vouches(text)).then_some(text)))
             {
@@ -94,7 +94,7 @@ pub fn testimonies<'a>(view: &'a View<'a>, is_known: impl Fn(&str) -> bool) -> V
             }
         };
         let is_key = *by == scene.reference.learned.key;
-        if lasting {
+        if across_loads {
             let unamended =
                 view.past.iter().rev().take_while(|seen| matches!(seen.column, std::borrow::Cow::Borrowed(_)));
             unamended.take(if is_key { 1 } else { MEMORY }).for_each(|seen| remember(seen.table(), &|_| true));
@@ -102,18 +102,21 @@ pub fn testimonies<'a>(view: &'a View<'a>, is_known: impl Fn(&str) -> bool) -> V
             remember(table, &is_known);
         }
         let was = identities(table, by)?.into_iter().map(|identity| memory.get(&identity?).copied()).collect();
-        let by = by.iter().map(|root| scene.roots.name_of(root)).collect::<Vec<_>>().join(" and ");
-        Some(Testimony { by, is_key, is_lasting: lasting, now, was })
+        let by =
+            by.iter().map(|original_name| scene.renames.current_of(original_name)).collect::<Vec<_>>().join(" and ");
+        Some(Testimony { by, is_key, is_across_loads: across_loads, now, was })
     };
     let mut found: Vec<Testimony<'a>> = (scene.reference.learned.relations.iter())
         .filter_map(|relation| match relation {
-            Relation::Fixes { by, column, lasting } if column == view.root && !view.is_gain => Some((by, *lasting)),
+            Relation::Fixes { by, column, across_loads } if column == view.original_name && !view.is_gain => {
+                Some((by, *across_loads))
+            }
             _ => None,
         })
         .rev()
         .take(6)
-        .filter_map(|(by, lasting)| testify(by, lasting))
+        .filter_map(|(by, across_loads)| testify(by, across_loads))
         .collect();
-    found.sort_by_key(|testimony| (!testimony.is_key, !testimony.is_lasting));
+    found.sort_by_key(|testimony| (!testimony.is_key, !testimony.is_across_loads));
     found
 }

@@ -13,12 +13,12 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use tempfile::NamedTempFile;
 
 use crate::{
+    app::{Context, Desk, post_alerts},
     config::{Config, Feed},
-    deliver,
-    ledger::Ledger,
     model::{Error, Result, Stamp},
-    pipeline::{Context, Desk, post_alerts},
+    notify,
     source::{Candidate, Part},
+    store::Store,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +105,7 @@ fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) ->
     desk.purge()?;
     // Windows may close faster than the clock ticks, and each is a load of its own.
     let after_latest =
-        desk.book.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
+        desk.ledger.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
     let stamp = Stamp::local(window.started, context.config.timezone).max(after_latest.unwrap_or_default());
     let part = Part {
         name: "stdin".to_owned(),
@@ -118,7 +118,7 @@ fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) ->
         &Candidate { instance: instance.to_owned(), stamp, parts: vec![part] },
         context.now,
     )?;
-    arrival.load.own.is_remainder = window.is_remainder;
+    arrival.load.on_arrival.is_remainder = window.is_remainder;
     desk.record(arrival)?;
     for finding in desk.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)
     {
@@ -126,15 +126,14 @@ fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) ->
     }
     post_alerts(&desk, false)?;
     desk.prune()?;
-    deliver::drain(context.config, context.ledger, context.now).map(drop)
+    notify::drain(context.config, context.store, context.now).map(drop)
 }
 
 /// Records each window as a load, and gives their number. One that fails does not end the stream.
 pub fn record_all(config: &Config, feed: &Feed, instance: &str, windows: mpsc::Receiver<Window>) -> u64 {
     let is_recorded = |window: &Window| {
-        let outcome = Ledger::open(&config.store).and_then(|ledger| {
-            record(Context { config, ledger: &ledger, now: window.started }, feed, instance, window)
-        });
+        let outcome = Store::open(&config.store)
+            .and_then(|store| record(Context { config, store: &store, now: window.started }, feed, instance, window));
         outcome.map_err(|error| tracing::error!("a window was not recorded: {error}")).is_ok()
     };
     windows.into_iter().filter(is_recorded).count() as u64

@@ -111,8 +111,8 @@ pub struct FeedRules {
 impl FeedRules {
     /// The finding's severity under these rules; none where it is switched off.
     /// `root` is the column's name in the baseline, under which it may still be configured.
-    pub fn severity_of(&self, finding: &Finding, root: Option<&str>) -> Option<Severity> {
-        let names = || finding.column.as_deref().into_iter().chain(root);
+    pub fn severity_of(&self, finding: &Finding, original_name: Option<&str>) -> Option<Severity> {
+        let names = || finding.column.as_deref().into_iter().chain(original_name);
         let setting = names()
             .find_map(|name| self.columns.get(name)?.severity.get(&finding.kind))
             .or_else(|| self.severity.get(&finding.kind));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Relation, Roots, Table, infer_role, is_amount, relation};
+use super::{Relation, Renames, Table, infer_role, is_amount, relation};
 use crate::{
     model::{ColumnType, FeedRules, Mode, Role, Stamp},
     profile::{Column, Profile, Withheld, personal::is_mask},
@@ -54,10 +54,14 @@ pub struct Learned {
 /// For each sampled row, a hash of its cells in `by`; none where one is empty.
 pub fn identities(table: Table<'_>, by: &[String]) -> Option<Vec<Option<u64>>> {
     let sample = table.profile.sample();
-    let Some(columns) = by.iter().map(|root| table.cells(root)).collect::<Option<Vec<_>>>().filter(|_| !by.is_empty())
+    let Some(columns) = by
+        .iter()
+        .map(|original_name| table.cells(original_name))
+        .collect::<Option<Vec<_>>>()
+        .filter(|_| !by.is_empty())
     else {
         // A personal key is only known by its hash, and so is a whole row.
-        let is_sampled_by = table.profile.key.iter().map(|name| table.roots.root_of(name)).eq(by);
+        let is_sampled_by = table.profile.key.iter().map(|name| table.renames.original_of(name)).eq(by);
         return is_sampled_by.then(|| sample.ranks.iter().copied().map(Some).collect());
     };
     let mut identities = vec![Some(0_u64); sample.len()];
@@ -177,9 +181,9 @@ impl Learned {
         let mut columns: Vec<LearnedColumn> = names.iter().map(|name| learn_column(name, loads, rules)).collect();
         let key = if rules.key.is_empty() { infer_key(loads, &columns) } else { rules.key.clone() };
 
-        let roots = Roots::default();
+        let renames = Renames::default();
         let sampled = loads.iter().filter(|(_, profile)| profile.sample().len() > 0);
-        let tables: Vec<Table<'_>> = sampled.map(|&(_, profile)| Table { profile, roots: &roots }).collect();
+        let tables: Vec<Table<'_>> = sampled.map(|&(_, profile)| Table { profile, renames: &renames }).collect();
         let pairs: Vec<_> = latest(&tables, PAIRS_TRIED + 1).windows(2).map(|pair| (pair[0], pair[1])).collect();
         let matches_by =
             |by: &[String]| pairs.iter().map(|&(before, after)| matched_rows(before, after, by)).collect::<Vec<_>>();
@@ -192,8 +196,8 @@ impl Learned {
             tables.iter().rev().filter_map(|&table| relation.trial(table)).all(|t| t.holds() || t.broken < 2)
         });
         for relation in &mut relations {
-            if let Relation::Fixes { by, column, lasting } = relation {
-                *lasting = pairs.is_empty() || keeps_value(&pairs, &matches_by(by), column);
+            if let Relation::Fixes { by, column, across_loads } = relation {
+                *across_loads = pairs.is_empty() || keeps_value(&pairs, &matches_by(by), column);
             }
         }
         // A number that goes one to one with a name is that name's code, and no quantity.
@@ -219,7 +223,7 @@ impl Learned {
         {
             // With one load there is no telling yet; the testimony is then weighed when it is given.
             if pairs.is_empty() || keeps_value(&pairs, &by_key, &column.name) {
-                relations.push(Relation::Fixes { by: key.clone(), column: column.name.clone(), lasting: true });
+                relations.push(Relation::Fixes { by: key.clone(), column: column.name.clone(), across_loads: true });
             }
         }
         Self {
@@ -234,12 +238,12 @@ impl Learned {
     }
 
     pub fn mode_of_pair(old: &Profile, new: &Profile, key: &[String]) -> Mode {
-        let roots = Roots::default();
-        let (before, after) = (Table { profile: old, roots: &roots }, Table { profile: new, roots: &roots });
+        let renames = Renames::default();
+        let (before, after) = (Table { profile: old, renames: &renames }, Table { profile: new, renames: &renames });
         infer_mode(&[(before, after)], &[matched_rows(before, after, key)])
     }
 
-    pub fn column(&self, root: &str) -> Option<&LearnedColumn> {
-        self.columns.iter().find(|column| column.name == root)
+    pub fn column(&self, original_name: &str) -> Option<&LearnedColumn> {
+        self.columns.iter().find(|column| column.name == original_name)
     }
 }

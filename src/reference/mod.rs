@@ -24,41 +24,42 @@ use crate::{
 /// A column keeps its history under its *root*: its name in the baseline, or when it was added.
 /// This maps one load's names to their roots, where the two differ.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Roots(BTreeMap<String, String>);
+pub struct Renames(BTreeMap<String, String>);
 
-impl Roots {
-    pub fn set(&mut self, name: &str, root: &str) {
-        if name != root {
-            self.0.insert(name.to_owned(), root.to_owned());
+impl Renames {
+    pub fn set(&mut self, name: &str, original_name: &str) {
+        if name != original_name {
+            self.0.insert(name.to_owned(), original_name.to_owned());
         }
     }
 
     /// Each name with its root.
     pub fn pairs(&self) -> impl Iterator<Item = [&String; 2]> {
-        self.0.iter().map(|(name, root)| [name, root])
+        self.0.iter().map(|(name, original_name)| [name, original_name])
     }
 
-    pub fn root_of<'a>(&'a self, name: &'a str) -> &'a str {
+    pub fn original_of<'a>(&'a self, name: &'a str) -> &'a str {
         self.0.get(name).map_or(name, String::as_str)
     }
 
-    pub fn name_of<'a>(&'a self, root: &'a str) -> &'a str {
-        self.0.iter().find(|(_, known)| *known == root).map_or(root, |(name, _)| name)
+    pub fn current_of<'a>(&'a self, original_name: &'a str) -> &'a str {
+        self.0.iter().find(|(_, known)| *known == original_name).map_or(original_name, |(name, _)| name)
     }
 
-    pub fn position(&self, profile: &Profile, root: &str) -> Option<usize> {
-        let name = self.name_of(root);
-        profile.position(name).filter(|_| self.root_of(name) == root)
+    pub fn position(&self, profile: &Profile, original_name: &str) -> Option<usize> {
+        let name = self.current_of(original_name);
+        profile.position(name).filter(|_| self.original_of(name) == original_name)
     }
 }
 
 /// A finding, with what ties it to an episode.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct TrackedFinding {
     /// The same in every load and instance that shows the same thing.
     pub key: String,
     /// The roots of its columns.
-    pub roots: Vec<String>,
+    #[serde(rename = "roots")]
+    pub original_names: Vec<String>,
     /// Whether it keeps its columns, or its row count, out of the history until it is reviewed.
     pub holds: bool,
     /// The first load of its episode.
@@ -72,7 +73,7 @@ pub struct PastLoad {
     pub profile: Arc<Profile>,
     /// The load before it, from which a cumulative export's new rows are told.
     pub before: Option<Arc<Profile>>,
-    pub roots: Roots,
+    pub renames: Renames,
     pub approved: bool,
     /// By root, the keys of the unreviewed or rejected findings that hold a column.
     pub held: BTreeMap<String, BTreeSet<String>>,
@@ -80,11 +81,11 @@ pub struct PastLoad {
 
 impl PastLoad {
     pub fn approved(stamp: Stamp, profile: Arc<Profile>) -> Self {
-        Self { stamp, profile, before: None, roots: Roots::default(), approved: true, held: BTreeMap::new() }
+        Self { stamp, profile, before: None, renames: Renames::default(), approved: true, held: BTreeMap::new() }
     }
 
-    pub fn column(&self, root: &str) -> Option<&Column> {
-        self.roots.position(&self.profile, root).map(|at| &self.profile.columns[at])
+    pub fn column(&self, original_name: &str) -> Option<&Column> {
+        self.renames.position(&self.profile, original_name).map(|at| &self.profile.columns[at])
     }
 }
 
@@ -114,14 +115,14 @@ pub struct Reference<'a> {
     pub previous_whole: Option<Arc<Profile>>,
     pub deliveries: Vec<Delivery<'a>>,
     /// The opening marks of episodes: open ones, and those reviewed since the baseline.
-    pub open: Vec<&'a Mark>,
-    pub accepted: Vec<&'a Mark>,
-    pub dismissed: Vec<&'a Mark>,
+    pub open: Vec<&'a TrackedFinding>,
+    pub accepted: Vec<&'a TrackedFinding>,
+    pub dismissed: Vec<&'a TrackedFinding>,
 }
 
 impl<'a> Reference<'a> {
     /// What a person has accepted or dismissed.
-    pub fn settled(&self) -> impl Iterator<Item = &'a Mark> {
+    pub fn settled(&self) -> impl Iterator<Item = &'a TrackedFinding> {
         self.accepted.iter().chain(&self.dismissed).copied()
     }
 }

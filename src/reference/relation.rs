@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LearnedColumn, Roots};
+use super::{LearnedColumn, Renames};
 use crate::{
     model::{Role, wording::number},
     profile::Profile,
@@ -23,7 +23,8 @@ pub enum Relation {
     Fixes {
         by: Vec<String>,
         column: String,
-        lasting: bool,
+        #[serde(rename = "lasting")]
+        across_loads: bool,
     },
     Sum {
         total: String,
@@ -64,19 +65,22 @@ impl fmt::Display for Relation {
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     pub profile: &'a Profile,
-    pub roots: &'a Roots,
+    pub renames: &'a Renames,
 }
 
 impl<'a> Table<'a> {
-    pub fn cells(self, root: &str) -> Option<&'a SampleColumn> {
-        let at = self.roots.position(self.profile, root).filter(|&at| self.profile.columns[at].withheld.is_none())?;
+    pub fn cells(self, original_name: &str) -> Option<&'a SampleColumn> {
+        let at = self
+            .renames
+            .position(self.profile, original_name)
+            .filter(|&at| self.profile.columns[at].withheld.is_none())?;
         self.profile.sample().columns.get(at)
     }
 
     /// Each row's number or moment; NaN where it has none.
-    pub fn numbers(self, root: &str) -> Option<Vec<f64>> {
-        let reading = self.profile.columns[self.roots.position(self.profile, root)?].reading;
-        Some(self.cells(root)?.map(|text| reading.position(text).unwrap_or(f64::NAN)))
+    pub fn numbers(self, original_name: &str) -> Option<Vec<f64>> {
+        let reading = self.profile.columns[self.renames.position(self.profile, original_name)?].reading;
+        Some(self.cells(original_name)?.map(|text| reading.position(text).unwrap_or(f64::NAN)))
     }
 }
 
@@ -148,7 +152,7 @@ impl Relation {
     /// The sampled rows that have a number in each of the relation's columns.
     pub fn rows(&self, table: Table<'_>) -> Option<Vec<Vec<f64>>> {
         let columns: Vec<Vec<f64>> =
-            self.columns().into_iter().map(|root| table.numbers(root)).collect::<Option<_>>()?;
+            self.columns().into_iter().map(|original_name| table.numbers(original_name)).collect::<Option<_>>()?;
         let rows = (0..columns[0].len()).map(|row| columns.iter().map(|column| column[row]).collect::<Vec<f64>>());
         Some(rows.filter(|row| row.iter().all(|value| !value.is_nan())).collect())
     }
@@ -284,7 +288,11 @@ fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
             let trial = Trial::of_fixing(by_cells, cells);
             let surprise = trial.rows as f64 * differ_by_chance;
             if trial.holds() && surprise >= 15.0 && trial.broken as f64 <= surprise / 20.0 {
-                found.push(Relation::Fixes { by: vec![by.name.clone()], column: column.name.clone(), lasting: false });
+                found.push(Relation::Fixes {
+                    by: vec![by.name.clone()],
+                    column: column.name.clone(),
+                    across_loads: false,
+                });
             }
         }
     }

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::Mail;
 use crate::{
-    change::{Change, News},
     model::{
         Finding, Kind, Severity, Stamp,
         wording::{clipped, counted, printable},
     },
+    track::{Change, News},
 };
 
 /// A mail lists this many changes, and says how many more there are.

@@ -5,12 +5,12 @@ use serde::Serialize;
 
 use super::history::ColumnMetrics;
 use crate::{
-    change::Change,
     model::{
         Severity, Stamp,
         wording::{clipped, count, number, percent, rounded},
     },
     sketch::stats::{highest, lowest},
+    track::Change,
 };
 
 const MOST_SHARES: usize = 7;

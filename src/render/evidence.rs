@@ -5,13 +5,13 @@ use serde::Serialize;
 
 use super::terminal::Table;
 use crate::{
-    change::{Change, Review},
     model::{
         Class, Finding, Kind, Stamp,
         wording::{clipped, count, counted, number, percent, printable},
     },
     profile::{Column, Profile},
     sketch::stats::{highest, ratio},
+    track::{Change, Review},
 };
 
 #[derive(Debug, Serialize)]

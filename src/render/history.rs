@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::inert;
 use crate::{
-    change::Load,
     model::{ColumnType, Error, Report, Result, Stamp},
     profile::{Column, Profile},
     sketch::stats::ratio,
+    track::Load,
 };
 
 /// A column with more values than this has no shares drawn.
@@ -55,7 +55,7 @@ impl LoadMetrics {
                 column.distinct <= MOST_CODES && column.distinct * 2 <= column.rows() && !column_type.is_temporal();
             ColumnMetrics {
                 name: column.name.clone(),
-                root: load.judgement.roots.root_of(&column.name).to_owned(),
+                root: load.judgement.renames.original_of(&column.name).to_owned(),
                 column_type,
                 null_rate: column.missing_share(),
                 distinct: column.distinct,

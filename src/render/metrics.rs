@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 
 use crate::{
-    change::Change,
     model::{Report, Stamp, Verdict},
     scorecard::Scorecard,
+    track::Change,
 };
 
 fn labels(pairs: &[(&str, &str)]) -> String {

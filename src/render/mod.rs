@@ -9,6 +9,7 @@ pub mod profile;
 pub mod scorecard;
 pub mod site;
 pub mod terminal;
+pub mod yaml;
 
 use std::sync::LazyLock;
 

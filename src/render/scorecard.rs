@@ -7,12 +7,12 @@ use super::{
     terminal::{Table, Tone},
 };
 use crate::{
-    change::{Change, Decision, Declared},
     model::{
         Class, Error, Result,
         wording::{count, counted, percent, printable},
     },
     scorecard::{Scorecard, VendorScore},
+    track::{Change, Decision, Declared},
 };
 
 /// Notice given against notice contracted.

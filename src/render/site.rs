@@ -12,10 +12,10 @@ use super::{
     slug,
 };
 use crate::{
-    change::Change,
     model::{Report, Result, Role, Stamp, Verdict},
     reference::Learned,
     scorecard::Scorecard,
+    track::Change,
 };
 
 const MOST_COLUMNS: usize = 200;
@@ -93,9 +93,9 @@ pub fn feed(
     let card = |latest: &&ColumnMetrics| {
         let series: Vec<Option<&ColumnMetrics>> =
             loads.iter().map(|load| load.columns.iter().find(|column| column.root == latest.root)).collect();
-        let own = changes
-            .iter()
-            .filter(|change| change.episodes.iter().any(|episode| episode.mark.roots.contains(&latest.root)));
+        let own = changes.iter().filter(|change| {
+            change.episodes.iter().any(|episode| episode.opening.original_names.contains(&latest.root))
+        });
         let (timeline, learned) = (
             Timeline::of(stamps.clone(), own.clone(), instance),
             baseline.and_then(|baseline| baseline.0.column(&latest.root)),

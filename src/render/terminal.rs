@@ -3,11 +3,11 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
-    change::Change,
     model::{
         Finding, Report, Severity, Verdict,
         wording::{count, counted, printable},
     },
+    track::Change,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -7,9 +7,9 @@ pub use quarter::Quarter;
 use serde::Serialize;
 
 use crate::{
-    change::{Book, Change, Declared, Load},
     model::{Class, Mode, Severity, Stamp},
     sketch::stats::ratio,
+    track::{Change, Declared, FeedLedger, Load},
 };
 
 const TREND_QUARTERS: i32 = 4;
@@ -25,7 +25,7 @@ pub struct Vendor {
 pub struct FeedRecord<'a> {
     pub vendor: &'a Vendor,
     pub mode: Option<Mode>,
-    pub book: &'a Book,
+    pub ledger: &'a FeedLedger,
     pub changes: &'a [Change],
 }
 
@@ -97,11 +97,14 @@ fn is_undeclared(change: &Change) -> bool {
 fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64, u64) {
     let of_instance = |(instance, loads): (&String, &Vec<Load>)| {
         let loads: Vec<&Load> = loads.iter().filter(|load| is_within(load.stamp)).collect();
-        let learned =
-            feed.book.latest_baseline(instance).or(feed.book.baselines.last()).map(|baseline| baseline.learned.mode);
+        let learned = feed
+            .ledger
+            .latest_baseline(instance)
+            .or(feed.ledger.baselines.last())
+            .map(|baseline| baseline.learned.mode);
         let is_faulty = |load: &Load| {
             load.judgement
-                .marks
+                .findings
                 .iter()
                 .any(|m| m.finding.kind.class() == Class::Delivery && m.finding.severity > Severity::Info)
         };
@@ -113,7 +116,7 @@ fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64,
         };
         (loads.len() as u64, rows)
     };
-    feed.book.loads.iter().map(of_instance).fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1))
+    feed.ledger.loads.iter().map(of_instance).fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1))
 }
 
 /// The tally for `quarters` quarters that end with `last`, worst vendor first.

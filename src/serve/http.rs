@@ -6,9 +6,9 @@ use tiny_http::{Header, Method, Request, Response, Server};
 
 use super::Service;
 use crate::{
-    ledger::Ledger,
+    app::{Context, survey::Survey},
     model::{Error, Result},
-    pipeline::{Context, survey::Survey},
+    store::Store,
 };
 
 /// A slow page must not hold up a health check.
@@ -26,11 +26,11 @@ fn content(service: &Service, path: &str) -> Result<(u16, &'static str, String)>
         let state = service.state();
         (Arc::clone(&state.config), state.trouble.clone())
     };
-    let ledger = Ledger::open_existing(&config.store)?;
+    let store = Store::open_existing(&config.store)?;
     if path == "healthz" {
         return Ok(trouble.map_or((200, PLAIN, "ok\n".to_owned()), |trouble| (503, PLAIN, trouble + "\n")));
     }
-    let survey = Survey::of(Context { config: &config, ledger: &ledger, now: service.now() }, &config.chosen(&[])?)?;
+    let survey = Survey::of(Context { config: &config, store: &store, now: service.now() }, &config.chosen(&[])?)?;
     if path == "metrics" {
         return Ok((200, "text/plain; version=0.0.4; charset=utf-8", survey.metrics()?));
     }

@@ -18,10 +18,10 @@ use tokio::sync::Notify;
 use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
+    app::{self, Context, LAST_PASS, Progress},
     config::Config,
-    ledger::Ledger,
     model::{Error, Result},
-    pipeline::{self, Context, LAST_PASS, Progress},
+    store::Store,
 };
 
 struct State {
@@ -68,8 +68,8 @@ impl Service {
         }
         let (config, now) = (Arc::clone(&self.state().config), self.now());
         self.state().last_pass = Some(now);
-        let outcome = Ledger::open(&config.store).and_then(|ledger| {
-            pipeline::run(Context { config: &config, ledger: &ledger, now }, &config.chosen(&[])?, true, self)
+        let outcome = Store::open(&config.store).and_then(|store| {
+            app::run(Context { config: &config, store: &store, now }, &config.chosen(&[])?, true, self)
         });
         self.state().trouble = match outcome {
             Ok(pass) => {
@@ -144,7 +144,7 @@ pub fn serve(config_path: &Path, config: Config, clock_offset: TimeDelta, addres
     let stopped = runtime.block_on(async { stop_signal() }).map_err(|cause| failed(&cause))?;
     let server = address.map(http::listen).transpose()?;
     let state =
-        State { last_pass: Ledger::open(&config.store)?.setting(LAST_PASS)?, config: config.into(), trouble: None };
+        State { last_pass: Store::open(&config.store)?.setting(LAST_PASS)?, config: config.into(), trouble: None };
     let service = Arc::new(Service {
         config_path: config_path.to_owned(),
         clock_offset,

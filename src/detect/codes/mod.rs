@@ -11,8 +11,8 @@ use roster::{Fresh, Gone, Roster};
 
 use super::{
     likeness::between_values,
+    pair::ColumnPair,
     segment::located,
-    view::View,
     witness::{Testimony, testimonies},
 };
 use crate::{
@@ -41,7 +41,7 @@ pub struct Codes {
     pub unjudged: usize,
 }
 
-fn has_codes(view: &View<'_>) -> bool {
+fn has_codes(view: &ColumnPair<'_>) -> bool {
     let keeps_values = view.now.withheld.is_none() && view.past.iter().all(|seen| seen.column.withheld.is_none());
     keeps_values
         && match view.role {
@@ -53,8 +53,8 @@ fn has_codes(view: &View<'_>) -> bool {
 }
 
 /// The history is held in accepted codes, so evidence from it says when it counts a code's forerunner.
-fn forerunner(view: &View<'_>, code: &str) -> String {
-    let accepted = view.scene.reference.accepted.iter().filter(|mark| mark.roots == [view.root]);
+fn forerunner(view: &ColumnPair<'_>, code: &str) -> String {
+    let accepted = view.load.reference.accepted.iter().filter(|mark| mark.original_names == [view.original_name]);
     let recode = accepted.map(|mark| &mark.finding).rfind(|finding| finding.to.as_deref() == Some(code));
     let earlier = recode.filter(|finding| finding.kind == Kind::CategoryRecoded).and_then(|f| f.from.as_deref());
     earlier
@@ -62,7 +62,7 @@ fn forerunner(view: &View<'_>, code: &str) -> String {
         .unwrap_or_default()
 }
 
-fn recoded(view: &View<'_>, from: &str, to: &str, evidence: &str) -> Finding {
+fn recoded(view: &ColumnPair<'_>, from: &str, to: &str, evidence: &str) -> Finding {
     let message = format!("{} became {}: {evidence}{}", value(from), value(to), forerunner(view, from));
     let finding = view.finding(Kind::CategoryRecoded, message);
     finding.was(from).became(to).on_rows(view.now.values.count(to))
@@ -77,7 +77,7 @@ fn is_other_half_of_flag(roster: &Roster<'_>, text: &str) -> bool {
 }
 
 fn appeared(
-    view: &View<'_>,
+    view: &ColumnPair<'_>,
     roster: &Roster<'_>,
     new: &Fresh<'_>,
     testimonies: &[Testimony<'_>],
@@ -92,7 +92,7 @@ fn appeared(
         let vote = testimony
             .origin_of(new.text)
             .filter(|vote| vote.is_clear() && vote.rows >= 8 && vote.rows as u64 * 2 >= new.rows.min(100))?;
-        let how = if testimony.is_lasting { "had" } else { "elsewhere has" };
+        let how = if testimony.is_across_loads { "had" } else { "elsewhere has" };
         Some(format!("; {} {how} {} are among them", testimony.rows_whose(vote.rows, vote.of), value(vote.value)))
     });
     let is_telling = match view.role {
@@ -134,10 +134,15 @@ fn appeared(
     })
 }
 
-fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &[Testimony<'_>]) -> Option<Finding> {
-    let lasting = || testimonies.iter().filter(|testimony| testimony.is_lasting);
+fn vanished(
+    view: &ColumnPair<'_>,
+    roster: &Roster<'_>,
+    old: &Gone<'_>,
+    testimonies: &[Testimony<'_>],
+) -> Option<Finding> {
+    let across_loads = || testimonies.iter().filter(|testimony| testimony.is_across_loads);
     let expected = old.usual * view.filled() as f64;
-    let folded = lasting().find_map(|testimony| {
+    let folded = across_loads().find_map(|testimony| {
         Some((testimony, testimony.fate_of(old.text).filter(|vote| vote.is_clear() && vote.rows >= 5)?))
     });
     if let Some((testimony, vote)) = folded.filter(|_| old.chance < 0.05 || roster.is_census) {
@@ -151,7 +156,7 @@ fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &
     // A station that is shut takes its witnesses with it.
     let values = roster.turnover.values.len();
     let has_left = values > SHORT_LIST
-        && lasting().any(|testimony| !testimony.is_key && testimony.fate_of(old.text).is_none())
+        && across_loads().any(|testimony| !testimony.is_key && testimony.fate_of(old.text).is_none())
         && old.usual < 0.2;
     let limit = match view.role {
         Role::Measure if values > SHORT_LIST => 0.0,
@@ -171,12 +176,12 @@ fn vanished(view: &View<'_>, roster: &Roster<'_>, old: &Gone<'_>, testimonies: &
         .then(|| view.finding(Kind::CategoryVanished, message).was(old.text).on_rows(expected as u64))
 }
 
-fn is_reviewed(view: &View<'_>, code: &str) -> bool {
-    view.scene.reference.settled().any(|mark| mark.finding.to.as_deref() == Some(code))
+fn is_reviewed(view: &ColumnPair<'_>, code: &str) -> bool {
+    view.load.reference.settled().any(|mark| mark.finding.to.as_deref() == Some(code))
 }
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
-fn crept_in(view: &View<'_>) -> Option<Finding> {
+fn crept_in(view: &ColumnPair<'_>) -> Option<Finding> {
     let approved = view
         .learned?
         .codes
@@ -203,7 +208,7 @@ fn crept_in(view: &View<'_>) -> Option<Finding> {
 }
 
 /// Names or addresses among the codes cannot be shown, but they are still new values.
-fn strayed_in(view: &View<'_>) -> Option<Finding> {
+fn strayed_in(view: &ColumnPair<'_>) -> Option<Finding> {
     let approved = view.learned.filter(|learned| learned.withheld.is_none())?.codes.as_ref()?;
     let has_new_values = view.now.distinct > approved.len() as u64
         || between_values(&view.now.tally.forms, &view.past.last()?.column.tally.forms) > 0.2;
@@ -213,7 +218,7 @@ fn strayed_in(view: &View<'_>) -> Option<Finding> {
         .then(|| view.finding(Kind::CategoryAppeared, message).became(WITHHELD))
 }
 
-pub fn detect(view: &View<'_>) -> Codes {
+pub fn detect(view: &ColumnPair<'_>) -> Codes {
     if !has_codes(view) {
         return Codes { others: strayed_in(view).into_iter().collect(), ..Codes::default() };
     }
@@ -227,7 +232,7 @@ pub fn detect(view: &View<'_>) -> Codes {
     codes
 }
 
-fn in_this_load(view: &View<'_>) -> Codes {
+fn in_this_load(view: &ColumnPair<'_>) -> Codes {
     let Some(roster) = Roster::of(view) else {
         return Codes { others: crept_in(view).into_iter().collect(), ..Codes::default() };
     };
@@ -238,7 +243,7 @@ fn in_this_load(view: &View<'_>) -> Codes {
     let is_new_entity = |text: &str| {
         let knows_most = |testimony: &Testimony<'_>| testimony.pairs().count() * 10 >= testimony.was.len() * 8;
         testimonies.iter().any(|t| {
-            t.is_lasting
+            t.is_across_loads
                 && !t.is_key
                 && knows_most(t)
                 && t.now.iter().any(|cell| cell == text)

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::roster::{Fresh, Gone, Roster};
 use crate::{
-    detect::{view::View, witness::Testimony},
+    detect::{pair::ColumnPair, witness::Testimony},
     model::{
         Role,
         wording::{bare, counted, percent, value},
@@ -19,7 +19,7 @@ pub struct Pair<'a> {
     pub is_respelling: bool,
 }
 
-fn by_shares(view: &View<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> String {
+fn by_shares(view: &ColumnPair<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> String {
     let loads = view.series(|_| Some(())).len();
     let presence =
         if old.loads == loads && loads > 1 { format!("all {loads} loads") } else { counted(old.loads, "load") };
@@ -28,7 +28,7 @@ fn by_shares(view: &View<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> String {
 }
 
 /// Whether the new value has about as many rows as the old one might have had.
-fn has_its_rows(view: &View<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> bool {
+fn has_its_rows(view: &ColumnPair<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> bool {
     let (rows, filled) = (new.rows as f64, view.filled() as f64);
     let slack = if view.is_young() { 3.0 } else { 2.0 };
     rows + 2.0 * rows.sqrt() >= old.range.0 * filled / slack && rows - 2.0 * rows.sqrt() <= old.range.1 * filled * slack
@@ -36,25 +36,27 @@ fn has_its_rows(view: &View<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> bool {
 
 /// For each old and new code, how much likelier the new one's rows are among the old one's than
 /// among all rows, to go by every other column of the sample.
-fn kinship(view: &View<'_>, gone: &[&Gone<'_>], fresh: &[&Fresh<'_>]) -> Vec<Vec<f64>> {
+fn kinship(view: &ColumnPair<'_>, gone: &[&Gone<'_>], fresh: &[&Fresh<'_>]) -> Vec<Vec<f64>> {
     let mut kinship = vec![vec![0.0; gone.len()]; fresh.len()];
-    let table = view.scene.table();
-    let Some(ours) = table.cells(view.root).filter(|_| !view.is_gain && gone.len() * fresh.len() > 1) else {
+    let table = view.load.table();
+    let Some(ours) = table.cells(view.original_name).filter(|_| !view.is_gain && gone.len() * fresh.len() > 1) else {
         return kinship;
     };
     let new_of = ours.map(|text| fresh.iter().position(|new| new.text == text));
     let others = view
-        .scene
+        .load
         .reference
         .learned
         .columns
         .iter()
-        .filter(|c| c.name != view.root && matches!(c.role, Role::Code | Role::Entity | Role::Measure));
+        .filter(|c| c.name != view.original_name && matches!(c.role, Role::Code | Role::Entity | Role::Measure));
     for other in others.take(40) {
         let Some(cells) = table.cells(&other.name) else { continue };
         let (mut seen_with, mut rows_of): (HashMap<&str, Vec<f64>>, _) = (HashMap::new(), vec![0.0; gone.len() + 1]);
         for earlier in latest(&view.past, 4).iter().map(|seen| seen.table()) {
-            let Some((codes, theirs)) = earlier.cells(view.root).zip(earlier.cells(&other.name)) else { continue };
+            let Some((codes, theirs)) = earlier.cells(view.original_name).zip(earlier.cells(&other.name)) else {
+                continue;
+            };
             for (old, text) in
                 codes.map(|text| gone.iter().position(|old| old.text == text)).into_iter().zip(theirs.iter())
             {
@@ -83,7 +85,7 @@ fn kinship(view: &View<'_>, gone: &[&Gone<'_>], fresh: &[&Fresh<'_>]) -> Vec<Vec
 
 /// `is_new_entity` tells the new values whose witnesses are new as well.
 pub fn pairs<'a>(
-    view: &View<'_>,
+    view: &ColumnPair<'_>,
     roster: &Roster<'a>,
     testimonies: &[Testimony<'_>],
     is_new_entity: impl Fn(&str) -> bool,
@@ -101,7 +103,7 @@ pub fn pairs<'a>(
     for new in
         roster.fresh.iter().filter(|new| roster.is_census || is_wholesale || new.rows >= 3 || view.role == Role::Code)
     {
-        let witnessed = testimonies.iter().filter(|testimony| testimony.is_lasting).find_map(|testimony| {
+        let witnessed = testimonies.iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
             let vote = testimony.origin_of(new.text).filter(|vote| {
                 vote.is_clear()
                     && (vote.rows >= 3 || roster.is_census)
@@ -135,7 +137,7 @@ pub fn pairs<'a>(
     let is_witnessed = |new: &Fresh<'_>| {
         let votes = testimonies
             .iter()
-            .filter(|testimony| testimony.is_lasting)
+            .filter(|testimony| testimony.is_across_loads)
             .filter_map(|testimony| testimony.origin_of(new.text));
         view.role != Role::Measure
             && !view.is_young()

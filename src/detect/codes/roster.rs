@@ -5,7 +5,7 @@ use chrono::Datelike;
 use crate::{
     detect::{
         odds::chance_of_none,
-        view::{Seen, View},
+        pair::{ColumnPair, PastColumn},
     },
     model::{ColumnType, Role, Stamp},
     profile::{Column, personal::is_mask, spelled_form},
@@ -50,8 +50,8 @@ pub struct Roster<'a> {
     pub is_census: bool,
 }
 
-fn repeats_counts(view: &View<'_>) -> bool {
-    let unchanged = |pair: &[Seen<'_>]| {
+fn repeats_counts(view: &ColumnPair<'_>) -> bool {
+    let unchanged = |pair: &[PastColumn<'_>]| {
         let (before, after) = (&pair[0].column.values, &pair[1].column.values);
         let rows_off: u64 = after.beside(before).map(|(_, now, then)| now.abs_diff(then)).sum();
         let equal = after.beside(before).filter(|(_, now, then)| now == then).count();
@@ -62,12 +62,12 @@ fn repeats_counts(view: &View<'_>) -> bool {
 }
 
 /// In a census whose members come and go, a value of one row comes and goes with them.
-fn is_settled(view: &View<'_>, turnover: &Turnover<'_>) -> bool {
+fn is_settled(view: &ColumnPair<'_>, turnover: &Turnover<'_>) -> bool {
     let singles = view
         .past
         .last()
         .map_or(0.0, |seen| share(seen.column.values.iter().filter(|v| v.1 == 1).count(), seen.column.values.len()));
-    let learned = view.scene.reference.learned;
+    let learned = view.load.reference.learned;
     let members_change = !learned.keys_are_fixed && (!learned.key.is_empty() || view.is_young());
     let left = turnover.values.values().filter(|value| value.first + value.loads < view.past.len()).count();
     turnover.rate() <= 0.1
@@ -82,7 +82,7 @@ fn least_rows(column: &Column) -> u64 {
 
 /// On a day when a measure's level has moved, a number thins out with those beside it.
 /// This is the part of their usual rows that they still have.
-fn neighbours_left(view: &View<'_>, text: &str) -> f64 {
+fn neighbours_left(view: &ColumnPair<'_>, text: &str) -> f64 {
     let numbers = view.now.numbers();
     let is_scale = view.role == Role::Measure && numbers.len() > super::SHORT_LIST;
     let Some(missing) = view.now.reading.number(text).filter(|_| is_scale) else { return 1.0 };
@@ -95,7 +95,7 @@ fn neighbours_left(view: &View<'_>, text: &str) -> f64 {
     if usual > 0.0 { (share_in(&view.now) / usual).min(1.0) } else { 1.0 }
 }
 
-fn gone<'a>(view: &View<'_>, text: &'a str) -> Gone<'a> {
+fn gone<'a>(view: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
     let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= 5;
     let all = view
         .series(|column| Some((column.values.count(text), column.filled_as(view.expected))).filter(|load| load.1 > 0));
@@ -127,7 +127,7 @@ fn gone<'a>(view: &View<'_>, text: &'a str) -> Gone<'a> {
 
 impl<'a> Roster<'a> {
     /// None where no value of any size has come or gone.
-    pub fn of(view: &'a View<'a>) -> Option<Self> {
+    pub fn of(view: &'a ColumnPair<'a>) -> Option<Self> {
         let (now, last) = (view.now.as_ref(), view.past.last()?.column.as_ref());
         // A key is a list of codes only where the same keys come back.
         if view.role == Role::Key
@@ -140,7 +140,7 @@ impl<'a> Roster<'a> {
             && now.complete
             && !view.is_borrowed()
             && (repeats_counts(view)
-                || (view.scene.has_same_rows() && now.rows().abs_diff(last.rows()) * 50 <= last.rows()));
+                || (view.load.has_same_rows() && now.rows().abs_diff(last.rows()) * 50 <= last.rows()));
         let is_short = view.role == Role::Code;
         let least = least_rows(now).max(least_rows(last)).max(if is_census || is_short { 1 } else { 3 });
         // `495` and `495.00` are one value.
@@ -168,11 +168,11 @@ impl<'a> Roster<'a> {
 
         let approved = view.learned.and_then(|learned| learned.codes.as_ref());
         let was_replaced = |text: &str| {
-            view.scene
+            view.load
                 .reference
                 .accepted
                 .iter()
-                .any(|m| m.roots == [view.root] && m.finding.from.as_deref() == Some(text))
+                .any(|m| m.original_names == [view.original_name] && m.finding.from.as_deref() == Some(text))
         };
         let is_approved = |text: &str| approved.is_some_and(|codes| codes.contains(text)) && !was_replaced(text);
         let is_new = |&(text, rows): &(&str, u64)| {
@@ -206,8 +206,8 @@ impl<'a> Roster<'a> {
 }
 
 /// From how large this column's newcomers have been, with a heavy tail beyond the largest.
-fn chance_of_newcomer(view: &View<'_>, turnover: &Turnover<'_>, rows: u64) -> f64 {
-    let filled = |seen: &Seen<'_>| seen.column.filled_as(view.expected).max(1) as f64;
+fn chance_of_newcomer(view: &ColumnPair<'_>, turnover: &Turnover<'_>, rows: u64) -> f64 {
+    let filled = |seen: &PastColumn<'_>| seen.column.filled_as(view.expected).max(1) as f64;
     // A burst keeps its size in a smaller load, and may grow with a larger one.
     let sizes = view
         .past

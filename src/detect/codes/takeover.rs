@@ -7,7 +7,7 @@ use super::{SHORT_LIST, is_reviewed, recoded};
 use crate::{
     detect::{
         odds::{chance_of_none, totals},
-        view::View,
+        pair::ColumnPair,
     },
     model::{
         Finding, Role,
@@ -21,7 +21,7 @@ const MOST_LOADS: usize = 14;
 const FEWEST_ROWS: u64 = 4;
 
 /// `loads` are the earlier ones, those that an open finding holds among them.
-fn of_pair(view: &View<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> Option<(f64, Finding)> {
+fn of_pair(view: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> Option<(f64, Finding)> {
     let rates = |code| loads.iter().map(|load| (load.values.count(code), load.filled_as(view.expected))).collect();
     let [olds, news]: [Vec<(u64, u64)>; 2] = [old, new].map(rates);
     let arrived = news.iter().position(|load| load.0 > 0).unwrap_or(loads.len());
@@ -53,12 +53,12 @@ fn of_pair(view: &View<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> 
     Some((misfit, recoded(view, old, new, &evidence)))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     let approved = view.learned?.codes.as_ref().filter(|codes| view.role == Role::Code && codes.len() <= SHORT_LIST)?;
     let present = view.now.values_as(view.expected).map(|value| value.0).filter(|_| !view.is_borrowed());
     let strangers: Vec<&str> =
         present.filter(|code| !approved.contains(*code) && !is_reviewed(view, code)).take(SHORT_LIST).collect();
-    let reference = view.scene.reference;
+    let reference = view.load.reference;
     let is_settled = |code: &str| reference.settled().any(|mark| mark.finding.from.as_deref() == Some(code));
     let absent: Vec<&String> =
         approved.iter().filter(|code| view.now.values.count(code) == 0 && !is_settled(code)).collect();

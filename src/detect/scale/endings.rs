@@ -5,7 +5,7 @@ use super::{
     recurrence::{Prices, fees},
 };
 use crate::{
-    detect::{observation::level, view::View},
+    detect::{observation::level, pair::ColumnPair},
     model::wording::percent,
     reference::is_money,
     sketch::stats::{deviation, latest, lowest, median, share},
@@ -15,7 +15,7 @@ fn cents(value: f64) -> usize {
     ((value * 100.0).round() as i64).rem_euclid(100) as usize
 }
 
-pub fn detect(view: &View<'_>) -> Option<(Line, String)> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let distinct = |prices: Prices| prices.0.into_iter().map(|price| price.0).collect::<Vec<f64>>();
     let now = Some(Prices::of(&view.now)).filter(|now| now.0.len() >= 10 && now.unit() == 0.01).map(distinct)?;
     let loads: Vec<Vec<f64>> =

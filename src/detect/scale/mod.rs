@@ -12,8 +12,8 @@ use recurrence::{Prices, Recurrence};
 
 use super::{
     observation::{level, level_error},
+    pair::ColumnPair,
     segment,
-    view::View,
     witness::testimonies,
 };
 use crate::{
@@ -22,7 +22,7 @@ use crate::{
     sketch::stats::{deviation, latest, median},
 };
 
-pub fn finding(view: &View<'_>, line: Line, evidence: &str) -> Finding {
+pub fn finding(view: &ColumnPair<'_>, line: Line, evidence: &str) -> Finding {
     let line = line.tidied();
     let finding = view.finding(Kind::ScaleChanged, format!("is now {}: {evidence}", line.spelled()));
     let direction = Direction::of(if line.factor == 1.0 { line.offset } else { line.factor - 1.0 });
@@ -30,7 +30,7 @@ pub fn finding(view: &View<'_>, line: Line, evidence: &str) -> Finding {
 }
 
 /// How much more ordinary the column is once `line` is undone; below zero if less.
-pub fn support(view: &View<'_>, line: Line) -> f64 {
+pub fn support(view: &ColumnPair<'_>, line: Line) -> f64 {
     let old = Prices::pooled(&latest(&view.past, 7).iter().map(|seen| Prices::of(&seen.column)).collect::<Vec<_>>());
     let now = Prices::of(&view.now);
     let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
@@ -54,9 +54,9 @@ pub fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool
 }
 
 /// The same key, or the same product, had another amount, and one rule gives all the new ones.
-fn by_witness(view: &View<'_>) -> Option<Finding> {
+fn by_witness(view: &ColumnPair<'_>) -> Option<Finding> {
     let before = view.past.last()?.column.reading;
-    testimonies(view, |_| true).into_iter().filter(|testimony| testimony.is_lasting).find_map(|testimony| {
+    testimonies(view, |_| true).into_iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
         let in_row = |(was, now): (&Option<&str>, &str)| {
             before.number((*was)?).zip(view.now.reading.number(now)).filter(|pair| pair.0 != 0.0)
         };
@@ -87,7 +87,7 @@ fn by_witness(view: &View<'_>) -> Option<Finding> {
     })
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     if view.role != Role::Measure
         || !view.expected.is_numeric()
         || !view.now.column_type().is_numeric()

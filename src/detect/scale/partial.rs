@@ -7,7 +7,7 @@ use super::{
     units::{factor_of, typical},
 };
 use crate::{
-    detect::{likeness::between_quantiles, segment, view::View},
+    detect::{likeness::between_quantiles, pair::ColumnPair, segment},
     model::{Finding, Role, wording::value},
     reference::Table,
     sketch::stats::{deviation, highest, latest, lowest, median, quantile},
@@ -43,10 +43,10 @@ fn levels<'a>(table: Table<'a>, measure: &str, by: &str) -> Option<BTreeMap<&'a 
     )
 }
 
-fn by_column(view: &View<'_>, by: &str) -> Option<Finding> {
-    let now = levels(view.scene.table(), view.root, by)?;
+fn by_column(view: &ColumnPair<'_>, by: &str) -> Option<Finding> {
+    let now = levels(view.load.table(), view.original_name, by)?;
     let past: Vec<_> =
-        latest(&view.past, LOADS).iter().filter_map(|seen| levels(seen.table(), view.root, by)).collect();
+        latest(&view.past, LOADS).iter().filter_map(|seen| levels(seen.table(), view.original_name, by)).collect();
     let (mut steady, mut leapt) = (0, Vec::new());
     for (code, level) in &now {
         let history: Vec<Level> = past.iter().filter_map(|load| load.get(code).copied()).collect();
@@ -74,10 +74,10 @@ fn by_column(view: &View<'_>, by: &str) -> Option<Finding> {
         typical((usual + moved).exp())
     );
     let finding = super::finding(view, Line::times(factor_of(view.name, moved, noise)), &evidence);
-    (steady > 0).then(|| segment::within(finding, format!("{} = {}", view.scene.roots.name_of(by), value(code))))
+    (steady > 0).then(|| segment::within(finding, format!("{} = {}", view.load.renames.current_of(by), value(code))))
 }
 
-pub fn detect(view: &View<'_>) -> Option<Finding> {
+pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
     if view.is_young() || view.is_gain || view.is_borrowed() {
         return None;
     }
@@ -92,7 +92,7 @@ pub fn detect(view: &View<'_>) -> Option<Finding> {
         return None;
     }
     let is_short_list = |codes: &std::collections::BTreeSet<String>| (2..=MOST_SEGMENTS).contains(&codes.len());
-    let columns = view.scene.reference.learned.columns.iter();
+    let columns = view.load.reference.learned.columns.iter();
     let lists = columns.filter(|column| column.role == Role::Code && column.codes.as_ref().is_some_and(is_short_list));
     lists.take(MOST_COLUMNS).find_map(|column| by_column(view, &column.name))
 }

@@ -2,7 +2,7 @@
 
 use super::Line;
 use crate::{
-    detect::{observation::level, segment, view::View},
+    detect::{observation::level, pair::ColumnPair, segment},
     model::wording::percent,
     profile::Column,
     reference::is_amount,
@@ -210,13 +210,13 @@ pub enum Recurrence {
 }
 
 /// Amounts that fill their range evenly recur under any factor, so that their recurring proves nothing.
-pub fn is_smooth(view: &View<'_>) -> bool {
+pub fn is_smooth(view: &ColumnPair<'_>) -> bool {
     let Some(last) = view.past.last().filter(|_| view.now.numbers().len() >= DENSE) else { return false };
     let (now, old) = (Prices::of(&view.now), Prices::of(&last.column));
     now.unit() < 1.0 && now.likeness_under(&old, Line::times(0.983)) > 0.9 * now.likeness(&old)
 }
 
-pub fn detect(view: &View<'_>) -> Recurrence {
+pub fn detect(view: &ColumnPair<'_>) -> Recurrence {
     let now = Prices::of(&view.now);
     let prices = |most: usize| {
         latest(&view.past, most)
@@ -292,11 +292,11 @@ pub fn detect(view: &View<'_>) -> Recurrence {
 
 /// New prices that are all old ones under one rule. Across the board that is a sale; on all rows
 /// of one segment and no others, it is a change of meaning there.
-fn in_one_segment(view: &View<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
+fn in_one_segment(view: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
     let is_new = |value: f64| value > 0.0 && old.0.binary_search_by(|old| old.0.total_cmp(&value)).is_err();
     let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
     let affected: Vec<bool> =
-        view.scene.table().numbers(view.root).filter(|_| !view.is_gain)?.into_iter().map(is_new).collect();
+        view.load.table().numbers(view.original_name).filter(|_| !view.is_gain)?.into_iter().map(is_new).collect();
     if fresh.0.len() < 3 || (now.unit() == 1.0 && !is_amount(view.name)) || fresh.0.len() > 2 * old.0.len() {
         return None;
     }

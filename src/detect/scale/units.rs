@@ -7,7 +7,7 @@ use crate::{
         likeness::between_quantiles,
         observation::{level, level_error},
         odds::Forecast,
-        view::{Seen, View},
+        pair::{ColumnPair, PastColumn},
     },
     model::{
         ColumnType,
@@ -82,7 +82,7 @@ fn multiples(column: &Column, step: f64) -> f64 {
 }
 
 /// Whole days that became hours are all multiples of 24, however much the level varies.
-pub fn by_step(view: &View<'_>) -> Option<(Line, String)> {
+pub fn by_step(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let last = &view.past.last()?.column;
     if view.now.numbers().len() < 7 || level(&view.now)? < level(last)? + 0.3 {
         return None;
@@ -92,7 +92,7 @@ pub fn by_step(view: &View<'_>) -> Option<(Line, String)> {
     let moved = level(&view.now)? - median(latest(&levels, 7));
     // That values have merely lost their decimals is no evidence of a factor.
     let is_lattice = |&(unit, _): &(f64, f64)| {
-        let is_rare = |seen: &Seen<'_>| multiples(&seen.column, unit * step) < 0.45;
+        let is_rare = |seen: &PastColumn<'_>| multiples(&seen.column, unit * step) < 0.45;
         unit.fract() == 0.0
             && unit * step > 1.0
             && multiples(&view.now, unit * step) >= 0.7
@@ -107,7 +107,7 @@ pub fn by_step(view: &View<'_>) -> Option<(Line, String)> {
     (moved > 0.6 * factor.ln()).then_some((Line::times(factor), evidence))
 }
 
-pub fn sign_flip(view: &View<'_>) -> Option<(Line, String)> {
+pub fn sign_flip(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let mirrored: Vec<f64> = view.now.quantiles.iter().rev().map(|value| -value).collect();
     // How much further the values reach above zero than below it, from -1 to 1.
     let lean = |column: &Column| {
@@ -145,7 +145,7 @@ pub fn is_temperature(name: &str) -> bool {
     name_words(name).iter().any(|word| word.starts_with("temp") || word.starts_with("dew") || among(word, "tmax tmin"))
 }
 
-pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
+pub fn temperature(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let is_named = is_temperature(view.name);
     let middles = Some(view.series(|column| column.quantile(0.5))).filter(|_| is_named && !view.is_young())?;
     let (forecast, now) = (Forecast::of(&middles, view.stamp()), view.now.quantile(0.5)?);
@@ -169,7 +169,7 @@ pub fn temperature(view: &View<'_>) -> Option<(Line, String)> {
 }
 
 /// A flat price that has never moved has no level to wander.
-pub fn one_price(view: &View<'_>) -> Option<(Line, String)> {
+pub fn one_price(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let price = |column: &Column| match column.numbers() {
         [only @ (_, 5..)] if only.0 > 0.0 => Some(only.0),
         _ => None,
@@ -180,7 +180,7 @@ pub fn one_price(view: &View<'_>) -> Option<(Line, String)> {
     Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(view.name) && found.0.is_change())
 }
 
-pub fn by_level(view: &View<'_>) -> Option<(Line, String)> {
+pub fn by_level(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     let (now, series) = (level(&view.now)?, view.series(level));
     let levels: Vec<f64> = series.iter().map(|point| point.1).collect();
     if levels.len() * 2 <= view.recent().len() || (now - median(latest(&levels, 3))).abs() < 0.015 {

@@ -1,0 +1,156 @@
+//! Reading one load, before the ledger is touched.
+
+use std::{fs::File, io::Read, path::Path, sync::Arc};
+
+use chrono::{DateTime, Utc};
+use sha2::{Digest, Sha256};
+
+use super::privacy::PersonalColumns;
+use crate::{
+    config::{Feed, Origin},
+    contract::Enforcer,
+    detect,
+    model::{Direction, Error, Finding, Kind, Result, Stamp, wording::count},
+    profile::{Observer, Options, Profile, hex},
+    read::{Fault, Input, Job},
+    source::{self, Candidate, Fetched},
+    store::FileRecord,
+    track::{Load, OnArrival},
+};
+
+const MOST_ROWS_OF_A_MESSAGE: u64 = 3;
+
+pub struct Arrival {
+    pub load: Load,
+    /// None where nothing could be read.
+    pub profile: Option<Profile>,
+    pub files: Vec<FileRecord>,
+    /// Stored with the load, so that a pass does not read its files again.
+    pub signature: Option<i64>,
+}
+
+/// What a feed's earlier loads say about how to read the next one.
+#[derive(Clone, Default, PartialEq)]
+pub struct Intake {
+    pub options: Options,
+    /// They had no header, so a first row that looks like one is not.
+    pub headerless: bool,
+    pub guard: PersonalColumns,
+}
+
+fn sha256(path: &Path) -> std::io::Result<(String, u64)> {
+    let (mut file, mut hasher, mut buffer, mut bytes) = (File::open(path)?, Sha256::new(), vec![0; 64 << 10], 0);
+    loop {
+        match file.read(&mut buffer)? {
+            0 => return Ok((hex(&hasher.finalize()), bytes)),
+            read => {
+                hasher.update(&buffer[..read]);
+                bytes += read as u64;
+            }
+        }
+    }
+}
+
+impl Intake {
+    /// Reads a load. A file with no table in it is no error: it is a load with an `unreadable` finding.
+    pub fn read(&self, feed: &Feed, candidate: &Candidate, now: DateTime<Utc>) -> Result<Arrival> {
+        let fetched: Vec<Fetched> =
+            candidate.parts.iter().map(|part| Fetched::of(&part.location)).collect::<Result<_>>()?;
+        let mut files = Vec::new();
+        for (part, file) in candidate.parts.iter().zip(&fetched) {
+            let (sha256, bytes) = sha256(file.path()).map_err(Error::io("read", file.path()))?;
+            let location = std::path::absolute(&part.location).ok().filter(|_| matches!(file, Fetched::InPlace(_)));
+            files.push(FileRecord {
+                name: part.name.clone(),
+                location: location.as_ref().unwrap_or(&part.location).display().to_string(),
+                bytes,
+                sha256,
+            });
+        }
+        let inputs: Vec<Input<'_>> =
+            files.iter().zip(&fetched).map(|(record, file)| Input::file(&record.name, file.path())).collect();
+        let arrived_at = candidate.parts.iter().map(|part| part.modified).max().unwrap_or(now).min(now);
+        let load = Load {
+            instance: candidate.instance.clone(),
+            stamp: candidate.stamp,
+            arrived_at,
+            recorded_at: now,
+            ..Load::default()
+        };
+        self.profile(feed, load, files, |job| match &feed.origin {
+            Origin::Database(database) if inputs.is_empty() => {
+                source::postgres::read(database, &candidate.instance, candidate.stamp, feed.rules.timezone, job)
+            }
+            _ => job.read(inputs),
+        })
+    }
+
+    /// `Access denied` and `{"error": 401}` are tables too, but they are not a new shape of the feed.
+    fn refuse_error_message(&self, load: Profile, files: &[FileRecord]) -> Result<Profile> {
+        let is_strange = |earlier: &Arc<Profile>| {
+            (1..=earlier.columns.len() / 2 + 1).contains(&load.columns.len())
+                && earlier.rows > MOST_ROWS_OF_A_MESSAGE
+                && load.names().all(|name| earlier.position(name).is_none())
+        };
+        let earlier = self.guard.earlier.last().filter(|_| load.rows <= MOST_ROWS_OF_A_MESSAGE);
+        match files.first().filter(|_| earlier.is_some_and(is_strange)) {
+            Some(file) => Err(Fault::Content(
+                "it has hardly a row and none of the feed's columns, like an error message".to_owned(),
+            )
+            .blame(&file.name)),
+            None => Ok(load),
+        }
+    }
+
+    /// Makes an arrival of whatever `read` profiles.
+    pub fn profile(
+        &self,
+        feed: &Feed,
+        mut load: Load,
+        files: Vec<FileRecord>,
+        read: impl FnOnce(Job<'_>) -> Result<Profile>,
+    ) -> Result<Arrival> {
+        let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
+        let mut settings = feed.read.clone();
+        settings.usually_headerless = self.headerless;
+        let observer = enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer);
+        let read = read(Job { settings, options: self.options.clone(), observer, ..Job::default() });
+        let mut profile = match read.and_then(|profile| self.refuse_error_message(profile, &files)) {
+            Ok(profile) => profile,
+            Err(Error::Unreadable { file, cause }) => {
+                load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect();
+                load.on_arrival
+                    .findings
+                    .push(Finding::of_load(Kind::Unreadable, format!("cannot read {file}: {cause}")));
+                return Ok(Arrival { load, profile: None, files, signature: None });
+            }
+            Err(error) => return Err(error),
+        };
+        self.guard.apply(&mut profile, &self.options.personal);
+        let arrived = Stamp::local(load.arrived_at, feed.rules.timezone);
+        let (findings, skipped) =
+            enforcer.map(|enforcer| enforcer.finish(&profile, load.stamp, arrived)).unwrap_or_default();
+        load.on_arrival = OnArrival {
+            findings,
+            skipped: detect::guesses(&profile).into_iter().chain(skipped).collect(),
+            ..load.on_arrival
+        };
+        (load.rows, load.shape_hash, load.fingerprint) =
+            (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
+        Ok(Arrival { load, profile: Some(profile), files, signature: None })
+    }
+}
+
+impl Arrival {
+    /// Holds the load to the row count of the vendor's manifest.
+    pub fn expect_rows(&mut self, expected: u64) {
+        let rows = self.load.rows;
+        if rows != expected && self.profile.is_some() {
+            let message = format!("{} rows, where {} were announced", count(rows), count(expected));
+            self.load
+                .on_arrival
+                .findings
+                .push(Finding::of_load(Kind::Volume, message).going(Direction::of(rows as f64 - expected as f64)));
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Loads that have not come. Only a pass that has just seen the feed's folder may say so, and a
+//! load that is there by then is not late, so our own downtime is never charged to the vendor.
+
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+
+use super::Desk;
+use crate::{
+    config::{Feed, Schedule},
+    detect::Outcome,
+    model::{Finding, Kind, Report, Result, Severity, Stamp, Verdict, to_utc, wording::counted},
+    sketch::stats::{highest, latest, median},
+    track::{Decision, Load, News},
+};
+
+/// Fewer loads than this show no rhythm.
+const LOADS_FOR_A_RHYTHM: usize = 5;
+
+/// How many days after its date a load usually arrives: one, for an export of yesterday.
+fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
+    let lags: Vec<i64> = latest(loads, 9)
+        .iter()
+        .map(|load| Stamp::local(load.arrived_at, feed.rules.timezone).days_after(load.stamp))
+        .collect();
+    // One or two loads may just have been late, or copied in, unless their files were there on time the next day.
+    let was_on_time = |load: &Load| {
+        let day_after = to_utc(load.stamp.end().time(), feed.rules.timezone);
+        let due = feed.due.as_ref().and_then(|due| due.next_after(day_after, feed.rules.timezone));
+        load.arrived_at < load.recorded_at && due.is_some_and(|due| load.arrived_at <= due + feed.grace)
+    };
+    if lags.len() < 3 {
+        return i64::from(lags.iter().all(|&lag| lag == 1) && loads.iter().all(was_on_time));
+    }
+    (1..=7).find(|lag| lags.iter().filter(|known| *known == lag).count() * 2 > lags.len()).unwrap_or(0)
+}
+
+/// What was due up to `excused` has been dismissed.
+fn overdue(
+    feed: &Feed,
+    due: &Schedule,
+    loads: &[Load],
+    excused: Option<DateTime<Utc>>,
+    now: DateTime<Utc>,
+) -> Option<(Stamp, String)> {
+    let (zone, last) = (feed.rules.timezone, loads.last()?.stamp);
+    let lag = TimeDelta::days(if last.is_whole_day() { usual_lag(feed, loads) } else { 0 });
+    let covered = to_utc(last.end().time() + lag, zone);
+    let mut next = due.next_after(covered, zone)?;
+    // A load that came a little early was the one for the time just ahead of it.
+    if let Some(after) =
+        due.next_after(next, zone).filter(|&after| !last.is_whole_day() && (next - covered) * 2 < after - next)
+    {
+        next = after;
+    }
+    if let Some(excused) = excused.filter(|&excused| excused >= next) {
+        next = due.next_after(excused, zone)?;
+    }
+    let local = Stamp::local(next, zone);
+    let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
+    let message = format!(
+        "no load has come for {expected}: it was due at {}, and the last is of {last}",
+        local.time().format("%Y-%m-%d %H:%M")
+    );
+    (now > next + feed.grace).then_some((expected, message))
+}
+
+fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<(Stamp, String)> {
+    let last = loads.last().filter(|_| loads.len() >= LOADS_FOR_A_RHYTHM)?;
+    let gaps: Vec<f64> =
+        latest(loads, 60).windows(2).map(|pair| (pair[1].stamp.seconds() - pair[0].stamp.seconds()) as f64).collect();
+    let usual = TimeDelta::seconds(median(&gaps) as i64);
+    let patience = TimeDelta::seconds((1.5 * highest(gaps)) as i64).max(usual * 2) + feed.grace;
+    let since = Stamp::local(now, feed.rules.timezone).time()
+        - last.stamp.end().time()
+        - TimeDelta::days(usual_lag(feed, loads));
+    // An archive that has only just been read in has not fallen silent on us.
+    let has_been_watched = last.recorded_at > now || now - last.recorded_at > patience / 2;
+    let spelled = |span: TimeDelta| {
+        if span.num_hours() < 24 { counted(span.num_hours().max(1), "hour") } else { counted(span.num_days(), "day") }
+    };
+    let message = format!(
+        "loads have stopped coming: nothing since {}, where loads usually come {} apart",
+        last.stamp,
+        spelled(usual)
+    );
+    let excused_to = excused.map(|excused| Stamp::local(excused, feed.rules.timezone).date().into());
+    let expected = Stamp::from(last.stamp.max(excused_to.unwrap_or_default()).time() + usual);
+    (since > patience && has_been_watched && excused.is_none_or(|excused| now - excused > patience))
+        .then_some((expected, message))
+}
+
+impl Desk<'_> {
+    fn is_finished(&self, instance: &str, on: NaiveDate) -> bool {
+        self.feed.until.get(instance).is_some_and(|&until| until < on)
+    }
+
+    /// Dismissing a missing load excuses the gap so far, and not the days after it.
+    fn excused_until(&self, instance: &str) -> Option<DateTime<Utc>> {
+        let last = self.ledger.loads_of(instance).last()?.stamp;
+        let gaps = self.ledger.live_episodes().filter(|e| e.is_lateness() && e.instance == instance && e.first > last);
+        let reviews = gaps.filter_map(|episode| self.ledger.reviews_of(episode.change).last());
+        reviews.filter(|review| review.decision == Decision::Dismissed).map(|review| review.at).max()
+    }
+
+    /// `waiting` are the instances with a load that is there but could not be judged yet.
+    pub fn note_late_loads(&mut self, waiting: &[String]) -> Result<()> {
+        self.write(|desk| {
+            let (feed, now) = (desk.feed, desk.context.now);
+            for instance in
+                desk.ledger.loads.keys().filter(|instance| !waiting.contains(instance)).cloned().collect::<Vec<_>>()
+            {
+                let loads = desk.ledger.loads_of(&instance);
+                let missing = match (&feed.due, desk.excused_until(&instance)) {
+                    (Some(due), excused) => overdue(feed, due, loads, excused, now),
+                    (None, excused) => silent(feed, loads, excused, now),
+                };
+                let Some((expected, message)) =
+                    missing.filter(|missing| !desk.is_finished(&instance, missing.0.date()))
+                else {
+                    desk.ledger.end_lateness(&instance);
+                    continue;
+                };
+                let mut outcome = Outcome::default();
+                outcome.add(Finding::of_load(Kind::Late, message), None, &feed.rules, expected);
+                if let Some(episode) =
+                    outcome.findings.first().and_then(|mark| desk.ledger.note_lateness(&instance, mark))
+                {
+                    let findings = vec![(instance.clone(), expected, episode.opening.finding.clone())];
+                    desk.tell(News { findings, ..News::default() })?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// A report for each load that is still missing.
+    pub fn late_reports(&self, is_new: impl Fn(&crate::track::Episode) -> bool) -> Vec<Report> {
+        let late = self.ledger.live_episodes().filter(|episode| episode.is_lateness() && episode.open);
+        late.map(|episode| {
+            let is_waived =
+                self.ledger.is_waived(episode.change, Stamp::local(self.context.now, self.feed.rules.timezone));
+            let severity = if is_waived { Severity::Info } else { episode.severity };
+            let findings = vec![Finding { new: is_new(episode), severity, ..episode.opening.finding.clone() }];
+            Report {
+                feed: Some(self.feed.name.clone()),
+                instance: Some(episode.instance.clone()).filter(|instance| !instance.is_empty()),
+                date: Some(episode.first.to_string()),
+                rows: 0,
+                shape_hash: None,
+                verdict: Verdict::of(&findings, true),
+                findings,
+                skipped: Vec::new(),
+            }
+        })
+        .collect()
+    }
+}

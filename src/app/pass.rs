@@ -1,0 +1,274 @@
+//! One pass: judge the unseen loads in date order, note the late ones, send what is due.
+
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Arrival, Context, Desk, Intake, alerts, quarterly};
+use crate::{
+    config::{Config, Feed, Origin},
+    model::{Error, Report, Result, Stamp, wording::among},
+    notify,
+    source::{self, Candidate, Part},
+};
+
+/// So many loads are read side by side while they are small, since a small one keeps only one core busy.
+const READ_AHEAD: usize = 16;
+const READ_AHEAD_BYTES: u64 = 16 << 20;
+const DATA_ENDINGS: &str = "csv tsv txt psv dat json jsonl ndjson parquet xlsx xls arrow feather gz zst zip";
+
+/// Hears how a pass is getting on, and may ask it to stop between loads.
+pub trait Progress: Sync {
+    fn expect(&self, _feed: &str, _loads: usize) {}
+    fn advance(&self) {}
+    fn should_stop(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Note {
+    pub feed: String,
+    pub message: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Pass {
+    /// The loads that this pass judged, and those that it found missing.
+    pub loads: Vec<Report>,
+    /// The latest load of each feed and instance, whenever it was judged.
+    pub latest: Vec<Report>,
+    pub remarks: Vec<Note>,
+    pub errors: Vec<Note>,
+    pub sent: usize,
+    pub unsent: usize,
+}
+
+impl Pass {
+    pub fn log(&self) {
+        for load in &self.loads {
+            let (feed, instance, date) = (load.feed.as_deref(), load.instance.as_deref(), load.date.as_deref());
+            tracing::info!(feed, instance, date, rows = load.rows, verdict = %load.verdict, findings = load.findings.len(), "judged");
+        }
+        self.remarks.iter().for_each(|remark| tracing::warn!("feed {}: {}", remark.feed, remark.message));
+        self.errors.iter().for_each(|error| tracing::error!("feed {}: {}", error.feed, error.message));
+    }
+}
+
+struct FeedPass<'a> {
+    desk: Desk<'a>,
+    progress: &'a dyn Progress,
+    recorded: Vec<(String, Stamp)>,
+    /// Instances with a load that is there, and not judged yet.
+    waiting: Vec<String>,
+    remarks: Vec<String>,
+    errors: Vec<String>,
+}
+
+/// Whether a file that one feed does not match is another's, or semdrift's own, or no data at all.
+fn is_accounted_for(config: &Config, part: &Part) -> bool {
+    let is_matched = |feed: &Feed| match &feed.origin {
+        Origin::Folder { root, pattern } => {
+            part.location.strip_prefix(root).ok().and_then(|name| pattern.matched(name.to_str()?)).is_some()
+        }
+        Origin::Bucket { bucket, pattern } => part
+            .location
+            .strip_prefix(format!("s3://{bucket}/{}", pattern.root))
+            .ok()
+            .and_then(|name| pattern.matched(name.to_str()?))
+            .is_some(),
+        Origin::Database(_) => false,
+    };
+    !part.name.split('.').skip(1).any(|ending| among(&ending.to_lowercase(), DATA_ENDINGS))
+        || config.feeds.iter().any(is_matched)
+}
+
+impl FeedPass<'_> {
+    fn remark_once(&mut self, remark: String) -> Result<()> {
+        if self.desk.context.store.sight(&self.desk.feed.name, &remark, 0)? {
+            self.remarks.push(remark);
+        }
+        Ok(())
+    }
+
+    fn candidates(&mut self) -> Result<Vec<Candidate>> {
+        let (Context { config, store, now }, feed) = (self.desk.context, self.desk.feed);
+        let pattern = match &feed.origin {
+            Origin::Folder { pattern, .. } | Origin::Bucket { pattern, .. } => pattern,
+            Origin::Database(database) => {
+                let latest =
+                    self.desk.ledger.loads.values().filter_map(|loads| loads.last()).map(|load| load.stamp).min();
+                let mut days = source::postgres::days(database, latest, config.day_of(now).into(), config.timezone)?;
+                if database.query.is_some() && !feed.instances.is_empty() {
+                    days = days
+                        .iter()
+                        .flat_map(|day| feed.instances.iter().map(|instance| (instance.clone(), day.1)))
+                        .collect();
+                }
+                days.sort_by_key(|day| day.1);
+                days.retain(|(instance, stamp)| {
+                    self.desk.ledger.load(instance, *stamp).is_none()
+                        && feed.until.get(instance).is_none_or(|&until| stamp.date() <= until)
+                });
+                return Ok(days
+                    .into_iter()
+                    .map(|(instance, stamp)| Candidate { instance, stamp, parts: Vec::new() })
+                    .collect());
+            }
+        };
+        let files = source::list(&feed.origin)?;
+        let setting = format!("files of {}", feed.name);
+        // A folder that collects its files does not empty overnight. A mount point does.
+        if files.is_empty() && store.setting::<usize>(&setting)?.is_some_and(|before| before >= 3) {
+            self.waiting.extend(self.desk.ledger.loads.keys().cloned());
+            self.remarks.push("its folder is suddenly empty, so nothing is called late: is it mounted?".to_owned());
+            return Ok(Vec::new());
+        }
+        let mut grouped = source::group(files, pattern, config.timezone);
+        if grouped.loads.is_empty() && grouped.waiting.is_empty() && self.desk.ledger.loads.is_empty() {
+            grouped.remarks.push("no file matches its path yet".to_owned());
+        }
+        store.write(|| {
+            store.set(&setting, &grouped.loads.len())?;
+            let strays = grouped.unmatched.iter().filter(|part| !is_accounted_for(config, part));
+            let remarks =
+                strays.map(|part| format!("{} matches no feed's path, so it is not checked", part.location.display()));
+            remarks.chain(grouped.remarks).try_for_each(|remark| self.remark_once(remark))
+        })?;
+        let seen = store.sightings(&feed.name)?;
+        let unseen = grouped.loads.into_iter().filter(|candidate| !seen.contains(&candidate.signature(feed)));
+        let (ready, unsettled): (Vec<_>, Vec<_>) =
+            unseen.partition(|candidate| source::settled(candidate, feed.settle));
+        let unsettled = unsettled.into_iter().map(|candidate| (candidate, source::BEING_WRITTEN.to_owned()));
+        let incomplete = grouped.waiting.into_iter().filter(|waiting| !seen.contains(&waiting.0.signature(feed)));
+        for (candidate, why) in unsettled.chain(incomplete) {
+            self.remarks.push(format!("{} {why}, and waits for the next pass", candidate.parts[0].name));
+            self.waiting.push(candidate.instance);
+        }
+        Ok(ready)
+    }
+
+    /// One load that cannot be read on our side never stops the others.
+    fn accept(&mut self, candidate: &Candidate, read: Result<Arrival>) -> Option<Arrival> {
+        self.progress.advance();
+        let is_whole = source::settled(candidate, std::time::Duration::ZERO);
+        if read.is_err() || !is_whole {
+            self.waiting.push(candidate.instance.clone());
+        }
+        let arrival = read.map_err(|error| self.errors.push(error.to_string())).ok().filter(|_| is_whole)?;
+        Some(Arrival { signature: Some(candidate.signature(self.desk.feed)), ..arrival })
+    }
+
+    fn record(&mut self, candidates: Vec<Candidate>) -> Result<()> {
+        let (feed, now, progress) = (self.desk.feed, self.desk.context.now, self.progress);
+        progress.expect(&feed.name, candidates.len());
+        let (later, earlier): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|load| self.desk.ledger.is_next(&load.instance, load.stamp));
+        // Each replay is one transaction, so its loads are read before it begins.
+        for batch in earlier.chunks(256).take_while(|_| !progress.should_stop()) {
+            let intakes: Vec<Intake> =
+                batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
+            let read: Vec<Result<Arrival>> =
+                batch.iter().zip(&intakes).map(|(load, intake)| intake.read(feed, load, now)).collect();
+            let arrivals: Vec<Arrival> =
+                batch.iter().zip(read).filter_map(|(load, read)| self.accept(load, read)).collect();
+            self.recorded.extend(self.desk.record_earlier(arrivals)?);
+        }
+        let mut remaining = later.as_slice();
+        while !remaining.is_empty() && !progress.should_stop() {
+            let weights = remaining.iter().take(READ_AHEAD).scan(0, |bytes, load| {
+                *bytes += if load.parts.is_empty() {
+                    READ_AHEAD_BYTES
+                } else {
+                    load.parts.iter().map(|part| part.bytes).sum()
+                };
+                Some(*bytes)
+            });
+            let (batch, rest) =
+                remaining.split_at(weights.take_while(|&bytes| bytes <= READ_AHEAD_BYTES).count().max(1));
+            let intakes: Vec<Intake> =
+                batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
+            let read: Vec<Result<Arrival>> =
+                batch.par_iter().zip(&intakes).map(|(load, intake)| intake.read(feed, load, now)).collect();
+            for ((load, assumed), read) in batch.iter().zip(intakes).zip(read) {
+                // An earlier load of the batch may have changed how this one is to be read.
+                let intake = self.desk.intake(&load.instance)?;
+                let read = if intake == assumed { read } else { intake.read(feed, load, now) };
+                if let Some(arrival) = self.accept(load, read)
+                    && self.desk.record(arrival)?
+                {
+                    self.recorded.push((load.instance.clone(), load.stamp));
+                }
+            }
+            remaining = rest;
+        }
+        Ok(())
+    }
+
+    fn run(&mut self) -> Result<()> {
+        self.desk.purge()?;
+        let candidates = self.candidates()?;
+        self.record(candidates)?;
+        if self.progress.should_stop() {
+            return Ok(());
+        }
+        self.desk.unknown_columns()?.into_iter().try_for_each(|remark| self.remark_once(remark))?;
+        self.desk.note_late_loads(&self.waiting)?;
+        self.desk.prune()?;
+        self.desk.reconcile_latest()
+    }
+}
+
+pub fn run(context: Context<'_>, feeds: &[&Feed], sends: bool, progress: &dyn Progress) -> Result<Pass> {
+    let Context { config, store, now } = context;
+    let turn = store.lock("pass")?;
+    let (mut pass, mut complete) = (Pass::default(), Vec::new());
+    for &feed in feeds.iter().take_while(|_| !progress.should_stop()) {
+        let desk = Desk::open(context, feed)?;
+        let known_late: BTreeSet<_> = desk
+            .ledger
+            .live_episodes()
+            .filter(|episode| episode.is_lateness())
+            .map(crate::track::Episode::id)
+            .collect();
+        let mut work = FeedPass {
+            desk,
+            progress,
+            recorded: Vec::new(),
+            waiting: Vec::new(),
+            remarks: Vec::new(),
+            errors: Vec::new(),
+        };
+        store.set_unhurried_sync(true)?;
+        match work.run() {
+            Err(error @ Error::Store(_)) => return Err(error),
+            Err(error) => work.errors.push(error.to_string()),
+            Ok(()) => {}
+        }
+        store.set_unhurried_sync(false)?;
+        let FeedPass { desk, mut recorded, remarks, errors, .. } = work;
+        alerts::post_alerts(&desk, true)?;
+        if errors.is_empty() && !progress.should_stop() {
+            complete.push(feed);
+        }
+        recorded.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+        pass.loads.extend(recorded.iter().filter_map(|(instance, stamp)| desk.report(instance, *stamp)));
+        pass.loads.extend(desk.late_reports(|episode| !known_late.contains(&episode.id())));
+        pass.latest.extend(desk.latest_reports());
+        let note = |message: String| Note { feed: feed.name.clone(), message };
+        pass.remarks.extend(remarks.into_iter().map(note));
+        pass.errors.extend(errors.into_iter().map(note));
+    }
+    alerts::post_digest(context)?;
+    quarterly::mail_due_quarters(context, &complete)?;
+    if feeds.len() == config.feeds.len() && !progress.should_stop() {
+        store.set(super::LAST_PASS, &now)?;
+    }
+    drop(turn);
+    if sends {
+        pass.sent = notify::drain(config, store, now)?.sent;
+    }
+    pass.unsent = store.unsent()?.len();
+    Ok(pass)
+}

@@ -1,0 +1,179 @@
+//! A feed's book, from the store and back.
+
+use rusqlite::Row;
+use serde::{Deserialize, Serialize};
+
+use super::{Store, from_json, instant, to_json};
+use crate::{
+    model::{Result, Stamp},
+    track::{Baseline, Episode, FeedLedger, Load, Review},
+};
+
+/// One file of a load, as evidence.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileRecord {
+    pub name: String,
+    pub location: String,
+    pub bytes: u64,
+    pub sha256: String,
+}
+
+const LOAD_COLUMNS: &str =
+    "id, instance, json_quote(stamp), rows, shape_hash, fingerprint, arrived_at, recorded_at, own, judgement";
+
+fn load(row: &Row<'_>) -> rusqlite::Result<Load> {
+    Ok(Load {
+        id: row.get(0)?,
+        instance: row.get(1)?,
+        stamp: from_json(row, 2)?,
+        rows: row.get::<_, i64>(3)?.cast_unsigned(),
+        shape_hash: row.get(4)?,
+        fingerprint: row.get(5)?,
+        arrived_at: instant(row, 6)?,
+        recorded_at: instant(row, 7)?,
+        on_arrival: from_json(row, 8)?,
+        judgement: from_json(row, 9)?,
+    })
+}
+
+impl Store {
+    pub fn ledger(&self, feed: &str) -> Result<FeedLedger> {
+        self.read(|| {
+            let mut ledger = FeedLedger { next_change: self.next_change()?, ..FeedLedger::default() };
+            let loads = format!(
+                "SELECT {LOAD_COLUMNS} FROM loads WHERE feed = ?1 AND NOT is_replaced ORDER BY instance, stamp"
+            );
+            for load in self.rows(&loads, [feed], load)? {
+                ledger.loads.entry(load.instance.clone()).or_default().push(load);
+            }
+            ledger.baselines = self.rows(
+                "SELECT body FROM baselines WHERE feed = ?1 AND body IS NOT NULL ORDER BY id",
+                [feed],
+                |row| from_json(row, 0),
+            )?;
+            let episodes: Vec<Episode> =
+                self.rows("SELECT body FROM episodes WHERE feed = ?1", [feed], |row| from_json(row, 0))?;
+            ledger.episodes = episodes.into_iter().map(|episode| (episode.id(), episode)).collect();
+            let reviews =
+                "SELECT body FROM reviews JOIN changes ON changes.id = change WHERE feed = ?1 ORDER BY reviews.id";
+            for review in self.rows(reviews, [feed], |row| from_json::<Review>(row, 0))? {
+                ledger.reviews.entry(review.change).or_default().push(review);
+            }
+            Ok(ledger)
+        })
+    }
+
+    pub fn next_change(&self) -> Result<i64> {
+        Ok(self.value("SELECT coalesce(max(id), 0) + 1 FROM changes", [])?.unwrap_or(1))
+    }
+
+    /// Writes what the book has edited.
+    pub fn save(&self, feed: &str, ledger: &mut FeedLedger) -> Result<()> {
+        for change in self.next_change()?..ledger.next_change {
+            self.execute("INSERT INTO changes (id, feed) VALUES (?1, ?2)", (change, feed))?;
+        }
+        for (instance, stamp) in std::mem::take(&mut ledger.edited_loads) {
+            if let Some(load) = ledger.load(&instance, stamp) {
+                self.update_load(load)?;
+            }
+        }
+        for id in std::mem::take(&mut ledger.edited_episodes) {
+            let (instance, key, first) = (&id.0, &id.1, id.2.to_string());
+            match ledger.episodes.get(&id) {
+                Some(episode) => self.execute(
+                    "INSERT OR REPLACE INTO episodes VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                    (feed, instance, key, first, episode.change, to_json(episode)),
+                ),
+                None => self.execute(
+                    "DELETE FROM episodes WHERE (feed, instance, key, first) = (?1, ?2, ?3, ?4)",
+                    (feed, instance, key, first),
+                ),
+            }?;
+        }
+        Ok(())
+    }
+
+    pub fn update_load(&self, load: &Load) -> Result<()> {
+        self.execute(
+            "UPDATE loads SET own = ?2, judgement = ?3 WHERE id = ?1",
+            (load.id, to_json(&load.on_arrival), to_json(&load.judgement)),
+        )
+        .map(drop)
+    }
+
+    /// Stores a load in place of any other of its date, and gives its id.
+    pub fn add_load(&self, feed: &str, load: &Load, files: &[FileRecord]) -> Result<i64> {
+        let stamp = load.stamp.to_string();
+        self.execute(
+            "UPDATE loads SET is_replaced = 1 WHERE (feed, instance, stamp) = (?1, ?2, ?3) AND NOT is_replaced",
+            (feed, &load.instance, &stamp),
+        )?;
+        let (own, judgement, times) = (
+            to_json(&load.on_arrival),
+            to_json(&load.judgement),
+            (load.arrived_at.timestamp(), load.recorded_at.timestamp()),
+        );
+        self.execute(
+            "INSERT INTO loads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, 0)",
+            (
+                feed,
+                &load.instance,
+                stamp,
+                load.rows.cast_signed(),
+                &load.shape_hash,
+                &load.fingerprint,
+                to_json(&files),
+                times.0,
+                times.1,
+                own,
+                judgement,
+            ),
+        )?;
+        Ok(self.connection.last_insert_rowid())
+    }
+
+    /// The loads that corrections have replaced, oldest first.
+    pub fn replaced_loads(&self, feed: &str) -> Result<Vec<Load>> {
+        self.rows(
+            &format!("SELECT {LOAD_COLUMNS} FROM loads WHERE feed = ?1 AND is_replaced ORDER BY id"),
+            [feed],
+            load,
+        )
+    }
+
+    pub fn files_of(&self, load: i64) -> Result<Vec<FileRecord>> {
+        Ok(self
+            .rows("SELECT files FROM loads WHERE id = ?1", [load], |row| from_json(row, 0))?
+            .pop()
+            .unwrap_or_default())
+    }
+
+    pub fn feed_of_change(&self, change: i64) -> Result<Option<String>> {
+        self.value("SELECT feed FROM changes WHERE id = ?1", [change])
+    }
+
+    pub fn add_review(&self, review: &Review) -> Result<()> {
+        self.execute("INSERT INTO reviews (change, body) VALUES (?1, ?2)", (review.change, to_json(review))).map(drop)
+    }
+
+    /// The id for the next baseline, and the highest id of any load.
+    pub fn next_baseline(&self) -> Result<(i64, i64)> {
+        let query = "SELECT (SELECT coalesce(max(id), 0) + 1 FROM baselines), (SELECT coalesce(max(id), 0) FROM loads)";
+        self.check(self.connection.query_row(query, [], |row| row.try_into()))
+    }
+
+    pub fn update_baseline(&self, baseline: &Baseline) -> Result<()> {
+        self.execute("UPDATE baselines SET body = ?2 WHERE id = ?1", (baseline.id, to_json(baseline))).map(drop)
+    }
+
+    /// Drops the row samples of an instance's loads before `before`, but for those in `kept`.
+    pub fn prune_samples(&self, feed: &str, instance: &str, before: Stamp, kept: &[i64]) -> Result<()> {
+        let old = "SELECT id FROM loads JOIN samples ON load = id WHERE feed = ?1 AND instance = ?2 AND stamp < ?3";
+        let query =
+            format!("DELETE FROM samples WHERE load IN ({old}) AND load NOT IN (SELECT value FROM json_each(?4))");
+        if self.execute(&query, (feed, instance, before.to_string(), to_json(&kept)))? > 0 {
+            self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,279 @@
+//! An episode is one thing that one instance shows in a run of loads. A change groups episodes.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Decision, FeedLedger, Load};
+use crate::{
+    model::{Class, Finding, Kind, Severity, Stamp},
+    reference::TrackedFinding,
+};
+
+/// The same episode again within this many days is the same change.
+const REJOIN_DAYS: i64 = 30;
+
+/// Instance, key and first load.
+pub type EpisodeId = (String, String, Stamp);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Episode {
+    pub instance: String,
+    pub change: i64,
+    pub first: Stamp,
+    pub last: Stamp,
+    pub loads: u64,
+    /// The highest since it opened, or since a waiver.
+    pub severity: Severity,
+    pub open: bool,
+    /// A replay no longer finds it. It is kept so that its change keeps its id and reviews.
+    pub withdrawn: bool,
+    /// As the first load showed it.
+    #[serde(rename = "mark")]
+    pub opening: TrackedFinding,
+}
+
+impl Episode {
+    pub fn id(&self) -> EpisodeId {
+        (self.instance.clone(), self.opening.key.clone(), self.first)
+    }
+
+    /// A load that has not come belongs to no load, so no replay touches it.
+    pub fn is_lateness(&self) -> bool {
+        self.opening.finding.kind == Kind::Late
+    }
+
+    fn opening(instance: &str, change: i64, mark: &TrackedFinding) -> Self {
+        let (first, severity) = (mark.opened, mark.finding.severity);
+        let mark = TrackedFinding { finding: Finding { change: Some(change), ..mark.finding.clone() }, ..mark.clone() };
+        Self {
+            instance: instance.to_owned(),
+            change,
+            first,
+            last: first,
+            loads: 0,
+            severity,
+            open: true,
+            withdrawn: false,
+            opening: mark,
+        }
+    }
+
+    fn count(&mut self, load: &Load) {
+        self.last = load.stamp;
+        self.loads += 1;
+    }
+}
+
+/// The change that an opening episode belongs to.
+#[derive(Clone, Copy)]
+struct Known {
+    change: i64,
+    /// Whether new episodes that open beside it belong to that change too.
+    takes_more: bool,
+}
+
+/// Episodes that open in one load under the same group are one change.
+fn group_of(mark: &TrackedFinding, marks: &[TrackedFinding]) -> String {
+    let is_retyped = || {
+        marks.iter().any(|other| other.finding.kind == Kind::TypeChanged && other.original_names == mark.original_names)
+    };
+    // A recode that also breaks the contract's list of codes is one act.
+    let explains_breach = |other: &&TrackedFinding| {
+        matches!(other.finding.kind.class(), Class::Shape | Class::Meaning)
+            && !matches!(other.finding.kind, Kind::RuleViolated | Kind::ColumnAdded)
+            && other.original_names.iter().any(|original_name| mark.original_names.contains(original_name))
+    };
+    match mark.finding.kind {
+        Kind::RuleViolated => {
+            marks.iter().find(explains_breach).map_or_else(|| mark.key.clone(), |cause| group_of(cause, marks))
+        }
+        Kind::CategoryRecoded if is_retyped() => Kind::TypeChanged.to_string(),
+        Kind::CategoryRecoded => format!("recoded {:?}", mark.original_names),
+        kind if kind.class() == Class::Shape => kind.to_string(),
+        _ => mark.key.clone(),
+    }
+}
+
+impl FeedLedger {
+    pub fn live_episodes(&self) -> impl Iterator<Item = &Episode> {
+        self.episodes.values().filter(|episode| !episode.withdrawn)
+    }
+
+    pub fn episode_of(&self, instance: &str, mark: &TrackedFinding) -> Option<&Episode> {
+        self.episodes.get(&(instance.to_owned(), mark.key.clone(), mark.opened))
+    }
+
+    pub(super) fn edit_episodes(&mut self, mut edit: impl FnMut(&mut Episode) -> bool) {
+        for (id, episode) in &mut self.episodes {
+            if edit(episode) {
+                self.edited_episodes.insert(id.clone());
+            }
+        }
+    }
+
+    /// The change that an opening episode belongs to, if one is on record.
+    fn known_change(&mut self, instance: &str, mark: &TrackedFinding) -> Option<Known> {
+        let same = || self.episodes.values().filter(|episode| episode.opening.key == mark.key);
+        let days_off =
+            |episode: &Episode| mark.opened.days_after(episode.last).max(episode.first.days_after(mark.opened));
+        let former = same()
+            .filter(|episode| episode.withdrawn && episode.instance == instance && days_off(episode) <= REJOIN_DAYS);
+        let former = former.min_by_key(|episode| mark.opened.days_after(episode.first).abs());
+        let previous = self.loads_of(instance).iter().map(|load| load.stamp).rfind(|&stamp| stamp < mark.opened);
+        // What was reviewed is closed, and the same again is another event. But no review moves a contract,
+        // so a breach that goes on is still the one that was reviewed.
+        let is_closed = |episode: &Episode| {
+            self.settlement(episode).is_some_and(|(decision, through)| {
+                let goes_on = decision == Decision::Accepted || Some(episode.last) == previous;
+                through < mark.opened && !(mark.finding.kind == Kind::RuleViolated && goes_on)
+            })
+        };
+        let rejoins = |episode: &&Episode| match episode.instance == instance {
+            true => days_off(episode) <= REJOIN_DAYS && !is_closed(episode),
+            false => days_off(episode) <= REJOIN_DAYS || mark.finding.kind.is_exact(),
+        };
+        let joined = same().filter(|episode| !episode.withdrawn).filter(rejoins).max_by_key(|episode| episode.last);
+        // A former episode that lies ahead will be found again in its turn, unless this is its new start.
+        let is_own = |former: &&Episode| former.first == mark.opened || joined.is_none();
+        match former.filter(is_own).map(|episode| (episode.id(), episode.change)) {
+            Some((id, change)) => {
+                self.episodes.remove(&id);
+                self.edited_episodes.insert(id);
+                Some(Known { change, takes_more: true })
+            }
+            // A rare code may only show its recode in a later instance. A column is always another act.
+            None => joined.map(|episode| Known {
+                change: episode.change,
+                takes_more: mark.finding.kind == Kind::CategoryRecoded
+                    && self.settlement(episode).is_none_or(|settled| settled.0 != Decision::Dismissed),
+            }),
+        }
+    }
+
+    /// A recode that begins late in a day shows as a new code first, and is still one change.
+    fn foreshadowed_change(&self, instance: &str, mark: &TrackedFinding, open: &[(String, Stamp)]) -> Option<Known> {
+        let mut episodes =
+            open.iter().filter_map(|(key, first)| self.episodes.get(&(instance.to_owned(), key.clone(), *first)));
+        let forerunner = episodes.find(|episode| {
+            episode.opening.finding.foreshadows(&mark.finding)
+                && mark
+                    .original_names
+                    .iter()
+                    .any(|original_name| episode.opening.original_names.contains(original_name))
+        })?;
+        Some(Known { change: forerunner.change, takes_more: true })
+    }
+
+    fn new_change(&mut self) -> i64 {
+        self.next_change += 1;
+        self.next_change - 1
+    }
+
+    /// Ties a load's marks to episodes and changes. `open` holds the keys and first loads of the
+    /// episodes that were open before it, and `carried` those that it did not judge.
+    pub(super) fn track(
+        &mut self,
+        load: &Load,
+        marks: &mut [TrackedFinding],
+        open: &[(String, Stamp)],
+        carried: &[(String, Stamp)],
+    ) {
+        let groups: Vec<String> = marks.iter().map(|mark| group_of(mark, marks)).collect();
+        let mut opened: Vec<(usize, Option<Known>)> = Vec::new();
+        for (at, mark) in marks.iter_mut().enumerate() {
+            match open.iter().find(|(key, _)| *key == mark.key) {
+                Some(&(_, first)) => mark.opened = first,
+                None => {
+                    let known = self.known_change(&load.instance, mark);
+                    opened.push((at, known.or_else(|| self.foreshadowed_change(&load.instance, mark, open))));
+                }
+            }
+        }
+        for turn in 0..opened.len() {
+            let (at, known) = opened[turn];
+            let others = opened.iter().filter(|other| groups[other.0] == groups[at]).filter_map(|other| other.1);
+            let known = known.or_else(|| others.into_iter().find(|other| other.takes_more));
+            let known = known.unwrap_or_else(|| Known { change: self.new_change(), takes_more: true });
+            opened[turn].1 = Some(known);
+            let change = known.change;
+            let episode = Episode::opening(&load.instance, change, &marks[at]);
+            self.episodes.insert(episode.id(), episode);
+        }
+        for mark in marks.iter_mut() {
+            let id = (load.instance.clone(), mark.key.clone(), mark.opened);
+            let is_waived = self.episodes.get(&id).is_some_and(|episode| self.is_waived(episode.change, load.stamp));
+            let Some(episode) = self.episodes.get_mut(&id) else { continue };
+            if is_waived {
+                (mark.finding.severity, episode.severity) = (Severity::Info, Severity::Info);
+            }
+            mark.finding.change = Some(episode.change);
+            mark.finding.new = episode.loads == 0 || mark.finding.severity > episode.severity;
+            episode.severity = episode.severity.max(mark.finding.severity);
+            episode.count(load);
+            self.edited_episodes.insert(id);
+        }
+        let goes_on = |episode: &Episode| {
+            let is_it = |key: &str, first: Stamp| key == episode.opening.key && first == episode.first;
+            let has_come = load.stamp.end() >= episode.first;
+            marks.iter().any(|mark| is_it(&mark.key, mark.opened))
+                || carried.iter().any(|(key, first)| is_it(key, *first))
+                || (episode.is_lateness() && episode.open && !has_come)
+        };
+        self.edit_episodes(|episode| {
+            let was_open = episode.open;
+            if episode.instance == load.instance && !episode.withdrawn {
+                episode.open = goes_on(episode);
+            }
+            was_open != episode.open
+        });
+    }
+
+    /// Takes an instance's episodes back to how they stood before the load at `from`.
+    pub(super) fn rewind(&mut self, instance: &str, from: usize, stamp: Stamp) {
+        let loads = std::mem::take(&mut self.loads);
+        let earlier = loads.get(instance).map_or(&[][..], |loads| &loads[..from]);
+        self.edit_episodes(|episode| {
+            if episode.instance != instance || episode.is_lateness() || episode.withdrawn || episode.last < stamp {
+                return false;
+            }
+            if episode.first >= stamp {
+                (episode.withdrawn, episode.open) = (true, false);
+                return true;
+            }
+            (episode.loads, episode.severity) = (0, Severity::Info);
+            for load in earlier {
+                if let Some(mark) = load
+                    .judgement
+                    .findings
+                    .iter()
+                    .find(|mark| mark.key == episode.opening.key && mark.opened == episode.first)
+                {
+                    episode.severity = episode.severity.max(mark.finding.severity);
+                    episode.count(load);
+                }
+            }
+            true
+        });
+        self.loads = loads;
+    }
+
+    /// Opens an episode for a load that has not come, unless one is open. Gives it if it is new.
+    pub fn note_lateness(&mut self, instance: &str, mark: &TrackedFinding) -> Option<&Episode> {
+        let is_known = |episode: &Episode| {
+            episode.is_lateness() && episode.instance == instance && (episode.open || episode.first == mark.opened)
+        };
+        if self.live_episodes().any(is_known) {
+            return None;
+        }
+        let change = self.known_change(instance, mark).map_or_else(|| self.new_change(), |known| known.change);
+        let episode = Episode::opening(instance, change, mark);
+        self.edited_episodes.insert(episode.id());
+        Some(self.episodes.entry(episode.id()).or_insert(episode))
+    }
+
+    /// Ends the lateness of an instance that is finished.
+    pub fn end_lateness(&mut self, instance: &str) {
+        self.edit_episodes(|episode| {
+            episode.is_lateness() && episode.instance == instance && std::mem::take(&mut episode.open)
+        });
+    }
+}

@@ -1,0 +1,16 @@
+//! Episodes and changes: a fold over a feed's loads in date order, plus the reviews. No I/O.
+
+mod approval;
+mod episode;
+mod history;
+mod ledger;
+mod notice;
+mod review;
+mod summary;
+
+pub use approval::screen;
+pub use episode::{Episode, EpisodeId};
+pub use ledger::{Baseline, FeedLedger, Judgement, JudgingContext, Load, News, OnArrival, Profiles};
+pub use notice::{Declared, Notice};
+pub use review::{Decision, Review};
+pub use summary::Change;

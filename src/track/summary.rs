@@ -1,0 +1,237 @@
+//! A change, as `changes list` and the scorecard show it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Decision, Declared, Episode, FeedLedger, Notice, Review};
+use crate::model::{
+    Class, Finding, Kind, Mode, ON_NEW_ROWS, Severity, Stamp,
+    wording::{list, number, value},
+};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Change {
+    pub id: i64,
+    pub feed: String,
+    pub vendor: String,
+    pub instances: Vec<String>,
+    pub kind: Kind,
+    pub class: Class,
+    pub severity: Severity,
+    pub column: Option<String>,
+    pub columns: Vec<String>,
+    /// One line in plain words.
+    pub summary: String,
+    pub first_seen: Stamp,
+    pub last_seen: Stamp,
+    pub loads: u64,
+    pub days: i64,
+    pub rows: u64,
+    pub ongoing: bool,
+    pub withdrawn: bool,
+    pub review: Decision,
+    pub reviewed_by: Option<String>,
+    pub confirmed: bool,
+    pub declared: Declared,
+    pub notice: Option<Notice>,
+    /// Days between the notice and the change; below zero if it came afterwards.
+    pub notice_days_given: Option<i64>,
+    #[serde(skip)]
+    pub episodes: Vec<Episode>,
+    #[serde(skip)]
+    pub reviews: Vec<Review>,
+}
+
+impl Change {
+    /// Whether the tally holds it against the vendor, as declared or not.
+    pub fn counts(&self) -> bool {
+        let is_real =
+            matches!(self.class, Class::Shape | Class::Meaning) || (self.class == Class::Observation && self.confirmed);
+        is_real && !self.withdrawn && self.review != Decision::Dismissed
+    }
+
+    pub fn is_delivery_fault(&self) -> bool {
+        self.class == Class::Delivery
+            && self.severity > Severity::Info
+            && !self.withdrawn
+            && self.review != Decision::Dismissed
+    }
+
+    /// Whether somebody still has to decide about it.
+    pub fn awaits_review(&self) -> bool {
+        !self.withdrawn
+            && self.severity > Severity::Info
+            && (self.review == Decision::None || (self.ongoing && self.review.settles()))
+    }
+
+    /// The opening finding of each distinct thing that the change is made of.
+    pub fn findings(&self) -> Vec<&Finding> {
+        findings_of(&self.episodes)
+    }
+}
+
+/// What only foreshadowed another finding comes last, so that the change goes by its cause.
+fn findings_of(episodes: &[Episode]) -> Vec<&Finding> {
+    let mut keys = BTreeSet::new();
+    let distinct = episodes.iter().filter(|episode| keys.insert(&episode.opening.key));
+    let mut findings: Vec<&Finding> = distinct.map(|episode| &episode.opening.finding).collect();
+    findings.sort_by_cached_key(|finding| episodes.iter().any(|later| finding.foreshadows(&later.opening.finding)));
+    findings
+}
+
+/// What happened, for a reader who knows the business and not the tool.
+fn in_plain_words(change: &Change) -> String {
+    let findings = change.findings();
+    let first = findings[0];
+    let alike = || findings.iter().filter(|finding| finding.kind == first.kind);
+    let columns = list(alike().flat_map(|finding| finding.columns()).collect::<BTreeSet<_>>(), 4);
+    let side = |side: &Option<String>| value(side.as_deref().unwrap_or("a withheld value")).into_owned();
+    let (from, to) = (side(&first.from), side(&first.to));
+    let noun = if alike().count() == 1 { "column" } else { "columns" };
+    match first.kind {
+        Kind::ColumnAdded => format!("Added the {noun} {columns}"),
+        Kind::ColumnDropped => format!("Removed the {noun} {columns}"),
+        Kind::ColumnRenamed => {
+            format!("Renamed {}", list(alike().map(|f| format!("{} to {}", side(&f.from), side(&f.to))), 3))
+        }
+        Kind::ColumnsReordered => "Changed the order of the columns".to_owned(),
+        Kind::TypeChanged => format!("Changed the type of {columns} from {from} to {to}"),
+        Kind::CategoryRecoded => {
+            format!("In {columns}, {}", list(alike().map(|f| format!("{} became {}", side(&f.from), side(&f.to))), 3))
+        }
+        Kind::CategoryAppeared => format!("In {columns}, began to send the new code {to}"),
+        Kind::CategoryVanished => format!("In {columns}, stopped sending the code {from}"),
+        Kind::CategoriesSwapped => format!("In {columns}, swapped the codes {from} and {to}"),
+        Kind::ColumnsSwapped => format!("Swapped the contents of {columns}"),
+        Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
+        Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
+        Kind::TimeShifted => format!("Moved the times in {columns} by {} hours", number(first.hours.unwrap_or(0.0))),
+        Kind::ScaleChanged => format!("{columns} {}", first.gist().replace(ON_NEW_ROWS, "")),
+        Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
+        Kind::Late => format!(
+            "{} loads did not come on time, from {} to {}",
+            change.episodes.len(),
+            change.first_seen,
+            change.last_seen
+        ),
+        Kind::Resent => format!("Sent an old file again: {}", first.message),
+        _ => {
+            let sentence = first
+                .column
+                .as_ref()
+                .map_or_else(|| first.message.clone(), |_| format!("in {columns}, {}", first.message));
+            let mut letters = sentence.chars();
+            letters.next().map(|initial| initial.to_uppercase().chain(letters).collect()).unwrap_or_default()
+        }
+    }
+}
+
+/// For each of a change's columns, the names under which a notice may speak of it.
+fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
+    let of_episode = |Episode { opening: mark, .. }: &'a Episode| {
+        let finding = &mark.finding;
+        let renamed = finding.to.as_deref().filter(|_| finding.kind == Kind::ColumnRenamed);
+        let all: Vec<&str> =
+            finding.columns().chain(mark.original_names.iter().map(String::as_str)).chain(renamed).collect();
+        match finding.kind {
+            Kind::ColumnsSwapped | Kind::TimeShifted => finding.columns().map(|name| vec![name]).collect(),
+            _ => vec![all],
+        }
+    };
+    episodes.iter().flat_map(of_episode).collect()
+}
+
+impl FeedLedger {
+    /// By change and instance, the loads that show it and their rows that do. A snapshot's rows count once.
+    fn reach(&self) -> BTreeMap<i64, BTreeMap<&str, (u64, u64)>> {
+        let mut reach: BTreeMap<i64, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
+        for load in self.loads.values().flatten().filter(|load| !load.judgement.findings.is_empty()) {
+            let mut in_load: BTreeMap<i64, u64> = BTreeMap::new();
+            for finding in load.judgement.findings.iter().map(|mark| &mark.finding) {
+                let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
+                // Each code has rows of its own, and the columns of one change share theirs.
+                let rows = finding.rows.unwrap_or(load.rows);
+                *known = if finding.kind == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
+            }
+            let baseline = self.baselines.iter().find(|baseline| Some(baseline.id) == load.judgement.baseline);
+            let is_snapshot = baseline.is_some_and(|baseline| baseline.learned.mode == Mode::Snapshot);
+            for (change, rows) in in_load {
+                let total = reach.entry(change).or_default().entry(&load.instance).or_default();
+                *total = (total.0 + 1, if is_snapshot { total.1.max(rows) } else { total.1 + rows });
+            }
+        }
+        reach
+    }
+
+    /// Every change of the feed, withdrawn ones too, by id.
+    pub fn changes(&self, feed: &str, vendor: &str, notices: &[Notice], notice_days: i64) -> Vec<Change> {
+        let mut by_change: BTreeMap<i64, Vec<Episode>> = BTreeMap::new();
+        self.episodes.values().for_each(|episode| by_change.entry(episode.change).or_default().push(episode.clone()));
+        let reach = self.reach();
+        let change = |(id, mut episodes): (i64, Vec<Episode>)| {
+            let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
+            episodes.retain(|episode| episode.withdrawn == withdrawn);
+            episodes.sort_by_key(|episode| {
+                (episode.first, episode.opening.finding.kind, u64::MAX - episode.opening.finding.rows.unwrap_or(0))
+            });
+            let (first, reviews) = (&episodes[0], self.reviews_of(id));
+            let lead = findings_of(&episodes)[0];
+            let (kind, review) = (lead.kind, reviews.last().map_or(Decision::None, |review| review.decision));
+            let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
+            let (declared, notice) =
+                Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
+            let in_instances = reach.get(&id).into_iter().flat_map(BTreeMap::values);
+            let (loads, rows) = in_instances.fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+            let days: BTreeSet<_> = episodes
+                .iter()
+                .flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date()))
+                .collect();
+            let distinct = |names: Vec<&str>| {
+                names
+                    .into_iter()
+                    .filter(|name| !name.is_empty())
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .map(str::to_owned)
+                    .collect()
+            };
+            let mut change = Change {
+                id,
+                feed: feed.to_owned(),
+                vendor: vendor.to_owned(),
+                instances: distinct(episodes.iter().map(|episode| episode.instance.as_str()).collect()),
+                kind,
+                class: kind.class(),
+                severity: episodes
+                    .iter()
+                    .map(|e| e.severity.max(e.opening.finding.severity))
+                    .max()
+                    .unwrap_or(Severity::Info),
+                column: lead.column.clone(),
+                columns: distinct(episodes.iter().flat_map(|episode| episode.opening.finding.columns()).collect()),
+                summary: String::new(),
+                first_seen: first.first,
+                last_seen,
+                loads,
+                days: days.len() as i64,
+                rows,
+                ongoing: episodes.iter().any(|episode| episode.open),
+                withdrawn,
+                review,
+                reviewed_by: reviews.last().map(|review| review.by.clone()),
+                confirmed: matches!(review, Decision::Accepted | Decision::Rejected)
+                    || (kind.class() == Class::Shape && review == Decision::None),
+                declared,
+                notice_days_given: notice.map(|notice| (first.first.date() - notice.received).num_days()),
+                notice: notice.cloned(),
+                reviews: reviews.to_vec(),
+                episodes: Vec::new(),
+            };
+            change.episodes = episodes;
+            change.summary = in_plain_words(&change);
+            change
+        };
+        by_change.into_iter().map(change).collect()
+    }
+}
