@@ -7,7 +7,7 @@ use crate::{
     config::Config,
     detect,
     model::{Error, FeedRules, Report, Result, Stamp},
-    notify,
+    notify::Outbox,
     profile::{self, Key, Options},
     read::{Input, Job},
     render, source,
@@ -123,7 +123,7 @@ pub fn check(
     let store = if options.dry_run { Store::open_existing(&config.store) } else { Store::open(&config.store) }?;
     let report = app::check(Context { config: &config, store: &store, now }, feed, &candidate, &request)?;
     if !options.dry_run {
-        notify::drain(&config, &store, now)?;
+        Outbox { config: &config, store: &store, now }.drain()?;
     }
     Ok(report)
 }

@@ -224,8 +224,8 @@ impl<'a> Desk<'a> {
     /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
     pub fn tell(&self, mut news: News) -> Result<()> {
         let Context { config, store, now } = self.context;
-        news.findings.retain(|(_, _, finding)| finding.severity >= config.alerts.min_severity);
-        news.withdrawn.retain(|finding| finding.severity >= config.alerts.min_severity);
+        news.findings.retain(|(_, _, finding)| finding.severity >= config.alerts.min_severity());
+        news.withdrawn.retain(|finding| finding.severity >= config.alerts.min_severity());
         if news.findings.is_empty() && news.withdrawn.is_empty() {
             return Ok(());
         }

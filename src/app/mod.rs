@@ -16,7 +16,7 @@ mod reconcile;
 pub mod scan;
 pub mod survey;
 
-pub use alerts::{post_alert, post_alerts, send_test};
+pub use alerts::post_alerts;
 pub use arrival::{Arrival, Intake};
 pub use check::{Check, check};
 use chrono::{DateTime, Utc};
@@ -27,7 +27,7 @@ pub use pass::{Progress, run};
 pub use privacy::PersonalColumns;
 pub use quarterly::mail_quarter;
 
-use crate::{config::Config, store::Store};
+use crate::{config::Config, notify::Outbox, store::Store};
 
 /// The setting that holds the time of the latest whole pass.
 pub const LAST_PASS: &str = "last pass";
@@ -38,4 +38,10 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub store: &'a Store,
     pub now: DateTime<Utc>,
+}
+
+impl<'a> Context<'a> {
+    pub fn outbox(self) -> Outbox<'a> {
+        Outbox { config: self.config, store: self.store, now: self.now }
+    }
 }

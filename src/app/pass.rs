@@ -9,7 +9,6 @@ use super::{Arrival, Context, Desk, Intake, alerts, quarterly};
 use crate::{
     config::{Config, Feed, Origin},
     model::{Error, Report, Result, Stamp, wording::among},
-    notify,
     source::{self, Candidate, Part},
 };
 
@@ -267,7 +266,7 @@ pub fn run(context: Context<'_>, feeds: &[&Feed], sends: bool, progress: &dyn Pr
     }
     drop(turn);
     if sends {
-        pass.sent = notify::drain(config, store, now)?.sent;
+        pass.sent = context.outbox().drain()?;
     }
     pass.unsent = store.unsent()?.len();
     Ok(pass)

@@ -2,11 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::{
-    Context,
-    alerts::{mail_letters, message_id},
-    survey::Survey,
-};
+use super::{Context, survey::Survey};
 use crate::{
     config::Feed,
     model::Result,
@@ -29,13 +25,7 @@ pub fn mail_quarter(context: Context<'_>, card: &Scorecard) -> Result<Vec<String
             if store.mailed_tally(&period, &score.vendor)?.is_none() {
                 let own = card.only(&score.vendor);
                 store.keep_tally(&period, &score.vendor, now, &own)?;
-                let letters = mail_letters(
-                    context,
-                    &config.scorecard_to,
-                    &render::scorecard::mail(&own)?,
-                    &message_id(context, "scorecard")?,
-                )?;
-                letters.iter().try_for_each(|letter| store.post(letter, now))?;
+                context.outbox().post_scorecard(&render::scorecard::mail(&own)?)?;
                 posted.push(score.vendor.clone());
             }
         }

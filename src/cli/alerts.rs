@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::console::{Console, Exit};
 use crate::{
-    app::send_test,
     model::Result,
+    notify::TestOutcome,
     render::terminal::{Table, Tone},
 };
 
@@ -18,23 +18,23 @@ pub enum Command {
 pub fn run(Command::Test: &Command, console: &Console) -> Result<Exit> {
     let (outcomes, outbox) = console.with_store(|context| {
         let email = &context.config.email;
-        Ok((send_test(context)?, email.smtp.is_none().then(|| email.outbox.clone())))
+        Ok((context.outbox().send_test()?, email.smtp.is_none().then(|| email.outbox.clone())))
     })?;
     if let Some(outbox) = outbox {
         tracing::warn!("email.smtp is not set, so mail is only written to {}", outbox.display());
     }
     let destinations: Vec<_> = outcomes
         .iter()
-        .map(|(to, error)| json!({"destination": to, "sent": error.is_none(), "error": error}))
+        .map(|TestOutcome { destination: to, error }| json!({"destination": to, "sent": error.is_none(), "error": error}))
         .collect();
     console.print(&json!({"destinations": destinations}), || {
         let mut table = Table::new(&["to", "outcome"]);
-        for (to, error) in &outcomes {
+        for TestOutcome { destination: to, error } in &outcomes {
             table
                 .row([to.clone(), error.clone().unwrap_or_else(|| "sent".to_owned())])
                 .tone(1, if error.is_some() { Tone::Bad } else { Tone::Good });
         }
         table.to_string()
     })?;
-    Ok(if outcomes.iter().all(|outcome| outcome.1.is_none()) { Exit::Fine } else { Exit::Failed })
+    Ok(if outcomes.iter().all(|outcome| outcome.error.is_none()) { Exit::Fine } else { Exit::Failed })
 }

@@ -18,7 +18,6 @@ use crate::{
     app::{Context, Progress},
     config::{self, Config},
     model::{Error, Report, Result, Severity, Stamp, Verdict, to_utc, wording::printable},
-    notify,
     store::Store,
 };
 
@@ -263,7 +262,7 @@ impl Console {
 
 /// Sends what is waiting. The load is on record whatever happens here, so nothing here changes the verdict.
 pub fn send_waiting(context: Context<'_>) {
-    if let Err(error) = notify::drain(context.config, context.store, context.now) {
+    if let Err(error) = context.outbox().drain() {
         tracing::warn!("messages wait in the outbox: {error}");
     }
 }

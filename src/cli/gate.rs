@@ -8,7 +8,7 @@ use std::{
 
 use super::console::{Console, Exit, Format, send_waiting};
 use crate::{
-    app::{Context, Desk, post_alert},
+    app::{Context, Desk},
     config::{Config, Feed},
     contract::Contract,
     gate::{
@@ -61,7 +61,7 @@ fn alert_on_halt(config: &Config, feed: &Feed, counts: &Counts, lead: &str, cons
         ..Alert::default()
     };
     let context = Context { config, store: &Store::open(&config.store)?, now: console.now(config.timezone)? };
-    post_alert(context, feed, &alert).map(|()| send_waiting(context))
+    context.outbox().post_alert(feed, &alert).map(|()| send_waiting(context))
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {

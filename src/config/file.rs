@@ -7,9 +7,9 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 use lettre::message::Mailbox;
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use super::Schedule;
+use super::{Alerts, Schedule};
 use crate::{
-    model::{ColumnRules, Kind, Mode, Severity, SeveritySetting, nearest, suggestion},
+    model::{ColumnRules, Kind, Mode, SeveritySetting, nearest, suggestion},
     read::ReadSettings,
 };
 
@@ -99,33 +99,6 @@ pub struct Email {
     pub from: Option<Address>,
     #[serde(deserialize_with = "one_or_many")]
     pub to: Vec<Address>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum WebhookFormat {
-    Slack,
-    Teams,
-    Json,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Webhook {
-    pub env: VariableName,
-    pub format: Option<WebhookFormat>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Alerts {
-    pub min_severity: Option<Severity>,
-    pub webhook_env: Option<VariableName>,
-    pub webhook_format: Option<WebhookFormat>,
-    pub webhooks: Vec<Webhook>,
-    pub digest: Option<Schedule>,
-    pub remind_after: Option<Span>,
-    pub timeout: Option<Span>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -1,5 +1,6 @@
 //! The configuration, checked and with its defaults filled in.
 
+mod alerts;
 mod file;
 mod pattern;
 mod schedule;
@@ -10,16 +11,17 @@ use std::{
     time::Duration,
 };
 
+pub use alerts::{Alerts, Webhook, WebhookFormat};
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use chrono_tz::Tz;
-pub use file::{Database, Promotion, Webhook, WebhookFormat};
+pub use file::{Database, Promotion};
 use lettre::message::Mailbox;
 pub use pattern::{PathPattern, find_date};
 pub use schedule::Schedule;
 
 use crate::{
     contract::Contract,
-    model::{Error, FeedRules, Result, Severity, Stamp, suggestion},
+    model::{Error, FeedRules, Result, Stamp, suggestion},
     read::ReadSettings,
     scorecard::{Quarter, Vendor},
 };
@@ -63,15 +65,6 @@ pub struct Email {
     pub to: Vec<Mailbox>,
     /// Where mail is written when there is no server.
     pub outbox: PathBuf,
-}
-
-#[derive(Debug)]
-pub struct Alerts {
-    pub min_severity: Severity,
-    pub webhooks: Vec<Webhook>,
-    pub digest: Option<Schedule>,
-    pub remind_after: TimeDelta,
-    pub timeout: Duration,
 }
 
 #[derive(Debug)]
@@ -258,7 +251,6 @@ impl Config {
         let address = |text: &str| text.parse::<Mailbox>().map_err(|error| Error::invalid(error.to_string()));
         let nobody = if raw.email.smtp.is_some() { Vec::new() } else { vec![address("semdrift@localhost")?] };
         let to = mailboxes(raw.email.to, &nobody);
-        let single_webhook = raw.alerts.webhook_env.map(|env| Webhook { env, format: raw.alerts.webhook_format });
         let mut config = Self {
             store: base.join(raw.store.unwrap_or_else(|| "semdrift.db".into())),
             timezone: raw.timezone.map_or(Tz::UTC, |zone| zone.0),
@@ -273,16 +265,7 @@ impl Config {
                 to,
                 outbox: base.join("outbox"),
             },
-            alerts: Alerts {
-                min_severity: raw.alerts.min_severity.unwrap_or(Severity::Warn),
-                webhooks: single_webhook.into_iter().chain(raw.alerts.webhooks).collect(),
-                digest: raw.alerts.digest,
-                remind_after: delta(raw.alerts.remind_after, TimeDelta::days(7)),
-                timeout: raw
-                    .alerts
-                    .timeout
-                    .map_or(Duration::from_secs(10), |span| span.0.max(Duration::from_millis(100))),
-            },
+            alerts: raw.alerts,
             send_after_days: raw.scorecard.send_after_days.unwrap_or(7),
             fiscal_year_start,
             feeds: Vec::new(),

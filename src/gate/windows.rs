@@ -16,7 +16,6 @@ use crate::{
     app::{Context, Desk, post_alerts},
     config::{Config, Feed},
     model::{Error, Result, Stamp},
-    notify,
     source::{Candidate, Part},
     store::Store,
 };
@@ -126,7 +125,7 @@ fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) ->
     }
     post_alerts(&desk, false)?;
     desk.prune()?;
-    notify::drain(context.config, context.store, context.now).map(drop)
+    context.outbox().drain().map(drop)
 }
 
 /// Records each window as a load, and gives their number. One that fails does not end the stream.

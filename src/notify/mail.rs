@@ -2,7 +2,6 @@
 
 use std::{fs, io::Write, path::Path};
 
-use chrono::{DateTime, Utc};
 use lettre::{
     Address, Message, SmtpTransport, Transport,
     address::Envelope,
@@ -13,34 +12,52 @@ use lettre::{
     },
 };
 
-use super::{Failure, MAIL};
+use super::{Delivery, Destination, Failure, Heading};
 use crate::{
     config::Config,
     model::{
         Error, Result,
         wording::{clipped, printable},
     },
-    render::Mail,
+    render::{Mail, alert::Alert},
     source::{choose_tls_provider, is_loopback},
     store::Letter,
 };
 
+const PREFIX: &str = "mail:";
+
+pub struct Email;
+
+impl Destination for Email {
+    fn prefix(&self) -> &'static str {
+        PREFIX
+    }
+
+    fn letters(&self, config: &Config, heading: &Heading<'_>, alert: &Alert) -> Result<Vec<Letter>> {
+        compose(config, heading, &alert.mail())
+    }
+
+    /// All mail goes through one server.
+    fn server<'a>(&self, _: &'a Letter) -> &'a str {
+        PREFIX
+    }
+
+    fn send(&self, config: &Config, letters: &[&Letter]) -> Vec<Delivery> {
+        send(config, letters)
+    }
+}
+
 /// One letter for each recipient, all with the same content.
-pub fn compose(
-    from: &Mailbox,
-    to: &[Mailbox],
-    mail: &Mail,
-    message_id: &str,
-    now: DateTime<Utc>,
-) -> Result<Vec<Letter>> {
+pub(super) fn compose(config: &Config, heading: &Heading<'_>, mail: &Mail) -> Result<Vec<Letter>> {
+    let Heading { id: message_id, to, date } = *heading;
     if to.is_empty() {
         return Ok(Vec::new());
     }
     let subject = clipped(&printable(&mail.subject), 180);
     let builder = Message::builder()
-        .from(from.clone())
+        .from(config.email.from.clone())
         .subject(&subject)
-        .date(now.into())
+        .date(date.into())
         .message_id(Some(format!("<{message_id}>")));
     let builder = to.iter().cloned().fold(builder, lettre::message::MessageBuilder::to);
     let message = match &mail.html {
@@ -56,7 +73,7 @@ pub fn compose(
     let content = message.map_err(|error| Error::invalid(format!("cannot compose the mail: {error}")))?.formatted();
     let letter = |to: &Mailbox| Letter {
         message_id: message_id.to_owned(),
-        destination: format!("{MAIL}{}", to.email),
+        destination: format!("{PREFIX}{}", to.email),
         feed: None,
         subject: subject.clone(),
         content: content.clone(),
@@ -94,7 +111,7 @@ fn transport(config: &Config, url: &url::Url) -> std::result::Result<SmtpTranspo
     let mut builder = SmtpTransport::builder_dangerous(host)
         .port(url.port().unwrap_or(port))
         .tls(tls)
-        .timeout(Some(config.alerts.timeout));
+        .timeout(Some(config.alerts.timeout()));
     let in_url = url::form_urlencoded::parse(url.username().replace('+', "%2B").as_bytes())
         .next()
         .map(|(name, _)| name.into_owned());
@@ -109,7 +126,7 @@ fn transport(config: &Config, url: &url::Url) -> std::result::Result<SmtpTranspo
     Ok(builder.build())
 }
 
-pub fn send(config: &Config, letters: &[&Letter]) -> Vec<std::result::Result<(), Failure>> {
+fn send(config: &Config, letters: &[&Letter]) -> Vec<Delivery> {
     let to_all = |outcome| vec![outcome; letters.len()];
     let failure = |cause: &dyn std::fmt::Display, is_unreachable| Failure {
         cause: clipped(&cause.to_string(), 300),
@@ -127,7 +144,7 @@ pub fn send(config: &Config, letters: &[&Letter]) -> Vec<std::result::Result<(),
     };
     let send_to = |letters: &[&Letter]| {
         let to: Vec<Address> =
-            letters.iter().filter_map(|letter| letter.destination.strip_prefix(MAIL)?.parse().ok()).collect();
+            letters.iter().filter_map(|letter| letter.destination.strip_prefix(PREFIX)?.parse().ok()).collect();
         let envelope =
             Envelope::new(Some(config.email.from.email.clone()), to).map_err(|cause| failure(&cause, false))?;
         transport

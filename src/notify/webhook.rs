@@ -2,15 +2,50 @@
 
 use std::time::Duration;
 
-use super::Failure;
+use super::{Delivery, Destination, Failure, Heading};
 use crate::{
-    config::{Webhook, WebhookFormat},
+    config::{Config, Webhook, WebhookFormat},
+    model::Result,
+    render::alert::{self, Alert},
     source::{choose_tls_provider, is_loopback},
     store::Letter,
 };
 
+/// What follows it is the name of the variable that holds the address.
+const PREFIX: &str = "webhook:";
+
+pub struct Webhooks;
+
+impl Destination for Webhooks {
+    fn prefix(&self) -> &'static str {
+        PREFIX
+    }
+
+    fn letters(&self, config: &Config, heading: &Heading<'_>, alert: &Alert) -> Result<Vec<Letter>> {
+        let letter = |webhook: Webhook| {
+            let payload = match format_of(&webhook) {
+                WebhookFormat::Slack => alert::slack(alert),
+                WebhookFormat::Teams => alert::teams(alert),
+                WebhookFormat::Json => alert::plain(alert, heading.id),
+            };
+            Letter {
+                message_id: heading.id.to_owned(),
+                destination: format!("{PREFIX}{}", webhook.env.0),
+                feed: None,
+                subject: alert.subject.clone(),
+                content: payload.to_string().into_bytes(),
+            }
+        };
+        Ok(config.alerts.webhooks().map(letter).collect())
+    }
+
+    fn send(&self, config: &Config, letters: &[&Letter]) -> Vec<Delivery> {
+        letters.iter().map(|letter| post(letter, config.alerts.timeout())).collect()
+    }
+}
+
 /// The configured format, or else the one that the address or the variable's name suggests.
-pub fn format_of(webhook: &Webhook) -> WebhookFormat {
+fn format_of(webhook: &Webhook) -> WebhookFormat {
     let host = std::env::var(&webhook.env.0)
         .ok()
         .and_then(|address| Some(url::Url::parse(&address).ok()?.host_str()?.to_owned()));
@@ -24,7 +59,8 @@ pub fn format_of(webhook: &Webhook) -> WebhookFormat {
     })
 }
 
-pub fn send(variable: &str, letter: &Letter, timeout: Duration) -> Result<(), Failure> {
+fn post(letter: &Letter, timeout: Duration) -> Delivery {
+    let variable = letter.destination.strip_prefix(PREFIX).unwrap_or_default();
     let unreachable = |cause: String| Failure { cause, is_unreachable: true };
     let address = std::env::var(variable).map_err(|_| unreachable(format!("the variable {variable} is not set")))?;
     let address = url::Url::parse(address.trim())
