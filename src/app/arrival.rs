@@ -7,13 +7,13 @@ use sha2::{Digest, Sha256};
 
 use super::privacy::PersonalColumns;
 use crate::{
-    config::{Feed, Origin},
+    config::Feed,
     contract::Enforcer,
     detect,
     model::{Direction, Error, Finding, Kind, Result, Stamp, wording::count},
     profile::{Observer, Options, Profile, hex},
-    read::{Fault, Input, Job},
-    source::{self, Candidate, Fetched},
+    read::{Fault, Job},
+    source::{Candidate, Opened},
     store::FileRecord,
     track::{Load, OnArrival},
 };
@@ -52,23 +52,18 @@ fn sha256(path: &Path) -> std::io::Result<(String, u64)> {
 }
 
 impl Intake {
+    /// Reads a load from the feed's own source.
+    pub fn fetch(&self, feed: &Feed, candidate: &Candidate, now: DateTime<Utc>) -> Result<Arrival> {
+        self.read(feed, candidate, feed.source.open(candidate, feed.rules.timezone)?, now)
+    }
+
     /// Reads a load. A file with no table in it is no error: it is a load with an `unreadable` finding.
-    pub fn read(&self, feed: &Feed, candidate: &Candidate, now: DateTime<Utc>) -> Result<Arrival> {
-        let fetched: Vec<Fetched> =
-            candidate.parts.iter().map(|part| Fetched::of(&part.location)).collect::<Result<_>>()?;
+    pub fn read(&self, feed: &Feed, candidate: &Candidate, content: Opened<'_>, now: DateTime<Utc>) -> Result<Arrival> {
         let mut files = Vec::new();
-        for (part, file) in candidate.parts.iter().zip(&fetched) {
+        for file in content.files() {
             let (sha256, bytes) = sha256(file.path()).map_err(Error::io("read", file.path()))?;
-            let location = std::path::absolute(&part.location).ok().filter(|_| matches!(file, Fetched::InPlace(_)));
-            files.push(FileRecord {
-                name: part.name.clone(),
-                location: location.as_ref().unwrap_or(&part.location).display().to_string(),
-                bytes,
-                sha256,
-            });
+            files.push(FileRecord { name: file.part.name.clone(), location: file.address(), bytes, sha256 });
         }
-        let inputs: Vec<Input<'_>> =
-            files.iter().zip(&fetched).map(|(record, file)| Input::file(&record.name, file.path())).collect();
         let arrived_at = candidate.parts.iter().map(|part| part.modified).max().unwrap_or(now).min(now);
         let load = Load {
             instance: candidate.instance.clone(),
@@ -77,12 +72,7 @@ impl Intake {
             recorded_at: now,
             ..Load::default()
         };
-        self.profile(feed, load, files, |job| match &feed.origin {
-            Origin::Database(database) if inputs.is_empty() => {
-                source::postgres::read(database, &candidate.instance, candidate.stamp, feed.rules.timezone, job)
-            }
-            _ => job.read(inputs),
-        })
+        self.profile(feed, load, files, content)
     }
 
     /// `Access denied` and `{"error": 401}` are tables too, but they are not a new shape of the feed.
@@ -102,19 +92,12 @@ impl Intake {
         }
     }
 
-    /// Makes an arrival of whatever `read` profiles.
-    pub fn profile(
-        &self,
-        feed: &Feed,
-        mut load: Load,
-        files: Vec<FileRecord>,
-        read: impl FnOnce(Job<'_>) -> Result<Profile>,
-    ) -> Result<Arrival> {
+    fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
         let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
         let mut settings = feed.read.clone();
         settings.usually_headerless = self.headerless;
         let observer = enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer);
-        let read = read(Job { settings, options: self.options.clone(), observer, ..Job::default() });
+        let read = content.profile(Job { settings, options: self.options.clone(), observer, ..Job::default() });
         let mut profile = match read.and_then(|profile| self.refuse_error_message(profile, &files)) {
             Ok(profile) => profile,
             Err(Error::Unreadable { file, cause }) => {

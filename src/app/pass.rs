@@ -7,14 +7,16 @@ use serde::Serialize;
 
 use super::{Arrival, Context, Desk, Intake, alerts, quarterly};
 use crate::{
-    config::{Config, Feed, Origin},
+    config::{Config, Feed},
     model::{Error, Report, Result, Stamp, wording::among},
-    source::{self, Candidate, Part},
+    source::{self, Candidate, Listing, Part, Search},
 };
 
 /// So many loads are read side by side while they are small, since a small one keeps only one core busy.
 const READ_AHEAD: usize = 16;
 const READ_AHEAD_BYTES: u64 = 16 << 20;
+/// A folder with this many loads keeps its files, and does not empty overnight. A mount point does.
+const LOADS_OF_AN_ARCHIVE: usize = 3;
 const DATA_ENDINGS: &str = "csv tsv txt psv dat json jsonl ndjson parquet xlsx xls arrow feather gz zst zip";
 
 /// Hears how a pass is getting on, and may ask it to stop between loads.
@@ -67,18 +69,7 @@ struct FeedPass<'a> {
 
 /// Whether a file that one feed does not match is another's, or semdrift's own, or no data at all.
 fn is_accounted_for(config: &Config, part: &Part) -> bool {
-    let is_matched = |feed: &Feed| match &feed.origin {
-        Origin::Folder { root, pattern } => {
-            part.location.strip_prefix(root).ok().and_then(|name| pattern.matched(name.to_str()?)).is_some()
-        }
-        Origin::Bucket { bucket, pattern } => part
-            .location
-            .strip_prefix(format!("s3://{bucket}/{}", pattern.root))
-            .ok()
-            .and_then(|name| pattern.matched(name.to_str()?))
-            .is_some(),
-        Origin::Database(_) => false,
-    };
+    let is_matched = |feed: &Feed| feed.source.layout().is_some_and(|layout| layout.matches(part));
     !part.name.split('.').skip(1).any(|ending| among(&ending.to_lowercase(), DATA_ENDINGS))
         || config.feeds.iter().any(is_matched)
 }
@@ -91,56 +82,49 @@ impl FeedPass<'_> {
         Ok(())
     }
 
-    fn candidates(&mut self) -> Result<Vec<Candidate>> {
-        let (Context { config, store, now }, feed) = (self.desk.context, self.desk.feed);
-        let pattern = match &feed.origin {
-            Origin::Folder { pattern, .. } | Origin::Bucket { pattern, .. } => pattern,
-            Origin::Database(database) => {
-                let latest =
-                    self.desk.ledger.loads.values().filter_map(|loads| loads.last()).map(|load| load.stamp).min();
-                let mut days = source::postgres::days(database, latest, config.day_of(now).into(), config.timezone)?;
-                if database.query.is_some() && !feed.instances.is_empty() {
-                    days = days
-                        .iter()
-                        .flat_map(|day| feed.instances.iter().map(|instance| (instance.clone(), day.1)))
-                        .collect();
-                }
-                days.sort_by_key(|day| day.1);
-                days.retain(|(instance, stamp)| {
-                    self.desk.ledger.load(instance, *stamp).is_none()
-                        && feed.until.get(instance).is_none_or(|&until| stamp.date() <= until)
-                });
-                return Ok(days
-                    .into_iter()
-                    .map(|(instance, stamp)| Candidate { instance, stamp, parts: Vec::new() })
-                    .collect());
-            }
+    fn list(&self) -> Result<Listing> {
+        let Desk { context: Context { config, now, .. }, feed, ledger, .. } = &self.desk;
+        let is_wanted = |instance: &str, stamp: Stamp| {
+            ledger.load(instance, stamp).is_none()
+                && feed.until.get(instance).is_none_or(|&until| stamp.date() <= until)
         };
-        let files = source::list(&feed.origin)?;
-        let setting = format!("files of {}", feed.name);
-        // A folder that collects its files does not empty overnight. A mount point does.
-        if files.is_empty() && store.setting::<usize>(&setting)?.is_some_and(|before| before >= 3) {
-            self.waiting.extend(self.desk.ledger.loads.keys().cloned());
-            self.remarks.push("its folder is suddenly empty, so nothing is called late: is it mounted?".to_owned());
-            return Ok(Vec::new());
+        feed.source.list(&Search {
+            zone: config.timezone,
+            today: config.day_of(*now).into(),
+            recorded_to: ledger.loads.values().filter_map(|loads| loads.last()).map(|load| load.stamp).min(),
+            instances: &feed.instances,
+            is_wanted: &is_wanted,
+        })
+    }
+
+    /// The loads that are whole, and have not been seen as they are now.
+    fn candidates(&mut self) -> Result<Vec<Candidate>> {
+        let (Context { config, store, .. }, feed) = (self.desk.context, self.desk.feed);
+        let Listing { loads, waiting, unmatched, mut remarks, files } = self.list()?;
+        if let Some(files) = files {
+            let setting = format!("files of {}", feed.name);
+            if files == 0 && store.setting::<usize>(&setting)?.is_some_and(|before| before >= LOADS_OF_AN_ARCHIVE) {
+                self.waiting.extend(self.desk.ledger.loads.keys().cloned());
+                self.remarks.push("its folder is suddenly empty, so nothing is called late: is it mounted?".to_owned());
+                return Ok(Vec::new());
+            }
+            if loads.is_empty() && waiting.is_empty() && self.desk.ledger.loads.is_empty() {
+                remarks.push("no file matches its path yet".to_owned());
+            }
+            store.write(|| {
+                store.set(&setting, &loads.len())?;
+                let strays = unmatched.iter().filter(|part| !is_accounted_for(config, part));
+                let about_strays = strays
+                    .map(|part| format!("{} matches no feed's path, so it is not checked", part.location.display()));
+                about_strays.chain(remarks).try_for_each(|remark| self.remark_once(remark))
+            })?;
         }
-        let mut grouped = source::group(files, pattern, config.timezone);
-        if grouped.loads.is_empty() && grouped.waiting.is_empty() && self.desk.ledger.loads.is_empty() {
-            grouped.remarks.push("no file matches its path yet".to_owned());
-        }
-        store.write(|| {
-            store.set(&setting, &grouped.loads.len())?;
-            let strays = grouped.unmatched.iter().filter(|part| !is_accounted_for(config, part));
-            let remarks =
-                strays.map(|part| format!("{} matches no feed's path, so it is not checked", part.location.display()));
-            remarks.chain(grouped.remarks).try_for_each(|remark| self.remark_once(remark))
-        })?;
         let seen = store.sightings(&feed.name)?;
-        let unseen = grouped.loads.into_iter().filter(|candidate| !seen.contains(&candidate.signature(feed)));
+        let is_unseen = |candidate: &Candidate| !seen.contains(&candidate.signature(&feed.read));
         let (ready, unsettled): (Vec<_>, Vec<_>) =
-            unseen.partition(|candidate| source::settled(candidate, feed.settle));
+            loads.into_iter().filter(is_unseen).partition(|candidate| candidate.has_settled(feed.settle));
         let unsettled = unsettled.into_iter().map(|candidate| (candidate, source::BEING_WRITTEN.to_owned()));
-        let incomplete = grouped.waiting.into_iter().filter(|waiting| !seen.contains(&waiting.0.signature(feed)));
+        let incomplete = waiting.into_iter().filter(|(candidate, _)| is_unseen(candidate));
         for (candidate, why) in unsettled.chain(incomplete) {
             self.remarks.push(format!("{} {why}, and waits for the next pass", candidate.parts[0].name));
             self.waiting.push(candidate.instance);
@@ -151,12 +135,12 @@ impl FeedPass<'_> {
     /// One load that cannot be read on our side never stops the others.
     fn accept(&mut self, candidate: &Candidate, read: Result<Arrival>) -> Option<Arrival> {
         self.progress.advance();
-        let is_whole = source::settled(candidate, std::time::Duration::ZERO);
+        let is_whole = candidate.has_settled(std::time::Duration::ZERO);
         if read.is_err() || !is_whole {
             self.waiting.push(candidate.instance.clone());
         }
         let arrival = read.map_err(|error| self.errors.push(error.to_string())).ok().filter(|_| is_whole)?;
-        Some(Arrival { signature: Some(candidate.signature(self.desk.feed)), ..arrival })
+        Some(Arrival { signature: Some(candidate.signature(&self.desk.feed.read)), ..arrival })
     }
 
     fn record(&mut self, candidates: Vec<Candidate>) -> Result<()> {
@@ -169,7 +153,7 @@ impl FeedPass<'_> {
             let intakes: Vec<Intake> =
                 batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
             let read: Vec<Result<Arrival>> =
-                batch.iter().zip(&intakes).map(|(load, intake)| intake.read(feed, load, now)).collect();
+                batch.iter().zip(&intakes).map(|(load, intake)| intake.fetch(feed, load, now)).collect();
             let arrivals: Vec<Arrival> =
                 batch.iter().zip(read).filter_map(|(load, read)| self.accept(load, read)).collect();
             self.recorded.extend(self.desk.record_earlier(arrivals)?);
@@ -189,11 +173,11 @@ impl FeedPass<'_> {
             let intakes: Vec<Intake> =
                 batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
             let read: Vec<Result<Arrival>> =
-                batch.par_iter().zip(&intakes).map(|(load, intake)| intake.read(feed, load, now)).collect();
+                batch.par_iter().zip(&intakes).map(|(load, intake)| intake.fetch(feed, load, now)).collect();
             for ((load, assumed), read) in batch.iter().zip(intakes).zip(read) {
                 // An earlier load of the batch may have changed how this one is to be read.
                 let intake = self.desk.intake(&load.instance)?;
-                let read = if intake == assumed { read } else { intake.read(feed, load, now) };
+                let read = if intake == assumed { read } else { intake.fetch(feed, load, now) };
                 if let Some(arrival) = self.accept(load, read)
                     && self.desk.record(arrival)?
                 {

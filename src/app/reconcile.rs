@@ -5,9 +5,7 @@ use crate::{
     detect,
     model::{Class, Result, Skipped, Stamp},
     profile::Profile,
-    read::Job,
     sketch::stats::latest,
-    source,
     track::{Load, OnArrival, Profiles},
 };
 
@@ -21,8 +19,7 @@ impl Desk<'_> {
     pub fn compared_with_table(&self, load: &Load, file: &Profile, is_overtaken: bool) -> Result<OnArrival> {
         let mut own = load.on_arrival.clone();
         let Some(database) = &self.feed.loaded_into else { return Ok(own) };
-        let table =
-            source::postgres::read(database, &load.instance, load.stamp, self.feed.rules.timezone, Job::default())?;
+        let table = database.profile(&load.instance, load.stamp, self.feed.rules.timezone)?;
         own.findings.retain(|finding| finding.kind.class() != Class::Loader);
         own.skipped.retain(|skipped| skipped.reason != NOT_LOADED);
         own.is_reconciled = table.rows > 0 || file.rows == 0 || is_overtaken;
@@ -58,8 +55,7 @@ impl Desk<'_> {
 
     pub fn reconcile_latest(&mut self) -> Result<()> {
         let Some(database) = &self.feed.loaded_into else { return Ok(()) };
-        // A table with no date to tell loads apart holds only the latest.
-        let watched = if database.date_column.is_some() || database.query.is_some() { LOADS_WATCHED } else { 1 };
+        let watched = if database.holds_earlier_loads { LOADS_WATCHED } else { 1 };
         for instance in self.ledger.loads.keys().cloned().collect::<Vec<_>>() {
             let is_settled = |load: &Load| {
                 load.on_arrival.is_reconciled

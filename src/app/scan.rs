@@ -1,19 +1,17 @@
 //! The timeline of a folder of old exports. With nobody to approve or review, the first load is the
 //! baseline and every change is accepted as it comes, so that each shows once, and so does its undoing.
 
-use std::{cell::RefCell, collections::BTreeMap, path::Path, sync::Arc};
+use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
 use chrono::Utc;
-use chrono_tz::Tz;
 
 use super::{Progress, privacy::PersonalColumns};
 use crate::{
-    config::{PathPattern, find_date},
     detect,
     model::{Class, Error, FeedRules, Finding, Kind, Report, Result, Stamp, Verdict},
     profile::{Key, Options, Profile},
-    read::{Input, Job, ReadSettings, is_scratch_file},
-    source::{self, Candidate, Grouped, Part},
+    read::{Job, ReadSettings},
+    source::{self, Candidate},
     track::{Baseline, Decision, FeedLedger, JudgingContext, Load, OnArrival, Profiles, Review},
 };
 
@@ -31,85 +29,6 @@ impl Profiles for Window {
         let nearest = profiles.range(load..).next().map(|(_, profile)| Arc::clone(profile));
         nearest.ok_or_else(|| Error::invalid("the timeline lost a load"))
     }
-}
-
-/// The glob that a folder's files follow, relative to the folder, with their dates and instances marked.
-pub fn guess_pattern(files: &[Part]) -> Option<String> {
-    let shape = |part: &Part| match find_date(&part.name) {
-        Some((range, _)) => format!("{}{{date}}{}", &part.name[..range.start], &part.name[range.end..]),
-        None => ["%d%m%Y", "%m%d%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y", "%d_%m_%Y", "%m_%d_%Y"]
-            .iter()
-            .find_map(|format| {
-                let fits = |name: &str| PathPattern::new(&format!("**/*{{date:{format}}}*")).ok()?.matched(name);
-                files.iter().all(|file| fits(&file.name).is_some()).then(|| format!("*{{date:{format}}}*"))
-            })
-            .unwrap_or_else(|| part.name.rsplit_once('.').map_or("*".to_owned(), |(_, ending)| format!("*.{ending}"))),
-    };
-    let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    let first_undated = files.iter().find(|part| find_date(&part.name).is_none()).map(shape);
-    for part in files {
-        let undated =
-            first_undated.clone().filter(|pattern| pattern.contains("{date") && find_date(&part.name).is_none());
-        *counts.entry(undated.unwrap_or_else(|| shape(part))).or_default() += 1;
-    }
-    let dated: Vec<&String> = counts.keys().filter(|pattern| pattern.contains("{date")).collect();
-    let commonest = counts.iter().max_by_key(|(pattern, count)| (pattern.contains("{date"), **count))?.0;
-    let folders = |pattern: &str| {
-        pattern
-            .split_once('/')
-            .filter(|(folder, _)| !folder.contains('{'))
-            .map(|(folder, rest)| (folder.to_owned(), rest.replace(folder, "{instance}")))
-    };
-    let has_instances = dated
-        .iter()
-        .filter_map(|pattern| folders(pattern))
-        .map(|found| found.0)
-        .collect::<std::collections::BTreeSet<_>>()
-        .len()
-        > 1;
-    let pattern = folders(commonest)
-        .filter(|_| has_instances)
-        .map_or(commonest.clone(), |(_, rest)| format!("{{instance}}/{rest}"));
-    // Endings that differ, such as part numbers or formats, are all one feed.
-    let (before, after) = pattern.split_once("{date}").unwrap_or((&pattern, ""));
-    let ends_alike = has_instances
-        || dated.iter().all(|other| {
-            !other.starts_with(before) || other.ends_with(&format!("{{date}}{after}")) || !pattern.contains("{date}")
-        });
-    Some(if ends_alike { pattern.clone() } else { format!("{before}{{date}}*") })
-}
-
-/// The pattern that the files at a folder or a glob follow, and their loads.
-pub fn discover(path: &str) -> Result<(String, Grouped)> {
-    let visible = |files: Vec<Part>| {
-        files
-            .into_iter()
-            .filter(|part| !is_scratch_file(part.name.rsplit('/').next().unwrap_or_default()))
-            .collect::<Vec<_>>()
-    };
-    let given = PathPattern::new(path).map_err(Error::Invalid)?;
-    let is_glob = path.contains(['{', '*', '?']) && !Path::new(path).exists();
-    let whole = if path.contains("{date") {
-        path.to_owned()
-    } else {
-        let is_file = Path::new(path).is_file();
-        let root = if is_glob || is_file { given.root.as_str() } else { path.trim_end_matches('/') };
-        let mut files =
-            visible(source::files_below(Path::new(root), if is_glob || is_file { given.depth } else { Some(4) })?);
-        files.retain(|part| !(is_glob || is_file) || given.matched(&part.name).is_some());
-        let guessed = guess_pattern(&files).ok_or_else(|| Error::invalid(format!("there are no files at {path}")))?;
-        if is_glob && (!guessed.contains("{date") || path.contains("{instance}")) {
-            path.to_owned()
-        } else {
-            Path::new(root).join(guessed).display().to_string()
-        }
-    };
-    let pattern = PathPattern::new(&whole).map_err(Error::Invalid)?;
-    let grouped = source::group(source::files_below(Path::new(&pattern.root), pattern.depth)?, &pattern, Tz::UTC);
-    if grouped.loads.is_empty() {
-        return Err(Error::invalid(format!("no file matches {whole}")));
-    }
-    Ok((whole, grouped))
 }
 
 pub fn scan(loads: &[Candidate], settings: &ReadSettings, progress: &dyn Progress) -> Result<Vec<Report>> {
@@ -140,22 +59,21 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
             ..Job::default()
         };
         let mut load = Load { id, instance: instance.clone(), stamp, ..Load::default() };
-        let profile =
-            match job.read(candidate.parts.iter().map(|part| Input::file(&part.name, &part.location)).collect()) {
-                Ok(mut profile) => {
-                    guard.apply(&mut profile, &BTreeMap::new());
-                    profile.drop_sketches();
-                    (load.rows, load.shape_hash, load.fingerprint) =
-                        (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
-                    load.on_arrival = OnArrival { skipped: detect::guesses(&profile), ..OnArrival::default() };
-                    Some(Arc::new(profile))
-                }
-                Err(error @ Error::Unreadable { .. }) => {
-                    load.on_arrival.findings.push(Finding::of_load(Kind::Unreadable, error.to_string()));
-                    None
-                }
-                Err(error) => return Err(error),
-            };
+        let profile = match source::open_files(&candidate.parts)?.profile(job) {
+            Ok(mut profile) => {
+                guard.apply(&mut profile, &BTreeMap::new());
+                profile.drop_sketches();
+                (load.rows, load.shape_hash, load.fingerprint) =
+                    (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
+                load.on_arrival = OnArrival { skipped: detect::guesses(&profile), ..OnArrival::default() };
+                Some(Arc::new(profile))
+            }
+            Err(error @ Error::Unreadable { .. }) => {
+                load.on_arrival.findings.push(Finding::of_load(Kind::Unreadable, error.to_string()));
+                None
+            }
+            Err(error) => return Err(error),
+        };
         window.0.borrow_mut().extend(profile.clone().map(|profile| (id, profile)));
         let news = ledger.record(load, &judge)?;
         let mut report = ledger.report("", &ledger.loads_of(instance)[id as usize - 1]);

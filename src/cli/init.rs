@@ -9,11 +9,11 @@ use super::{
     profile::ReadFlags,
 };
 use crate::{
-    app::scan,
     config::{Config, read_text},
     model::{Error, Result, wording::counted},
     read::{Input, Job},
     render::{self, shell_word, terminal::Table},
+    source,
 };
 
 #[derive(clap::Args)]
@@ -59,9 +59,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             path.display()
         )));
     }
-    let ((pattern, crate::source::Grouped { loads, .. }), settings) =
-        (scan::discover(&arguments.path)?, arguments.read.settings()?);
-    let read = |load: &crate::source::Candidate| {
+    let ((pattern, source::Listing { loads, .. }), settings) =
+        (source::discover(&arguments.path)?, arguments.read.settings()?);
+    let read = |load: &source::Candidate| {
         Job { settings: settings.clone(), ..Job::default() }
             .read(load.parts.iter().map(|part| Input::file(&part.name, &part.location)).collect())
     };

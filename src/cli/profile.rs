@@ -8,8 +8,7 @@ use crate::{
     model::{Error, Result},
     profile::{Decimal, Key, Options, Profile},
     read::{Input, Job, ReadSettings},
-    render,
-    source::{self, Fetched},
+    render, source,
 };
 
 /// Each of these overrides a guess, as the `read` table of a feed does.
@@ -59,14 +58,16 @@ impl ReadFlags {
         let mut job = Job { settings: self.settings()?, options, ..Job::default() };
         if path == Path::new("-") {
             return job.read(vec![Input::stream("stdin", std::io::stdin())]);
-        } else if path.starts_with("s3:") {
-            return job.read(vec![Input::file(path.display().to_string(), Fetched::of(path)?.path())]);
         }
-        let (parts, bar) = (source::local_parts(path)?, Bar::new("{bar:32} {bytes}/{total_bytes}"));
-        bar.0.set_length(parts.iter().map(|part| part.bytes).sum());
+        let (parts, bar) = (source::parts_at(path, chrono::Utc::now())?, Bar::new("{bar:32} {bytes}/{total_bytes}"));
+        let total: u64 = parts.iter().map(|part| part.bytes).sum();
         let advance = |bytes: u64| bar.0.inc(bytes);
-        job.progress = Some(&advance);
-        job.read(parts.iter().map(|part| Input::file(&part.name, &part.location)).collect())
+        // The size of a remote file is not known beforehand.
+        if total > 0 {
+            bar.0.set_length(total);
+            job.progress = Some(&advance);
+        }
+        source::open_files(&parts)?.profile(job)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
         shell_word,
         terminal::{self, Tone},
     },
-    source::Grouped,
+    source::{self, Listing},
 };
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let (pattern, Grouped { loads, waiting, unmatched: left_out, remarks }) = scan::discover(&arguments.path)?;
+    let (pattern, Listing { loads, waiting, unmatched: left_out, remarks, .. }) = source::discover(&arguments.path)?;
     remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
     waiting.iter().for_each(|(load, why)| tracing::warn!("{} {why}, and is left out", load.parts[0].name));
     if let Some(example) = left_out.first() {

@@ -5,11 +5,8 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use super::{
-    Schedule, delta,
-    file::{Span, VariableName},
-};
-use crate::model::Severity;
+use super::{Schedule, delta, file::Span};
+use crate::{model::Severity, source::VariableName};
 
 /// A stop that has had no review for a working week has probably been forgotten.
 const REMIND_AFTER: TimeDelta = TimeDelta::days(7);

@@ -11,6 +11,7 @@ use super::{Alerts, Schedule};
 use crate::{
     model::{ColumnRules, Kind, Mode, SeveritySetting, nearest, suggestion},
     read::ReadSettings,
+    source::Database,
 };
 
 /// Declares a value that is checked from its text.
@@ -40,10 +41,6 @@ checked!(SmtpUrl(url::Url), text => match url::Url::parse(&text) {
     Ok(url) if url.password().is_some() => Err("the password does not belong in this file; put it in SEMDRIFT_SMTP_PASSWORD".to_owned()),
     Ok(url) if ["smtp", "smtps"].contains(&url.scheme()) && url.host_str().is_some() => Ok(url),
     _ => Err("smtp is not a server's address; write one such as \"smtp://user@mail.example.com:587\"".to_owned()),
-});
-checked!(VariableName(String), text => match text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !text.is_empty() {
-    true => Ok(text),
-    false => Err("this takes the name of an environment variable, not the secret itself".to_owned()),
 });
 
 /// A TOML date, or one in quotes.
@@ -123,20 +120,6 @@ pub struct Vendor {
 pub struct Instance {
     pub like: Option<String>,
     pub until: Option<Day>,
-}
-
-/// A table or a query in PostgreSQL.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "every build reads the same configuration"))]
-pub struct Database {
-    pub url: Option<String>,
-    pub table: Option<String>,
-    pub query: Option<String>,
-    pub date_column: Option<String>,
-    pub instance_column: Option<String>,
-    pub password_env: Option<VariableName>,
-    pub ca_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

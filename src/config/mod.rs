@@ -2,7 +2,6 @@
 
 mod alerts;
 mod file;
-mod pattern;
 mod schedule;
 
 use std::{
@@ -14,9 +13,8 @@ use std::{
 pub use alerts::{Alerts, Webhook, WebhookFormat};
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use chrono_tz::Tz;
-pub use file::{Database, Promotion};
+pub use file::Promotion;
 use lettre::message::Mailbox;
-pub use pattern::{PathPattern, find_date};
 pub use schedule::Schedule;
 
 use crate::{
@@ -24,23 +22,16 @@ use crate::{
     model::{Error, FeedRules, Result, Stamp, suggestion},
     read::ReadSettings,
     scorecard::{Quarter, Vendor},
+    source::{self, Address, LoadedInto, Source},
 };
 
 pub const FILE_NAME: &str = "semdrift.toml";
-
-/// Where a feed's loads come from.
-#[derive(Clone, Debug)]
-pub enum Origin {
-    Folder { root: PathBuf, pattern: PathPattern },
-    Bucket { bucket: String, pattern: PathPattern },
-    Database(Database),
-}
 
 #[derive(Debug)]
 pub struct Feed {
     pub name: String,
     pub vendor: Vendor,
-    pub origin: Origin,
+    pub source: Box<dyn Source>,
     pub rules: FeedRules,
     pub read: ReadSettings,
     pub due: Option<Schedule>,
@@ -49,7 +40,7 @@ pub struct Feed {
     pub settle: Duration,
     pub contract: Option<Contract>,
     pub to: Vec<Mailbox>,
-    pub loaded_into: Option<Database>,
+    pub loaded_into: Option<LoadedInto>,
     pub promote: Promotion,
     pub instances: Vec<String>,
     pub likes: BTreeMap<String, String>,
@@ -102,48 +93,6 @@ fn delta(span: Option<file::Span>, default: TimeDelta) -> TimeDelta {
 
 fn mailboxes(addresses: Vec<file::Address>, default: &[Mailbox]) -> Vec<Mailbox> {
     if addresses.is_empty() { default.to_vec() } else { addresses.into_iter().map(|address| address.0).collect() }
-}
-
-fn database(settings: Database, default_url: Option<&str>, base: &Path) -> std::result::Result<Database, String> {
-    let url = settings
-        .url
-        .clone()
-        .or(default_url.map(str::to_owned))
-        .ok_or("loaded_into needs a url, such as \"postgres://user@host/db\"")?;
-    match url::Url::parse(&url) {
-        Ok(parsed) if parsed.password().is_some() || url.contains("password=") => {
-            Err("the password does not belong in this file; put it in PGPASSWORD".to_owned())
-        }
-        Ok(_) if settings.table.is_some() == settings.query.is_some() => {
-            Err("PostgreSQL needs either a table or a query".to_owned())
-        }
-        Ok(parsed) if parsed.scheme().starts_with("postgres") => {
-            Ok(Database { url: Some(url), ca_file: settings.ca_file.map(|file| base.join(file)), ..settings })
-        }
-        _ => Err("the database's address is not valid; write one such as \"postgres://user@host/db\"".to_owned()),
-    }
-}
-
-fn origin(path: &str, postgres: Option<Database>, base: &Path) -> std::result::Result<Origin, String> {
-    match path.split_once("://") {
-        Some(("postgres" | "postgresql", _)) => {
-            let postgres =
-                postgres.ok_or("a database as the path needs postgres = { table = \"…\" } or { query = \"…\" }")?;
-            Ok(Origin::Database(database(postgres, Some(path), base)?))
-        }
-        Some(("s3", rest)) => {
-            let (bucket, key) = rest
-                .split_once('/')
-                .ok_or("an S3 path needs a bucket and a pattern, as in \"s3://bucket/exports/{date}.csv\"")?;
-            Ok(Origin::Bucket { bucket: bucket.to_owned(), pattern: PathPattern::new(key)? })
-        }
-        Some((scheme, _)) => Err(format!("{scheme}:// is not known; a path is a file pattern, s3://… or postgres://…")),
-        None if path.trim().is_empty() => Err("the path is empty".to_owned()),
-        None => {
-            let pattern = PathPattern::new(&path.replace('\\', "/"))?;
-            Ok(Origin::Folder { root: base.join(&pattern.root), pattern })
-        }
-    }
 }
 
 impl Feed {
@@ -203,8 +152,8 @@ impl Feed {
                 renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
                 id: raw.vendor,
             },
-            origin: origin(&raw.path, raw.postgres, base)?,
-            loaded_into: raw.loaded_into.map(|settings| database(settings, None, base)).transpose()?,
+            source: source::configure(Address { path: &raw.path, database: raw.postgres, base })?,
+            loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),
             settle: raw.settle.map_or(Duration::from_secs(1), |span| span.0),
             to: mailboxes(raw.to, &config.email.to),

@@ -16,7 +16,7 @@ use crate::{
     app::{Context, Desk, post_alerts},
     config::{Config, Feed},
     model::{Error, Result, Stamp},
-    source::{Candidate, Part},
+    source::{Candidate, Part, open_files},
     store::Store,
 };
 
@@ -112,11 +112,8 @@ fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) ->
         bytes: 0,
         modified: context.now,
     };
-    let mut arrival = desk.intake(instance)?.read(
-        feed,
-        &Candidate { instance: instance.to_owned(), stamp, parts: vec![part] },
-        context.now,
-    )?;
+    let candidate = Candidate { instance: instance.to_owned(), stamp, parts: vec![part] };
+    let mut arrival = desk.intake(instance)?.read(feed, &candidate, open_files(&candidate.parts)?, context.now)?;
     arrival.load.on_arrival.is_remainder = window.is_remainder;
     desk.record(arrival)?;
     for finding in desk.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)

@@ -3,22 +3,51 @@
 use std::{
     fs::{self, Metadata},
     path::Path,
-    time::Duration,
 };
 
-use chrono::{DateTime, Utc};
+use chrono::DateTime;
+use chrono_tz::Tz;
 use walkdir::WalkDir;
 
-use super::{Candidate, Part};
+use super::{
+    Address, Candidate, Configured, FileLayout, Listing, Opened, Part, Search, Source, load::LocalFile,
+    pattern::PathPattern,
+};
 use crate::{
     model::{Error, Result},
     read::is_scratch_file,
 };
 
-/// A pass waits this long for a file to settle, and leaves a longer wait to the next pass.
-const LONGEST_WAIT: Duration = Duration::from_secs(3);
+/// Bounds a pattern with `**`, which could otherwise follow links without end.
+const DEEPEST: usize = 32;
 
-fn part(name: String, location: &Path, metadata: &Metadata) -> Part {
+#[derive(Debug)]
+struct Folder(FileLayout);
+
+pub(super) fn configure(address: &Address<'_>) -> Configured {
+    if address.path.trim().is_empty() {
+        return Err("the path is empty".to_owned());
+    }
+    let pattern = PathPattern::new(&address.path.replace('\\', "/"))?;
+    Ok(Box::new(Folder(FileLayout { root: address.base.join(&pattern.root), pattern })))
+}
+
+impl Source for Folder {
+    fn list(&self, search: &Search<'_>) -> Result<Listing> {
+        let FileLayout { root, pattern } = &self.0;
+        Ok(Listing::of_files(files_below(root, pattern.depth)?, pattern, search.zone))
+    }
+
+    fn open(&self, load: &Candidate, _: Tz) -> Result<Opened<'_>> {
+        Ok(Opened::Files(load.parts.iter().map(LocalFile::in_place).collect()))
+    }
+
+    fn layout(&self) -> Option<&FileLayout> {
+        Some(&self.0)
+    }
+}
+
+pub fn part(name: String, location: &Path, metadata: &Metadata) -> Part {
     Part {
         name,
         location: location.to_owned(),
@@ -30,7 +59,8 @@ fn part(name: String, location: &Path, metadata: &Metadata) -> Part {
 pub fn files_below(root: &Path, depth: Option<usize>) -> Result<Vec<Part>> {
     let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
     fs::read_dir(root).map_err(Error::io("list the folder", root))?;
-    let walk = WalkDir::new(root).follow_links(true).max_depth(depth.unwrap_or(32)).sort_by_file_name().into_iter();
+    let walk =
+        WalkDir::new(root).follow_links(true).max_depth(depth.unwrap_or(DEEPEST)).sort_by_file_name().into_iter();
     let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_type().is_dir() || !is_scratch_file(&entry.file_name().to_string_lossy())
     };
@@ -69,21 +99,4 @@ pub fn local_parts(path: &Path) -> Result<Vec<Part>> {
         )));
     }
     Ok(parts)
-}
-
-/// Whether a load's files have been left alone for `settle`, waiting a moment if need be.
-/// An object in a bucket only appears once it is whole, but its sibling parts may not have.
-pub fn settled(candidate: &Candidate, settle: Duration) -> bool {
-    // Files are stamped by the real clock, whatever `--now` says.
-    let youngest = candidate.parts.iter().filter_map(|part| (Utc::now() - part.modified).to_std().ok()).min();
-    let wait = youngest.map_or(Duration::ZERO, |age| settle.saturating_sub(age));
-    if wait > LONGEST_WAIT {
-        return false;
-    }
-    std::thread::sleep(wait);
-    let is_unchanged = |known: &Part| match fs::metadata(&known.location) {
-        Ok(metadata) => part(known.name.clone(), &known.location, &metadata) == *known,
-        Err(_) => known.location.starts_with("s3:"),
-    };
-    candidate.parts.iter().all(is_unchanged)
 }

@@ -1,12 +1,14 @@
 //! From files to loads: which are parts of one, and which compete for a date.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use chrono_tz::Tz;
 
-use super::{Candidate, Part};
+use super::{Candidate, Part, pattern::PathPattern};
 use crate::{
-    config::PathPattern,
     model::{
         Stamp,
         wording::{among, list, name_words},
@@ -16,14 +18,31 @@ use crate::{
 
 pub const BEING_WRITTEN: &str = "is still being written";
 
+/// Where a feed's files lie, and how they are named.
+#[derive(Debug)]
+pub struct FileLayout {
+    /// A folder or a URL, with which the location of every file starts.
+    pub root: PathBuf,
+    pub pattern: PathPattern,
+}
+
+impl FileLayout {
+    pub fn matches(&self, part: &Part) -> bool {
+        part.location.strip_prefix(&self.root).ok().and_then(|name| self.pattern.matched(name.to_str()?)).is_some()
+    }
+}
+
+/// What a source holds.
 #[derive(Debug, Default)]
-pub struct Grouped {
+pub struct Listing {
     /// In date order.
     pub loads: Vec<Candidate>,
     /// Loads that an upload or a lock file says are not ready, each with what it waits for.
     pub waiting: Vec<(Candidate, String)>,
     pub unmatched: Vec<Part>,
     pub remarks: Vec<String>,
+    /// How many files there are, loads or not; none for a source of rows.
+    pub files: Option<usize>,
 }
 
 fn file_name(part: &Part) -> &str {
@@ -63,62 +82,67 @@ fn parts_to_come(files: &[Part]) -> Option<usize> {
     files.iter().filter_map(expected).find(|&expected| files.len() < expected && expected < 10_000)
 }
 
-pub fn group(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Grouped {
-    let (scratch, files): (Vec<Part>, Vec<Part>) = files.into_iter().partition(|part| is_scratch_file(file_name(part)));
-    let is_busy = |part: &&Part| ![".crc", ".md5", ".sha256", ".done"].iter().any(|ending| part.name.ends_with(ending));
-    let being_written: BTreeSet<&str> =
-        scratch.iter().filter(is_busy).filter_map(|part| Some(part.name.rsplit_once('.')?.0)).collect();
-    let busy_loads: Vec<_> =
-        being_written.iter().filter_map(|name| pattern.matched(name)).filter(|load| load.stamp.is_some()).collect();
+impl Listing {
+    /// Groups the files below a pattern's root into loads.
+    pub fn of_files(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Self {
+        let mut listing = Self { files: Some(files.len()), ..Self::default() };
+        let (scratch, files): (Vec<Part>, Vec<Part>) =
+            files.into_iter().partition(|part| is_scratch_file(file_name(part)));
+        let is_busy =
+            |part: &&Part| ![".crc", ".md5", ".sha256", ".done"].iter().any(|ending| part.name.ends_with(ending));
+        let being_written: BTreeSet<&str> =
+            scratch.iter().filter(is_busy).filter_map(|part| Some(part.name.rsplit_once('.')?.0)).collect();
+        let busy_loads: Vec<_> =
+            being_written.iter().filter_map(|name| pattern.matched(name)).filter(|load| load.stamp.is_some()).collect();
 
-    let mut grouped = Grouped::default();
-    let mut by_load: BTreeMap<(Stamp, String), Vec<Part>> = BTreeMap::new();
-    for part in files {
-        match pattern.matched(&part.name) {
-            Some(matched) => {
-                let stamp = matched.stamp.unwrap_or_else(|| Stamp::local(part.modified, zone).date().into());
-                by_load.entry((stamp, matched.instance)).or_default().push(part);
-            }
-            None => grouped.unmatched.push(part),
-        }
-    }
-    for ((stamp, instance), mut parts) in by_load {
-        let load = |stamp: Stamp, parts: Vec<Part>| Candidate { instance: instance.clone(), stamp, parts };
-        let is_named_part = |part: &Part| name_words(&part.name).iter().any(|word| word == "part");
-        let is_one_load = parts.len() == 1
-            || (are_parts(&parts, pattern) && (pattern.has_dates() || parts.iter().all(is_named_part)));
-        let is_announced = busy_loads.iter().any(|busy| busy.stamp == Some(stamp) && busy.instance == instance);
-        let is_written = is_announced || parts.iter().any(|part| being_written.contains(part.name.as_str()));
-        let lacking =
-            parts_to_come(&parts).map(|all| format!("is of a load with only {} of its {all} parts", parts.len()));
-        if let Some(why) = lacking.or(is_written.then(|| BEING_WRITTEN.to_owned())) {
-            grouped.waiting.push((load(stamp, parts), why));
-            continue;
-        } else if is_one_load {
-            grouped.loads.push(load(stamp, parts));
-            continue;
-        }
-        parts.sort_by_key(|part| part.modified);
-        if pattern.has_dates() {
-            let names = list(parts.iter().map(|part| &part.name), 4);
-            let newest = parts.split_off(parts.len() - 1);
-            grouped.remarks.push(format!(
-                "{names} are candidates for one date, {stamp}; the newest, {}, is taken",
-                newest[0].name
-            ));
-            grouped.loads.push(load(stamp, newest));
-        } else {
-            // With only its time to go by, each further file of a day is a load of its own.
-            let mut last = None::<Stamp>;
-            for part in parts {
-                let after = |last: Stamp| {
-                    Stamp::local(part.modified, zone).max((last.time() + chrono::TimeDelta::seconds(1)).into())
-                };
-                last = Some(last.map_or(stamp, after));
-                grouped.loads.push(load(last.unwrap_or(stamp), vec![part]));
+        let mut by_load: BTreeMap<(Stamp, String), Vec<Part>> = BTreeMap::new();
+        for part in files {
+            match pattern.matched(&part.name) {
+                Some(matched) => {
+                    let stamp = matched.stamp.unwrap_or_else(|| Stamp::local(part.modified, zone).date().into());
+                    by_load.entry((stamp, matched.instance)).or_default().push(part);
+                }
+                None => listing.unmatched.push(part),
             }
         }
+        for ((stamp, instance), mut parts) in by_load {
+            let load = |stamp: Stamp, parts: Vec<Part>| Candidate { instance: instance.clone(), stamp, parts };
+            let is_named_part = |part: &Part| name_words(&part.name).iter().any(|word| word == "part");
+            let is_one_load = parts.len() == 1
+                || (are_parts(&parts, pattern) && (pattern.has_dates() || parts.iter().all(is_named_part)));
+            let is_announced = busy_loads.iter().any(|busy| busy.stamp == Some(stamp) && busy.instance == instance);
+            let is_written = is_announced || parts.iter().any(|part| being_written.contains(part.name.as_str()));
+            let lacking =
+                parts_to_come(&parts).map(|all| format!("is of a load with only {} of its {all} parts", parts.len()));
+            if let Some(why) = lacking.or(is_written.then(|| BEING_WRITTEN.to_owned())) {
+                listing.waiting.push((load(stamp, parts), why));
+                continue;
+            } else if is_one_load {
+                listing.loads.push(load(stamp, parts));
+                continue;
+            }
+            parts.sort_by_key(|part| part.modified);
+            if pattern.has_dates() {
+                let names = list(parts.iter().map(|part| &part.name), 4);
+                let newest = parts.split_off(parts.len() - 1);
+                listing.remarks.push(format!(
+                    "{names} are candidates for one date, {stamp}; the newest, {}, is taken",
+                    newest[0].name
+                ));
+                listing.loads.push(load(stamp, newest));
+            } else {
+                // With only its time to go by, each further file of a day is a load of its own.
+                let mut last = None::<Stamp>;
+                for part in parts {
+                    let after = |last: Stamp| {
+                        Stamp::local(part.modified, zone).max((last.time() + chrono::TimeDelta::seconds(1)).into())
+                    };
+                    last = Some(last.map_or(stamp, after));
+                    listing.loads.push(load(last.unwrap_or(stamp), vec![part]));
+                }
+            }
+        }
+        listing.loads.sort_by(|a, b| (a.stamp, &a.instance).cmp(&(b.stamp, &b.instance)));
+        listing
     }
-    grouped.loads.sort_by(|a, b| (a.stamp, &a.instance).cmp(&(b.stamp, &b.instance)));
-    grouped
 }

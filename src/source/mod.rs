@@ -1,131 +1,138 @@
-//! Finding a feed's loads: in a folder, in a bucket or in a database.
+//! Finding and opening a feed's loads. Each kind of source is one file, and one entry in [`SCHEMES`].
 
+mod connection;
+mod database;
+mod discovery;
 mod folder;
 mod grouping;
-#[cfg(feature = "postgres")]
-pub mod postgres;
-#[cfg(feature = "s3")]
+mod handed_in;
+mod load;
+mod pattern;
+mod postgres;
 mod s3;
 
-use std::path::{Path, PathBuf};
+use std::{fmt::Debug, path::Path};
 
-use chrono::{DateTime, Utc};
-pub use folder::{files_below, local_parts, settled};
-pub use grouping::{BEING_WRITTEN, Grouped, group};
+use chrono_tz::Tz;
+pub use connection::{VariableName, choose_tls_provider, is_loopback};
+pub use database::{Database, LoadedInto};
+pub use discovery::discover;
+pub use folder::local_parts;
+pub use grouping::{BEING_WRITTEN, FileLayout, Listing};
+pub use handed_in::{HandedIn, open_files, parts_at};
+pub use load::{Candidate, Opened, Part};
+use tempfile::NamedTempFile;
 
-use crate::{
-    config::{Feed, Origin},
-    model::{Result, Stamp},
-    sketch,
-};
+use crate::model::{Error, Result, Stamp};
 
-#[cfg(not(all(feature = "postgres", feature = "s3")))]
-fn not_built(feature: &str) -> crate::model::Error {
-    crate::model::Error::invalid(format!(
+/// The sources that a path can name by its URL scheme. A path without one is a folder.
+const SCHEMES: &[Scheme] = &[s3::SCHEME, postgres::SCHEME];
+
+/// Where one feed's loads come from.
+pub trait Source: Debug + Send + Sync {
+    /// The loads that are there now.
+    fn list(&self, search: &Search<'_>) -> Result<Listing>;
+
+    /// Makes a load ready to be read.
+    fn open(&self, load: &Candidate, zone: Tz) -> Result<Opened<'_>>;
+
+    /// Where its files lie and how they are named; none for a source of rows, such as a database.
+    fn layout(&self) -> Option<&FileLayout>;
+}
+
+/// What a source may need to know to list its loads. Files carry their own dates, and only need the zone.
+pub struct Search<'a> {
+    pub zone: Tz,
+    pub today: Stamp,
+    /// The date up to which every instance has been recorded.
+    pub recorded_to: Option<Stamp>,
+    /// The instances that the configuration names.
+    pub instances: &'a [String],
+    /// Whether a load of this instance and date is still expected.
+    pub is_wanted: &'a dyn Fn(&str, Stamp) -> bool,
+}
+
+/// What the configuration says about a source.
+pub struct Address<'a> {
+    /// The feed's whole `path`.
+    pub path: &'a str,
+    pub database: Option<Database>,
+    /// The folder of the configuration, from which relative paths start.
+    pub base: &'a Path,
+}
+
+/// A source, or what is wrong with its address.
+type Configured = std::result::Result<Box<dyn Source>, String>;
+
+/// One kind of source.
+struct Scheme {
+    /// What may stand before `://`, the usual spelling first.
+    names: &'static [&'static str],
+    /// Checks an address, without connecting to it.
+    configure: fn(Address<'_>) -> Configured,
+    /// Copies the file at a URL to this machine, for commands that are handed one. None for a source of rows.
+    download: Option<fn(&str) -> Result<NamedTempFile>>,
+}
+
+fn scheme_of(url: &str) -> Option<&'static Scheme> {
+    let (name, _) = url.split_once("://")?;
+    SCHEMES.iter().find(|scheme| scheme.names.contains(&name))
+}
+
+/// The source that a feed's path names.
+pub fn configure(address: Address<'_>) -> Configured {
+    let Some((name, _)) = address.path.split_once("://") else { return folder::configure(&address) };
+    let Some(scheme) = scheme_of(address.path) else {
+        let mut known: Vec<String> = SCHEMES.iter().map(|scheme| format!("{}://…", scheme.names[0])).collect();
+        let last = known.pop().unwrap_or_default();
+        return Err(format!("{name}:// is not known; a path is a file pattern, {} or {last}", known.join(", ")));
+    };
+    (scheme.configure)(address)
+}
+
+/// Every build reads the same configuration, so a source that was left out only fails when it is used.
+#[allow(dead_code, reason = "a build with every feature has no use for it")]
+fn not_built(feature: &str) -> Error {
+    Error::invalid(format!(
         "this semdrift was built without the `{feature}` feature; install it with its default features"
     ))
 }
 
-#[cfg(not(feature = "postgres"))]
-pub mod postgres {
-    use crate::{
-        config::Database,
-        model::{Result, Stamp},
-        profile::Profile,
-        read::Job,
-    };
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    pub fn read(_: &Database, _: &str, _: Stamp, _: chrono_tz::Tz, _: Job<'_>) -> Result<Profile> {
-        Err(super::not_built("postgres"))
+    fn configured(path: &str, database: Option<&str>) -> Configured {
+        let database = database.map(|table| toml::from_str(table).unwrap());
+        configure(Address { path, database, base: Path::new("site") })
     }
 
-    pub fn days(_: &Database, _: Option<Stamp>, _: Stamp, _: chrono_tz::Tz) -> Result<Vec<(String, Stamp)>> {
-        Err(super::not_built("postgres"))
-    }
-}
-
-#[cfg(not(feature = "s3"))]
-mod s3 {
-    use crate::model::Result;
-
-    pub fn list(_: &str, _: &str) -> Result<Vec<super::Part>> {
-        Err(super::not_built("s3"))
+    #[test]
+    fn the_scheme_chooses_the_source() {
+        let root = |path, database| configured(path, database).unwrap().layout().map(|layout| layout.root.clone());
+        assert_eq!(root("in/{date}.csv", None), Some("site/in".into()));
+        assert_eq!(root("s3://exports/in/{date}.csv", None), Some("s3://exports/in".into()));
+        assert_eq!(root("postgresql://localhost/db", Some("table = 'orders'")), None);
     }
 
-    pub fn download(_: &str) -> Result<tempfile::NamedTempFile> {
-        Err(super::not_built("s3"))
-    }
-}
-
-/// One file, here or in a bucket.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Part {
-    /// Below the root of the feed's path, with forward slashes.
-    pub name: String,
-    /// A path, or an `s3://` address.
-    pub location: PathBuf,
-    pub bytes: u64,
-    pub modified: DateTime<Utc>,
-}
-
-/// A part on this machine's disk, for as long as this lives.
-pub enum Fetched {
-    InPlace(PathBuf),
-    Copy(tempfile::NamedTempFile),
-}
-
-impl Fetched {
-    pub fn of(location: &Path) -> Result<Self> {
-        match location.to_str().filter(|location| location.starts_with("s3://")) {
-            Some(address) => s3::download(address).map(Self::Copy),
-            None => Ok(Self::InPlace(location.to_owned())),
+    #[test]
+    fn a_wrong_address_says_how_to_write_one() {
+        for (path, database, advice) in [
+            (" ", None, "the path is empty"),
+            ("gopher://localhost/a.csv", None, "gopher:// is not known; a path is a file pattern, s3://…"),
+            ("s3://exports", None, "needs a bucket and a pattern"),
+            ("postgres://localhost/db", None, "needs postgres = {"),
+            ("postgres://localhost/db", Some(""), "either a table or a query"),
+            ("postgres://me:secret@localhost/db", Some("table = 'orders'"), "put it in PGPASSWORD"),
+        ] {
+            let cause = configured(path, database).unwrap_err();
+            assert!(cause.contains(advice), "{path}: {cause}");
         }
     }
 
-    pub fn path(&self) -> &Path {
-        match self {
-            Self::InPlace(path) => path,
-            Self::Copy(copy) => copy.path(),
-        }
+    #[test]
+    fn files_are_only_loaded_into_a_database() {
+        let database = toml::from_str("url = 's3://exports/in'\ntable = 'orders'").unwrap();
+        assert!(LoadedInto::configure(database, Path::new("")).unwrap_err().contains("address is not valid"));
     }
-}
-
-/// A load that has been found. One from a database has no parts.
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    pub instance: String,
-    pub stamp: Stamp,
-    pub parts: Vec<Part>,
-}
-
-impl Candidate {
-    /// Changes when the files do, or the way in which they are to be read.
-    pub fn signature(&self, feed: &Feed) -> i64 {
-        let parts: Vec<_> =
-            self.parts.iter().map(|part| (&part.name, part.bytes, part.modified.timestamp_micros())).collect();
-        let identity = if parts.is_empty() { Some((&self.instance, self.stamp)) } else { None };
-        sketch::hash(serde_json::json!([parts, identity, feed.read]).to_string().as_bytes()).cast_signed()
-    }
-}
-
-/// Every file below the root of a feed's path. A database has none.
-pub fn list(origin: &Origin) -> Result<Vec<Part>> {
-    match origin {
-        Origin::Folder { root, pattern } => files_below(root, pattern.depth),
-        Origin::Bucket { bucket, pattern } => s3::list(bucket, &pattern.root),
-        Origin::Database(_) => Ok(Vec::new()),
-    }
-}
-
-/// TLS is in `ring` throughout, which has to be said once before any client is built.
-#[allow(deprecated, reason = "the other provider would add minutes of C to every build")]
-pub fn choose_tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
-    let provider = rustls::crypto::ring::default_provider();
-    let _ = provider.clone().install_default();
-    provider.into()
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host == "localhost"
-        || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }

@@ -1,0 +1,32 @@
+//! What every client of a server needs: TLS, and secrets that stay out of the configuration.
+
+use serde::Deserialize;
+
+/// The name of an environment variable that holds a secret.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct VariableName(pub String);
+
+impl TryFrom<String> for VariableName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err("this takes the name of an environment variable, not the secret itself".to_owned());
+        }
+        Ok(Self(text))
+    }
+}
+
+/// TLS is in `ring` throughout, which has to be said once before any client is built.
+#[allow(deprecated, reason = "the other provider would add minutes of C to every build")]
+pub fn choose_tls_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    provider.into()
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host == "localhost"
+        || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
+}

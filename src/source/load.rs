@@ -1,0 +1,124 @@
+//! A load that has been found, and the same load once it is open.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use chrono::{DateTime, Utc};
+use tempfile::NamedTempFile;
+
+use super::{folder, scheme_of};
+use crate::{
+    model::{Result, Stamp},
+    profile::Profile,
+    read::{Input, Job, ReadSettings},
+    sketch,
+};
+
+/// A pass waits this long for a file to settle, and leaves a longer wait to the next pass.
+const LONGEST_WAIT: Duration = Duration::from_secs(3);
+
+/// One file of a load, here or on a server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// Below the root of the feed's path, with forward slashes.
+    pub name: String,
+    /// A path, or a URL.
+    pub location: PathBuf,
+    pub bytes: u64,
+    pub modified: DateTime<Utc>,
+}
+
+/// A load that has been found. One from a database has no parts.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub instance: String,
+    pub stamp: Stamp,
+    pub parts: Vec<Part>,
+}
+
+impl Candidate {
+    pub fn of_rows(instance: String, stamp: Stamp) -> Self {
+        Self { instance, stamp, parts: Vec::new() }
+    }
+
+    /// Changes when the files do, or the way in which they are to be read. Stores keep it, so its recipe is fixed.
+    pub fn signature(&self, settings: &ReadSettings) -> i64 {
+        let parts: Vec<_> =
+            self.parts.iter().map(|part| (&part.name, part.bytes, part.modified.timestamp_micros())).collect();
+        let identity = if parts.is_empty() { Some((&self.instance, self.stamp)) } else { None };
+        sketch::hash(serde_json::json!([parts, identity, settings]).to_string().as_bytes()).cast_signed()
+    }
+
+    /// Whether its files have been left alone for `settle`, waiting a moment if need be.
+    /// An object in a bucket only appears once it is whole, but its sibling parts may not have.
+    pub fn has_settled(&self, settle: Duration) -> bool {
+        // Files are stamped by the real clock, whatever `--now` says.
+        let youngest = self.parts.iter().filter_map(|part| (Utc::now() - part.modified).to_std().ok()).min();
+        let wait = youngest.map_or(Duration::ZERO, |age| settle.saturating_sub(age));
+        if wait > LONGEST_WAIT {
+            return false;
+        }
+        std::thread::sleep(wait);
+        let is_unchanged = |known: &Part| match fs::metadata(&known.location) {
+            Ok(metadata) => folder::part(known.name.clone(), &known.location, &metadata) == *known,
+            Err(_) => known.location.to_str().and_then(scheme_of).is_some(),
+        };
+        self.parts.iter().all(is_unchanged)
+    }
+}
+
+/// A part on this machine's disk, for as long as this lives.
+pub struct LocalFile {
+    pub part: Part,
+    copy: Option<NamedTempFile>,
+}
+
+impl LocalFile {
+    pub fn in_place(part: &Part) -> Self {
+        Self { part: part.clone(), copy: None }
+    }
+
+    pub fn downloaded(part: &Part, download: impl FnOnce(&str) -> Result<NamedTempFile>) -> Result<Self> {
+        Ok(Self { part: part.clone(), copy: Some(download(&part.location.to_string_lossy())?) })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.copy.as_ref().map_or(&self.part.location, NamedTempFile::path)
+    }
+
+    /// Where the file can be found again, whatever the current folder is.
+    pub fn address(&self) -> String {
+        let absolute = std::path::absolute(&self.part.location).ok().filter(|_| self.copy.is_none());
+        absolute.as_ref().unwrap_or(&self.part.location).display().to_string()
+    }
+}
+
+/// Runs a query, and profiles its rows.
+type Query<'a> = Box<dyn FnOnce(Job<'_>) -> Result<Profile> + 'a>;
+
+/// A load that is ready to be read.
+pub enum Opened<'a> {
+    Files(Vec<LocalFile>),
+    Rows(Query<'a>),
+}
+
+impl Opened<'_> {
+    pub fn files(&self) -> &[LocalFile] {
+        match self {
+            Self::Files(files) => files,
+            Self::Rows(_) => &[],
+        }
+    }
+
+    pub fn profile(self, job: Job<'_>) -> Result<Profile> {
+        match self {
+            Self::Files(files) => {
+                job.read(files.iter().map(|file| Input::file(&file.part.name, file.path())).collect())
+            }
+            Self::Rows(query) => query(job),
+        }
+    }
+}
