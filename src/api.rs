@@ -3,15 +3,13 @@
 use std::{io::Read, path::Path, sync::Arc};
 
 use crate::{
-    app::{self, Check, Context},
+    app::{App, Check},
     config::Config,
     detect,
-    model::{Error, FeedRules, Report, Result, Stamp},
-    notify::Outbox,
+    model::{Error, FeedRules, Report, Result},
     profile::{self, Key, Options},
     read::{Input, Job},
     render, source,
-    store::Store,
 };
 
 /// The bounded, mergeable summary of one load.
@@ -109,21 +107,13 @@ pub fn check(
     file: impl AsRef<Path>,
     options: &CheckOptions,
 ) -> std::result::Result<Report, Error> {
-    let config = Config::load(config.as_ref())?;
-    let stamp = options.date.as_deref().map(|date| Stamp::parse_in(date, config.timezone)).transpose()?;
     let request = Check {
+        feed,
         file: Some(file.as_ref()),
-        stamp,
-        instance: options.instance.clone(),
-        expected_rows: None,
+        date: options.date.as_deref(),
+        instance: options.instance.as_deref(),
         is_dry_run: options.dry_run,
+        ..Check::default()
     };
-    let (feed, now) = (config.feed(feed)?, chrono::Utc::now());
-    let candidate = request.candidate(&config, feed, now)?;
-    let store = if options.dry_run { Store::open_existing(&config.store) } else { Store::open(&config.store) }?;
-    let report = app::check(Context { config: &config, store: &store, now }, feed, &candidate, &request)?;
-    if !options.dry_run {
-        Outbox { config: &config, store: &store, now }.drain()?;
-    }
-    Ok(report)
+    App::new(Config::load(config.as_ref())?, chrono::Utc::now()).check(&request)?.fail_if_unsent()
 }

@@ -1,38 +1,52 @@
-//! From news to messages: one for each pass and feed, to each of its destinations.
+//! What is told, and when: news is queued with its load, and becomes one alert for each pass and feed.
 
-use super::{Context, Desk};
+use super::{Context, StoredFeed};
 use crate::{
     model::{Result, Severity},
     render::alert::Alert,
     track::{Decision, News},
 };
 
-/// Turns a feed's news into one message. With `reminds`, it also names the stops that nobody has reviewed.
-pub fn post_alerts(desk: &Desk<'_>, reminds: bool) -> Result<()> {
-    let (context @ Context { config, store, now }, feed) = (desk.context, desk.feed);
-    store.write(|| {
-        let (news, mut forgotten) = (store.take_news(&feed.name, false)?, Vec::new());
-        let is_in_news =
-            |id: i64| news.iter().flat_map(|news| &news.findings).any(|(_, _, finding)| finding.change == Some(id));
-        for change in if reminds { desk.changes()? } else { Vec::new() } {
-            let is_unreviewed =
-                change.severity == Severity::Stop && change.review == Decision::None && !change.withdrawn;
-            if is_unreviewed
-                && !is_in_news(change.id)
-                && store.told_at(change.id)?.is_some_and(|told| now - told >= config.alerts.remind_after())
-            {
-                forgotten.push(change);
-            }
-        }
-        if news.is_empty() && forgotten.is_empty() {
+impl StoredFeed<'_> {
+    /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
+    pub fn tell(&self, mut news: News) -> Result<()> {
+        let Context { config, store, now } = self.context;
+        news.findings.retain(|(_, _, finding)| finding.severity >= config.alerts.min_severity());
+        news.withdrawn.retain(|finding| finding.severity >= config.alerts.min_severity());
+        if news.findings.is_empty() && news.withdrawn.is_empty() {
             return Ok(());
         }
-        context.outbox().post_alert(feed, &Alert::of(&feed.name, &feed.vendor.name, &news, &forgotten, false))
-    })
+        let is_urgent = news.findings.iter().any(|(_, _, finding)| finding.severity == Severity::Stop);
+        store.add_news(&self.feed.name, &news, config.alerts.digest.is_some() && !is_urgent, now)
+    }
+
+    /// Turns a feed's news into one message. With `reminds`, it also names the stops that nobody has reviewed.
+    pub fn post_news(&self, reminds: bool) -> Result<()> {
+        let (context @ Context { config, store, now }, feed) = (self.context, self.feed);
+        store.write(|| {
+            let (news, mut forgotten) = (store.take_news(&feed.name, false)?, Vec::new());
+            let is_in_news =
+                |id: i64| news.iter().flat_map(|news| &news.findings).any(|(_, _, finding)| finding.change == Some(id));
+            for change in if reminds { self.changes()? } else { Vec::new() } {
+                let is_unreviewed =
+                    change.severity == Severity::Stop && change.review == Decision::None && !change.withdrawn;
+                if is_unreviewed
+                    && !is_in_news(change.id)
+                    && store.told_at(change.id)?.is_some_and(|told| now - told >= config.alerts.remind_after())
+                {
+                    forgotten.push(change);
+                }
+            }
+            if news.is_empty() && forgotten.is_empty() {
+                return Ok(());
+            }
+            context.outbox().post_alert(feed, &Alert::of(&feed.name, &feed.vendor.name, &news, &forgotten, false))
+        })
+    }
 }
 
-/// Sends the warnings that have gathered, once the digest's schedule has come round since the first of them.
-pub fn post_digest(context: Context<'_>) -> Result<()> {
+/// Posts the warnings that have gathered, once the digest's schedule has come round since the first of them.
+pub(super) fn post_digest(context: Context<'_>) -> Result<()> {
     let Context { config, store, now } = context;
     store.write(|| {
         let Some(oldest) = store.oldest_digest_news()? else { return Ok(()) };

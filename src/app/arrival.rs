@@ -5,19 +5,25 @@ use std::{fs::File, io::Read, path::Path, sync::Arc};
 use chrono::{DateTime, Utc};
 use sha2::{Digest, Sha256};
 
-use super::privacy::PersonalColumns;
+use super::{StoredFeed, privacy::PersonalColumns};
 use crate::{
     config::Feed,
     contract::Enforcer,
     detect,
     model::{Direction, Error, Finding, Kind, Result, Stamp, wording::count},
-    profile::{Observer, Options, Profile, hex},
+    profile::{Key, Observer, Options, Profile, hex},
     read::{Fault, Job},
+    sketch::stats::latest,
     source::{Candidate, Opened},
     store::FileRecord,
-    track::{Load, OnArrival},
+    track::{Load, OnArrival, Profiles},
 };
 
+/// A month of loads is searched for readable ones, which outlasts any likely run of broken files.
+const LOADS_SEARCHED: usize = 30;
+/// The latest few readable loads guide the next, so that one odd load does not.
+const LOADS_CONSULTED: usize = 3;
+/// An error message that is served in place of an export has no more lines than this.
 const MOST_ROWS_OF_A_MESSAGE: u64 = 3;
 
 pub struct Arrival {
@@ -35,7 +41,7 @@ pub struct Intake {
     pub options: Options,
     /// They had no header, so a first row that looks like one is not.
     pub headerless: bool,
-    pub guard: PersonalColumns,
+    pub personal: PersonalColumns,
 }
 
 fn sha256(path: &Path) -> std::io::Result<(String, u64)> {
@@ -48,6 +54,55 @@ fn sha256(path: &Path) -> std::io::Result<(String, u64)> {
                 bytes += read as u64;
             }
         }
+    }
+}
+
+impl StoredFeed<'_> {
+    /// How to read an instance's next load.
+    pub fn intake(&self, instance: &str) -> Result<Intake> {
+        let rules = &self.feed.rules;
+        // A new instance goes by the one that it is like, or else by any other.
+        let guides = [instance]
+            .into_iter()
+            .chain(self.feed.likes.get(instance).map(String::as_str))
+            .chain(self.ledger.loads.keys().map(String::as_str));
+        let guide = guides
+            .into_iter()
+            .find(|guide| self.ledger.loads_of(guide).iter().any(Load::is_readable))
+            .unwrap_or(instance);
+        let readable: Vec<&Load> = latest(self.ledger.loads_of(guide), LOADS_SEARCHED)
+            .iter()
+            .filter(|load| load.is_readable() && load.rows > 0)
+            .collect();
+        let baseline =
+            self.ledger.latest_baseline(guide).or_else(|| self.ledger.latest_baseline(self.feed.likes.get(instance)?));
+        let ids = baseline
+            .and_then(|baseline| baseline.loads.last())
+            .map(|load| load.0)
+            .into_iter()
+            .chain(latest(&readable, LOADS_CONSULTED).iter().map(|load| load.id));
+        let earlier: Vec<Arc<Profile>> = ids.map(|id| self.profiles.get(id)).collect::<Result<_>>()?;
+
+        let renames = readable.last().map(|load| load.judgement.renames.clone()).unwrap_or_default();
+        let names = |original_name: &String| vec![renames.current_of(original_name).to_owned(), original_name.clone()];
+        let key = match baseline {
+            _ if !rules.key.is_empty() && earlier.is_empty() => Key::Required(rules.key.clone()),
+            _ if !rules.key.is_empty() => Key::Known(rules.key.iter().map(names).collect()),
+            Some(baseline) => Key::Known(baseline.learned.key.iter().map(names).collect()),
+            None => Key::Guess,
+        };
+        let configured =
+            rules.columns.iter().filter_map(|(original_name, column)| Some((original_name, column.personal?)));
+        let configured_personal = configured
+            .flat_map(|(original_name, personal)| names(original_name).into_iter().map(move |name| (name, personal)))
+            .collect();
+        let hints = earlier.last().map(|load| load.spellings()).unwrap_or_default();
+        let headerless = !earlier.is_empty() && earlier.iter().all(|load| load.source.headerless);
+        Ok(Intake {
+            options: Options { key, hints, personal: configured_personal, ..Options::default() },
+            headerless,
+            personal: PersonalColumns { earlier },
+        })
     }
 }
 
@@ -82,7 +137,7 @@ impl Intake {
                 && earlier.rows > MOST_ROWS_OF_A_MESSAGE
                 && load.names().all(|name| earlier.position(name).is_none())
         };
-        let earlier = self.guard.earlier.last().filter(|_| load.rows <= MOST_ROWS_OF_A_MESSAGE);
+        let earlier = self.personal.earlier.last().filter(|_| load.rows <= MOST_ROWS_OF_A_MESSAGE);
         match files.first().filter(|_| earlier.is_some_and(is_strange)) {
             Some(file) => Err(Fault::Content(
                 "it has hardly a row and none of the feed's columns, like an error message".to_owned(),
@@ -109,7 +164,7 @@ impl Intake {
             }
             Err(error) => return Err(error),
         };
-        self.guard.apply(&mut profile, &self.options.personal);
+        self.personal.apply(&mut profile, &self.options.personal);
         let arrived = Stamp::local(load.arrived_at, feed.rules.timezone);
         let (findings, skipped) =
             enforcer.map(|enforcer| enforcer.finish(&profile, load.stamp, arrived)).unwrap_or_default();

@@ -1,17 +1,20 @@
-//! What people do to a book: approve a baseline, and review a change.
+//! Approving a baseline, and showing it.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Desk, desk::judge};
+use super::{Context, StoredFeed, stored_feed::judging, update::Post};
 use crate::{
-    model::{Class, Error, Result, Stamp, suggestion},
-    track::{Baseline, Change, Decision, Load, News, Review, screen},
+    model::{Class, Error, Result, Stamp},
+    reference::Learned,
+    store::Version,
+    track::{Baseline, Load, News, screen},
 };
 
+/// The loads to approve. What is left out sets no limit.
 #[derive(Debug, Default)]
-pub struct Scope {
+pub struct LoadRange {
     pub from: Option<Stamp>,
     pub to: Option<Stamp>,
     pub instance: Option<String>,
@@ -27,10 +30,12 @@ pub struct LeftOut {
 #[derive(Debug, Serialize)]
 pub struct HiddenChange {
     pub date: Stamp,
-    pub message: String,
+    #[serde(rename = "message")]
+    pub sentence: String,
     pub suggested_to: Stamp,
 }
 
+/// What became of one instance's loads.
 #[derive(Debug, Serialize)]
 pub struct Approval {
     pub instance: Option<String>,
@@ -43,41 +48,54 @@ pub struct Approval {
     pub contains_change: Option<HiddenChange>,
 }
 
-impl Desk<'_> {
-    pub fn known_instance(&self, instance: &str) -> Result<()> {
-        let known =
-            self.ledger.loads.keys().chain(&self.feed.instances).map(String::as_str).filter(|known| !known.is_empty());
-        if known.clone().any(|known| known == instance) {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
-            "feed {} has no instance {instance:?}{}",
-            self.feed.name,
-            suggestion(instance, known)
-        )))
-    }
+#[derive(Debug, Serialize)]
+pub struct Approved {
+    pub feed: String,
+    pub by: String,
+    pub baselines: Vec<Approval>,
+    /// The changes that the later loads show.
+    pub new_changes: BTreeSet<i64>,
+}
 
-    pub fn approve(&mut self, by: &str, scope: &Scope) -> Result<(Vec<Approval>, News)> {
-        self.write(|desk| {
-            let (feed, store, now) = (desk.feed, desk.context.store, desk.context.now);
-            scope.instance.iter().try_for_each(|instance| desk.known_instance(instance))?;
+/// What is normal today for one instance, and who made it so.
+pub struct CurrentBaseline {
+    pub instance: Option<String>,
+    /// The instance whose baseline it borrows.
+    pub like: Option<String>,
+    pub versions: Vec<Version>,
+    pub learned: Learned,
+}
+
+pub(super) fn approve(context: Context<'_>, feed: &str, by: &str, range: &LoadRange) -> Result<Approved> {
+    let approved =
+        context.update_and_send(context.config.feed(feed)?, Post::News, |stored| stored.approve(by, range))?;
+    let (baselines, news) = approved.warn_if_unsent();
+    let new_changes = news.findings.iter().filter_map(|(_, _, finding)| finding.change).collect();
+    Ok(Approved { feed: feed.to_owned(), by: by.to_owned(), baselines, new_changes })
+}
+
+impl StoredFeed<'_> {
+    fn approve(&mut self, by: &str, range: &LoadRange) -> Result<(Vec<Approval>, News)> {
+        self.write(|stored| {
+            let (feed, store, now) = (stored.feed, stored.context.store, stored.context.now);
+            range.instance.iter().try_for_each(|instance| stored.require_instance(instance))?;
             let is_chosen = |load: &&Load| {
-                scope.from.is_none_or(|from| load.stamp >= from) && scope.to.is_none_or(|to| load.stamp <= to.end())
+                range.from.is_none_or(|from| load.stamp >= from) && range.to.is_none_or(|to| load.stamp <= to.end())
             };
             let (mut approvals, mut baselines) = (Vec::new(), Vec::new());
-            for (instance, loads) in desk
+            for (instance, loads) in stored
                 .ledger
                 .loads
                 .iter()
-                .filter(|(instance, _)| scope.instance.as_ref().is_none_or(|only| only == *instance))
+                .filter(|(instance, _)| range.instance.as_ref().is_none_or(|only| only == *instance))
             {
                 let chosen: Vec<&Load> = loads.iter().filter(is_chosen).collect();
                 if chosen.is_empty() {
                     continue;
                 }
-                let screening = screen(&chosen, &feed.rules, &desk.profiles)?;
+                let screening = screen(&chosen, &feed.rules, &stored.profiles)?;
                 let is_counted = |date: Stamp| {
-                    desk.ledger.live_episodes().any(|episode| {
+                    stored.ledger.live_episodes().any(|episode| {
                         episode.instance == *instance
                             && episode.first == date
                             && episode.opening.finding.kind.class() != Class::Delivery
@@ -100,14 +118,14 @@ impl Desk<'_> {
                     contains_change: screening.change.filter(|change| !is_counted(change.1)).map(
                         |(suggested_to, date, finding)| HiddenChange {
                             date,
-                            message: finding.sentence(),
+                            sentence: finding.sentence(),
                             suggested_to,
                         },
                     ),
                 });
             }
             if baselines.is_empty() {
-                let why = match (desk.ledger.loads.is_empty(), approvals.is_empty()) {
+                let why = match (stored.ledger.loads.is_empty(), approvals.is_empty()) {
                     (true, _) => format!("no loads are recorded; run `semdrift run {}` first", feed.name),
                     (_, true) => {
                         format!("no load lies between --from and --to; `semdrift history {}` lists them", feed.name)
@@ -116,53 +134,39 @@ impl Desk<'_> {
                 };
                 return Err(Error::invalid(format!("feed {} has nothing to approve: {why}", feed.name)));
             }
-            let news = desk.ledger.approve(baselines, &judge(feed, &desk.profiles))?;
-            desk.tell(news.clone())?;
+            let news = stored.ledger.approve(baselines, &judging(feed, &stored.profiles))?;
+            stored.tell(news.clone())?;
             Ok((approvals, news))
         })
     }
 
-    pub fn change(&self, id: i64) -> Result<Change> {
-        let found = self.changes()?.into_iter().find(|change| change.id == id);
-        found.ok_or_else(|| Error::invalid(format!("there is no change {id}; `semdrift changes list` lists them")))
-    }
-
-    /// The review's `through` is filled in here.
-    pub fn review(&mut self, review: Review) -> Result<Change> {
-        self.write(|desk| {
-            let (feed, store, change) = (desk.feed, desk.context.store, desk.change(review.change)?);
-            if change.withdrawn {
-                return Err(Error::invalid(format!(
-                    "change {} was withdrawn by a replay, so there is nothing to review",
-                    change.id
-                )));
-            }
-            let mut through = BTreeMap::<String, Stamp>::new();
-            for episode in &change.episodes {
-                let latest = desk
-                    .ledger
-                    .loads_of(&episode.instance)
-                    .last()
-                    .map_or(episode.first, |load| load.stamp.max(episode.first));
-                through
-                    .entry(episode.instance.clone())
-                    .and_modify(|through| *through = latest.max(*through))
-                    .or_insert(latest);
-            }
-            let review = Review { through, ..review };
-            store.add_review(&review)?;
-            if review.decision == Decision::Accepted && change.class != Class::Loader {
-                for instance in review.through.keys() {
-                    store.add_version(&feed.name, instance, &review.by, review.at, Err(change.id))?;
+    /// Each baseline with the feed's settings laid over it.
+    pub fn current_baselines(&self, only: Option<&str>) -> Result<Vec<CurrentBaseline>> {
+        only.into_iter().try_for_each(|instance| self.require_instance(instance))?;
+        let (versions, mut baselines) = (self.context.store.versions(&self.feed.name)?, Vec::new());
+        for instance in self.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
+            let Some(mut learned) = self.normal(instance)?.map(|normal| normal.learned) else { continue };
+            learned.mode = self.feed.rules.mode.unwrap_or(learned.mode);
+            for column in &mut learned.columns {
+                let rules = self.feed.rules.columns.get(&column.name);
+                column.role = rules.and_then(|rules| rules.role).unwrap_or(column.role);
+                // The store is only purged by the next update, and nothing may show meanwhile.
+                if rules.is_some_and(|rules| rules.personal == Some(true)) {
+                    column.withhold();
                 }
             }
-            let news = desk.ledger.review(review, &judge(feed, &desk.profiles))?;
-            // A pass may be running, and its news is left for it to send in one message.
-            if !news.findings.is_empty() || !news.withdrawn.is_empty() {
-                desk.tell(news)?;
-                super::post_alerts(desk, false)?;
-            }
-            desk.change(change.id)
-        })
+            baselines.push(CurrentBaseline {
+                instance: Some(instance.clone()).filter(|instance| !instance.is_empty()),
+                like: self
+                    .feed
+                    .likes
+                    .get(instance)
+                    .filter(|_| self.ledger.latest_baseline(instance).is_none())
+                    .cloned(),
+                versions: versions.iter().filter(|version| version.instance == *instance).cloned().collect(),
+                learned,
+            });
+        }
+        Ok(baselines)
     }
 }

@@ -1,61 +1,70 @@
-//! One load that is handed in, as opposed to found.
+//! Checking one load that is handed in, as opposed to found by a pass.
 
 use std::path::Path;
 
-use chrono::{DateTime, Utc};
-
-use super::{Context, Desk, alerts::post_alerts};
+use super::{App, Committed, StoredFeed, arrival::Arrival, update::Post};
 use crate::{
-    config::{Config, Feed},
     model::{Error, Report, Result, Stamp},
     source::{self, Candidate, HandedIn},
 };
 
+#[derive(Default)]
 pub struct Check<'a> {
+    pub feed: &'a str,
     /// None for a feed that is a database.
     pub file: Option<&'a Path>,
-    pub stamp: Option<Stamp>,
-    pub instance: Option<String>,
+    /// What to call the file, where it is only the copy of a stream.
+    pub file_name: Option<&'a str>,
+    /// By default it comes from the file's name, or else its time.
+    pub date: Option<&'a str>,
+    /// By default it comes from the file's path.
+    pub instance: Option<&'a str>,
+    /// The row count that the vendor announced.
     pub expected_rows: Option<u64>,
     pub is_dry_run: bool,
 }
 
-impl Check<'_> {
-    /// The load's parts, instance and date: as given, or from the file's name, or from its time.
-    pub fn candidate(&self, config: &Config, feed: &Feed, now: DateTime<Utc>) -> Result<Candidate> {
-        let load = HandedIn { file: self.file, stamp: self.stamp, instance: self.instance.as_deref() };
-        load.candidate(&feed.name, feed.source.as_ref(), config.timezone, now)
+pub fn check(app: &App, request: &Check<'_>) -> Result<Committed<Report>> {
+    let (feed, zone) = (app.config.feed(request.feed)?, app.config.timezone);
+    let stamp = request.date.map(|date| Stamp::parse_in(date, zone)).transpose()?;
+    let load = HandedIn { file: request.file, stamp, instance: request.instance };
+    let mut candidate = load.candidate(&feed.name, feed.source.as_ref(), zone, app.now)?;
+    if let Some(name) = request.file_name {
+        candidate.parts.iter_mut().for_each(|part| name.clone_into(&mut part.name));
     }
+    let replaced = || Error::Store("the load was replaced while it was being judged; check it again".to_owned());
+    if request.is_dry_run {
+        return app.with_store(|context| {
+            let stored = StoredFeed::open(context, feed)?;
+            let arrival = read(&stored, &candidate, request)?;
+            stored.try_out(arrival)?.ok_or_else(replaced).map(Committed::with_nothing_to_send)
+        });
+    }
+    app.making_store(|context| {
+        context.update_and_send(feed, Post::News, |stored| {
+            let arrival = read(stored, &candidate, request)?;
+            if !stored.record(arrival)? {
+                stored.reconcile(&candidate.instance, candidate.stamp, false)?;
+            }
+            stored.prune()?;
+            stored.unknown_columns()?.iter().for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
+            stored.report(&candidate.instance, candidate.stamp).ok_or_else(replaced)
+        })
+    })
 }
 
-/// Judges the load and, unless it is a dry run, records it and posts its alert.
-pub fn check(context: Context<'_>, feed: &Feed, candidate: &Candidate, request: &Check<'_>) -> Result<Report> {
-    let mut desk = Desk::open(context, feed)?;
-    if !request.is_dry_run {
-        desk.purge()?;
-    }
-    let intake = desk.intake(&candidate.instance)?;
+fn read(stored: &StoredFeed<'_>, candidate: &Candidate, request: &Check<'_>) -> Result<Arrival> {
+    let (intake, now) = (stored.intake(&candidate.instance)?, stored.context.now);
     let mut arrival = match request.file {
-        Some(_) => intake.read(feed, candidate, source::open_files(&candidate.parts)?, context.now),
-        None => intake.fetch(feed, candidate, context.now),
-    }?;
+        Some(_) => intake.read(stored.feed, candidate, source::open_files(&candidate.parts)?, now)?,
+        None => intake.fetch(stored.feed, candidate, now)?,
+    };
     if let Some(rows) = request.expected_rows {
         arrival.expect_rows(rows);
     }
-    // The table is asked first, so that a database that is down leaves the store as it was.
+    // The table is asked before anything is recorded, so that a database that is down leaves the store as it was.
     if let Some(profile) = &arrival.profile {
-        arrival.load.on_arrival = desk.compared_with_table(&arrival.load, profile, false)?;
+        arrival.load.on_arrival = stored.compared_with_table(&arrival.load, profile, false)?;
     }
-    let report = if request.is_dry_run {
-        desk.try_out(arrival)?
-    } else {
-        if !desk.record(arrival)? {
-            desk.reconcile(&candidate.instance, candidate.stamp, false)?;
-        }
-        post_alerts(&desk, false)?;
-        desk.prune()?;
-        desk.unknown_columns()?.iter().for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
-        desk.report(&candidate.instance, candidate.stamp)
-    };
-    report.ok_or_else(|| Error::Store("the load was replaced while it was being judged; check it again".to_owned()))
+    Ok(arrival)
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::survey::Normal;
+use super::{StoredFeed, normal::Normal};
 use crate::{
     config::Feed,
     model::{ColumnType, Error, Result, Role},
@@ -12,6 +12,15 @@ use crate::{
 
 /// A longer list is not worth promising.
 const MOST_CODES: usize = 200;
+
+impl StoredFeed<'_> {
+    /// The draft for an instance, by default the one that was approved last; none before an approval.
+    pub fn draft_contract(&self, instance: Option<&str>, only_types_and_codes: bool) -> Result<Option<String>> {
+        let approved_last = self.ledger.baselines.last().map(|baseline| baseline.instance.as_str());
+        let normal = self.normal(instance.or(approved_last).unwrap_or(""))?;
+        normal.map(|normal| draft(self.feed, &normal, only_types_and_codes)).transpose()
+    }
+}
 
 /// Only a type that every cell of every load fits is promised.
 fn logical_type(column: &LearnedColumn, loads: &[(&Profile, &Column)]) -> Option<String> {
@@ -35,7 +44,7 @@ fn logical_type(column: &LearnedColumn, loads: &[(&Profile, &Column)]) -> Option
 }
 
 /// With `only_types_and_codes`, it leaves out what a stream's single record should not be refused for.
-pub fn draft(feed: &Feed, normal: &Normal, only_types_and_codes: bool) -> Result<String> {
+fn draft(feed: &Feed, normal: &Normal, only_types_and_codes: bool) -> Result<String> {
     let property = |column: &LearnedColumn| {
         let loads: Vec<(&Profile, &Column)> = normal
             .profiles

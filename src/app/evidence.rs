@@ -1,13 +1,13 @@
 //! What stands behind one line of the scorecard.
 
-use super::Desk;
+use super::StoredFeed;
 use crate::{
     model::{Class, Result, Severity},
     render::evidence::{Evidence, FileProof, Witness, contrast},
     track::{Change, Load, Profiles},
 };
 
-impl Desk<'_> {
+impl StoredFeed<'_> {
     fn witness(&self, load: &Load) -> Result<Witness> {
         let files = self.context.store.files_of(load.id)?.into_iter();
         Ok(Witness {
@@ -23,11 +23,9 @@ impl Desk<'_> {
     pub fn evidence(&self, change: &Change) -> Result<Evidence> {
         let first = &change.episodes[0];
         let is_sound = |load: &&Load| {
-            let is_faulty = load
-                .judgement
-                .findings
-                .iter()
-                .any(|mark| mark.finding.kind.class() == Class::Delivery && mark.finding.severity > Severity::Info);
+            let is_faulty = load.judgement.findings.iter().any(|tracked| {
+                tracked.finding.kind.class() == Class::Delivery && tracked.finding.severity > Severity::Info
+            });
             load.stamp < first.first && load.is_readable() && !is_faulty
         };
         let good = self.ledger.loads_of(&first.instance).iter().rfind(is_sound);

@@ -3,7 +3,7 @@
 
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 
-use super::Desk;
+use super::StoredFeed;
 use crate::{
     config::{Feed, Schedule},
     detect::Outcome,
@@ -14,10 +14,20 @@ use crate::{
 
 /// Fewer loads than this show no rhythm.
 const LOADS_FOR_A_RHYTHM: usize = 5;
+/// The usual lag is that of the latest loads, and an odd number of them has a majority.
+const LOADS_OF_A_LAG: usize = 9;
+/// Fewer loads than this have no majority worth the name.
+const LOADS_FOR_A_LAG: usize = 3;
+/// Loads that arrive more than a week after their date are backfills, and no habit.
+const LONGEST_LAG_DAYS: i64 = 7;
+/// Two months of gaps include the longest that are normal, such as those over holidays.
+const LOADS_OF_A_RHYTHM: usize = 60;
+/// A silence must outlast the longest known gap by half before it counts.
+const GAP_MARGIN: f64 = 1.5;
 
 /// How many days after its date a load usually arrives: one, for an export of yesterday.
 fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
-    let lags: Vec<i64> = latest(loads, 9)
+    let lags: Vec<i64> = latest(loads, LOADS_OF_A_LAG)
         .iter()
         .map(|load| Stamp::local(load.arrived_at, feed.rules.timezone).days_after(load.stamp))
         .collect();
@@ -27,13 +37,13 @@ fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
         let due = feed.due.as_ref().and_then(|due| due.next_after(day_after, feed.rules.timezone));
         load.arrived_at < load.recorded_at && due.is_some_and(|due| load.arrived_at <= due + feed.grace)
     };
-    if lags.len() < 3 {
+    if lags.len() < LOADS_FOR_A_LAG {
         return i64::from(lags.iter().all(|&lag| lag == 1) && loads.iter().all(was_on_time));
     }
-    (1..=7).find(|lag| lags.iter().filter(|known| *known == lag).count() * 2 > lags.len()).unwrap_or(0)
+    (1..=LONGEST_LAG_DAYS).find(|lag| lags.iter().filter(|known| *known == lag).count() * 2 > lags.len()).unwrap_or(0)
 }
 
-/// What was due up to `excused` has been dismissed.
+/// The load that the schedule says is missing. What was due up to `excused` has been dismissed.
 fn overdue(
     feed: &Feed,
     due: &Schedule,
@@ -63,12 +73,15 @@ fn overdue(
     (now > next + feed.grace).then_some((expected, message))
 }
 
+/// The load that is missing by the feed's own rhythm, where it has no schedule.
 fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<(Stamp, String)> {
     let last = loads.last().filter(|_| loads.len() >= LOADS_FOR_A_RHYTHM)?;
-    let gaps: Vec<f64> =
-        latest(loads, 60).windows(2).map(|pair| (pair[1].stamp.seconds() - pair[0].stamp.seconds()) as f64).collect();
+    let gaps: Vec<f64> = latest(loads, LOADS_OF_A_RHYTHM)
+        .windows(2)
+        .map(|pair| (pair[1].stamp.seconds() - pair[0].stamp.seconds()) as f64)
+        .collect();
     let usual = TimeDelta::seconds(median(&gaps) as i64);
-    let patience = TimeDelta::seconds((1.5 * highest(gaps)) as i64).max(usual * 2) + feed.grace;
+    let patience = TimeDelta::seconds((GAP_MARGIN * highest(gaps)) as i64).max(usual * 2) + feed.grace;
     let since = Stamp::local(now, feed.rules.timezone).time()
         - last.stamp.end().time()
         - TimeDelta::days(usual_lag(feed, loads));
@@ -88,7 +101,7 @@ fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: Date
         .then_some((expected, message))
 }
 
-impl Desk<'_> {
+impl StoredFeed<'_> {
     fn is_finished(&self, instance: &str, on: NaiveDate) -> bool {
         self.feed.until.get(instance).is_some_and(|&until| until < on)
     }
@@ -103,29 +116,29 @@ impl Desk<'_> {
 
     /// `waiting` are the instances with a load that is there but could not be judged yet.
     pub fn note_late_loads(&mut self, waiting: &[String]) -> Result<()> {
-        self.write(|desk| {
-            let (feed, now) = (desk.feed, desk.context.now);
+        self.write(|stored| {
+            let (feed, now) = (stored.feed, stored.context.now);
             for instance in
-                desk.ledger.loads.keys().filter(|instance| !waiting.contains(instance)).cloned().collect::<Vec<_>>()
+                stored.ledger.loads.keys().filter(|instance| !waiting.contains(instance)).cloned().collect::<Vec<_>>()
             {
-                let loads = desk.ledger.loads_of(&instance);
-                let missing = match (&feed.due, desk.excused_until(&instance)) {
+                let loads = stored.ledger.loads_of(&instance);
+                let missing = match (&feed.due, stored.excused_until(&instance)) {
                     (Some(due), excused) => overdue(feed, due, loads, excused, now),
                     (None, excused) => silent(feed, loads, excused, now),
                 };
                 let Some((expected, message)) =
-                    missing.filter(|missing| !desk.is_finished(&instance, missing.0.date()))
+                    missing.filter(|missing| !stored.is_finished(&instance, missing.0.date()))
                 else {
-                    desk.ledger.end_lateness(&instance);
+                    stored.ledger.end_lateness(&instance);
                     continue;
                 };
                 let mut outcome = Outcome::default();
                 outcome.add(Finding::of_load(Kind::Late, message), None, &feed.rules, expected);
                 if let Some(episode) =
-                    outcome.findings.first().and_then(|mark| desk.ledger.note_lateness(&instance, mark))
+                    outcome.findings.first().and_then(|tracked| stored.ledger.note_lateness(&instance, tracked))
                 {
                     let findings = vec![(instance.clone(), expected, episode.opening.finding.clone())];
-                    desk.tell(News { findings, ..News::default() })?;
+                    stored.tell(News { findings, ..News::default() })?;
                 }
             }
             Ok(())

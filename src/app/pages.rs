@@ -1,13 +1,12 @@
 //! Gathering what the report's pages show. `report` writes them, and `serve` renders them on request.
 
-use super::{Desk, survey::Survey};
+use super::{Ledgers, StoredFeed};
 use crate::{
     detect::Size,
-    model::{Class, Report, Result, Severity, Stamp},
+    model::{Class, Result, Severity, Stamp},
     render::{
         self,
         chart::{Timeline, Volume},
-        history::LoadMetrics,
         site::{self, FeedRow, Names},
     },
     sketch::stats::latest,
@@ -16,22 +15,29 @@ use crate::{
 
 /// A page draws this many of the latest loads.
 const LOADS_DRAWN: usize = 400;
+/// The overview's small charts have room for a quarter.
+const LOADS_IN_OVERVIEW: usize = 90;
+/// The band of expected rows begins once each weekday has been seen twice.
+const LOADS_FOR_AN_EXPECTATION: usize = 14;
+/// The band follows the last six weeks.
+const LOADS_OF_AN_EXPECTATION: usize = 42;
 
-pub enum Page<'a> {
+enum Page<'a> {
     Overview,
-    Feed(&'a Desk<'a>, &'a [Change], &'a str),
-    Change(&'a Desk<'a>, &'a Change),
+    Feed(&'a StoredFeed<'a>, &'a [Change], &'a str),
+    Change(&'a StoredFeed<'a>, &'a Change),
     Vendor(&'a str),
 }
 
 /// Each load's rows, with what was expected from the normal loads before it.
-fn volumes(desk: &Desk<'_>, instance: &str, with_expectation: bool) -> Vec<Volume> {
-    let loads = latest(desk.ledger.loads_of(instance), if with_expectation { LOADS_DRAWN } else { 90 });
+fn volumes(stored: &StoredFeed<'_>, instance: &str, with_expectation: bool) -> Vec<Volume> {
+    let loads =
+        latest(stored.ledger.loads_of(instance), if with_expectation { LOADS_DRAWN } else { LOADS_IN_OVERVIEW });
     let mut normal: Vec<(Stamp, u64)> = Vec::new();
     let point = |load: &crate::track::Load| {
-        let report = desk.ledger.report(&desk.feed.name, load);
-        let size = (with_expectation && normal.len() >= 14)
-            .then(|| Size::of(latest(&normal, 42), load.stamp, load.rows))
+        let report = stored.ledger.report(&stored.feed.name, load);
+        let size = (with_expectation && normal.len() >= LOADS_FOR_AN_EXPECTATION)
+            .then(|| Size::of(latest(&normal, LOADS_OF_AN_EXPECTATION), load.stamp, load.rows))
             .flatten();
         let is_faulty = |finding: &crate::model::Finding| {
             finding.kind.class() == Class::Delivery && finding.severity > Severity::Info
@@ -45,23 +51,34 @@ fn volumes(desk: &Desk<'_>, instance: &str, with_expectation: bool) -> Vec<Volum
     loads.iter().map(point).collect()
 }
 
-impl Survey<'_> {
+impl Ledgers<'_> {
+    pub fn render_all(&self, mut take: impl FnMut(&str, &str) -> Result<()>) -> Result<usize> {
+        let pages = self.pages();
+        pages.iter().try_for_each(|(name, page)| take(name, &self.render(page)?))?;
+        Ok(pages.len())
+    }
+
+    pub fn render_named(&self, name: &str) -> Result<Option<String>> {
+        self.pages().iter().find(|(known, _)| known == name).map(|(_, page)| self.render(page)).transpose()
+    }
+
     /// Every page, with its file's name.
-    pub fn pages(&self) -> Vec<(String, Page<'_>)> {
+    fn pages(&self) -> Vec<(String, Page<'_>)> {
         let mut pages = vec![("index.html".to_owned(), Page::Overview)];
-        for (desk, changes) in &self.feeds {
-            let feed = desk.feed;
+        for (stored, changes) in &self.feeds {
+            let feed = stored.feed;
             pages.extend(
-                desk.ledger
+                stored
+                    .ledger
                     .loads
                     .keys()
-                    .map(|instance| (Names::feed(&feed.name, instance), Page::Feed(desk, changes, instance))),
+                    .map(|instance| (Names::feed(&feed.name, instance), Page::Feed(stored, changes, instance))),
             );
             pages.extend(
                 changes
                     .iter()
                     .filter(|change| !change.withdrawn)
-                    .map(|change| (Names::change(change.id), Page::Change(desk, change))),
+                    .map(|change| (Names::change(change.id), Page::Change(stored, change))),
             );
             if pages.iter().all(|page| page.0 != Names::vendor(&feed.vendor.id)) {
                 pages.push((Names::vendor(&feed.vendor.id), Page::Vendor(&feed.vendor.id)));
@@ -70,13 +87,13 @@ impl Survey<'_> {
         pages
     }
 
-    pub fn render(&self, page: &Page<'_>) -> Result<String> {
+    fn render(&self, page: &Page<'_>) -> Result<String> {
         let config = self.context.config;
         // The year that ends with the latest load, which is today unless the feeds have stopped.
         let newest = self
             .feeds
             .iter()
-            .flat_map(|(desk, _)| desk.ledger.loads.values())
+            .flat_map(|(stored, _)| stored.ledger.loads.values())
             .filter_map(|loads| loads.last())
             .map(|load| load.stamp.date())
             .max();
@@ -93,16 +110,18 @@ impl Survey<'_> {
         match page {
             Page::Overview => {
                 let mut rows = Vec::new();
-                for (desk, changes) in &self.feeds {
-                    let reports = desk.latest_reports();
-                    for instance in desk.ledger.loads.keys() {
-                        let own = reports.iter().filter(|report| report.instance.as_deref().unwrap_or("") == instance);
-                        let (changes, points) = (shown(changes, instance), volumes(desk, instance, false));
+                for (stored, changes) in &self.feeds {
+                    let reports = stored.latest_reports();
+                    for instance in stored.ledger.loads.keys() {
+                        let of_instance =
+                            reports.iter().filter(|report| report.instance.as_deref().unwrap_or("") == instance);
+                        let (changes, points) = (shown(changes, instance), volumes(stored, instance, false));
                         let chart = Timeline::of(points.iter().map(|point| point.stamp).collect(), &changes, instance)
                             .volume(&points);
                         rows.extend(
-                            own.max_by_key(|report| report.verdict)
-                                .map(|report| FeedRow::new(report, &desk.feed.vendor.name, &changes, chart)),
+                            of_instance
+                                .max_by_key(|report| report.verdict)
+                                .map(|report| FeedRow::new(report, &stored.feed.vendor.name, &changes, chart)),
                         );
                     }
                 }
@@ -113,35 +132,22 @@ impl Survey<'_> {
                     Stamp::local(self.context.now, config.timezone),
                 )
             }
-            Page::Feed(desk, changes, instance) => {
-                let loads = latest(desk.ledger.loads_of(instance), LOADS_DRAWN);
-                let metrics = desk.visit_loads(loads, LoadMetrics::of)?;
+            Page::Feed(stored, changes, instance) => {
+                let loads = latest(stored.ledger.loads_of(instance), LOADS_DRAWN);
+                let metrics = stored.metrics_of(loads)?;
                 let baseline =
-                    desk.ledger.latest_baseline(instance).map(|baseline| (&baseline.learned, baseline.through));
+                    stored.ledger.latest_baseline(instance).map(|baseline| (&baseline.learned, baseline.through));
                 site::feed(
-                    &desk.feed.vendor.name,
+                    &stored.feed.vendor.name,
                     instance,
                     &metrics,
-                    &volumes(desk, instance, true),
+                    &volumes(stored, instance, true),
                     baseline,
                     &shown(changes, instance),
                 )
             }
-            Page::Change(desk, change) => site::change(&desk.evidence(change)?, &desk.feed.vendor.name),
+            Page::Change(stored, change) => site::change(&stored.evidence(change)?, &stored.feed.vendor.name),
             Page::Vendor(vendor) => render::scorecard::html(&year().only(vendor)),
         }
-    }
-
-    pub fn metrics(&self) -> Result<String> {
-        let reports: Vec<Report> = self.feeds.iter().flat_map(|(desk, _)| desk.latest_reports()).collect();
-        let store = self.context.store;
-        let card = self.scorecard(self.context.config.quarter_of(self.context.config.day_of(self.context.now)), 1);
-        Ok(render::metrics::prometheus(
-            &reports,
-            &self.changes().collect::<Vec<_>>(),
-            &card,
-            store.unsent()?.len(),
-            store.setting(super::LAST_PASS)?,
-        ))
     }
 }

@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Arrival, Context, Desk, Intake, alerts, quarterly};
+use super::{
+    Context, LAST_PASS, StoredFeed, alerts,
+    arrival::{Arrival, Intake},
+    scorecard,
+    update::Post,
+};
 use crate::{
     config::{Config, Feed},
     model::{Error, Report, Result, Stamp, wording::among},
@@ -15,8 +20,11 @@ use crate::{
 /// So many loads are read side by side while they are small, since a small one keeps only one core busy.
 const READ_AHEAD: usize = 16;
 const READ_AHEAD_BYTES: u64 = 16 << 20;
+/// Backfills share one replay, and so many of their profiles wait in memory for it.
+const REPLAYED_AT_ONCE: usize = 256;
 /// A folder with this many loads keeps its files, and does not empty overnight. A mount point does.
 const LOADS_OF_AN_ARCHIVE: usize = 3;
+/// A stray file is only remarked on if it could be an export.
 const DATA_ENDINGS: &str = "csv tsv txt psv dat json jsonl ndjson parquet xlsx xls arrow feather gz zst zip";
 
 /// Hears how a pass is getting on, and may ask it to stop between loads.
@@ -28,10 +36,12 @@ pub trait Progress: Sync {
     }
 }
 
+/// A remark or an error about one feed.
 #[derive(Debug, Serialize)]
 pub struct Note {
     pub feed: String,
-    pub message: String,
+    #[serde(rename = "message")]
+    pub text: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -52,13 +62,14 @@ impl Pass {
             let (feed, instance, date) = (load.feed.as_deref(), load.instance.as_deref(), load.date.as_deref());
             tracing::info!(feed, instance, date, rows = load.rows, verdict = %load.verdict, findings = load.findings.len(), "judged");
         }
-        self.remarks.iter().for_each(|remark| tracing::warn!("feed {}: {}", remark.feed, remark.message));
-        self.errors.iter().for_each(|error| tracing::error!("feed {}: {}", error.feed, error.message));
+        self.remarks.iter().for_each(|remark| tracing::warn!("feed {}: {}", remark.feed, remark.text));
+        self.errors.iter().for_each(|error| tracing::error!("feed {}: {}", error.feed, error.text));
     }
 }
 
-struct FeedPass<'a> {
-    desk: Desk<'a>,
+/// One feed's share of a pass.
+struct FeedPass<'a, 'store> {
+    stored: &'a mut StoredFeed<'store>,
     progress: &'a dyn Progress,
     recorded: Vec<(String, Stamp)>,
     /// Instances with a load that is there, and not judged yet.
@@ -74,16 +85,16 @@ fn is_accounted_for(config: &Config, part: &Part) -> bool {
         || config.feeds.iter().any(is_matched)
 }
 
-impl FeedPass<'_> {
+impl FeedPass<'_, '_> {
     fn remark_once(&mut self, remark: String) -> Result<()> {
-        if self.desk.context.store.sight(&self.desk.feed.name, &remark, 0)? {
+        if self.stored.context.store.sight(&self.stored.feed.name, &remark, 0)? {
             self.remarks.push(remark);
         }
         Ok(())
     }
 
     fn list(&self) -> Result<Listing> {
-        let Desk { context: Context { config, now, .. }, feed, ledger, .. } = &self.desk;
+        let StoredFeed { context: Context { config, now, .. }, feed, ledger, .. } = &*self.stored;
         let is_wanted = |instance: &str, stamp: Stamp| {
             ledger.load(instance, stamp).is_none()
                 && feed.until.get(instance).is_none_or(|&until| stamp.date() <= until)
@@ -99,16 +110,16 @@ impl FeedPass<'_> {
 
     /// The loads that are whole, and have not been seen as they are now.
     fn candidates(&mut self) -> Result<Vec<Candidate>> {
-        let (Context { config, store, .. }, feed) = (self.desk.context, self.desk.feed);
+        let (Context { config, store, .. }, feed) = (self.stored.context, self.stored.feed);
         let Listing { loads, waiting, unmatched, mut remarks, files } = self.list()?;
         if let Some(files) = files {
             let setting = format!("files of {}", feed.name);
             if files == 0 && store.setting::<usize>(&setting)?.is_some_and(|before| before >= LOADS_OF_AN_ARCHIVE) {
-                self.waiting.extend(self.desk.ledger.loads.keys().cloned());
+                self.waiting.extend(self.stored.ledger.loads.keys().cloned());
                 self.remarks.push("its folder is suddenly empty, so nothing is called late: is it mounted?".to_owned());
                 return Ok(Vec::new());
             }
-            if loads.is_empty() && waiting.is_empty() && self.desk.ledger.loads.is_empty() {
+            if loads.is_empty() && waiting.is_empty() && self.stored.ledger.loads.is_empty() {
                 remarks.push("no file matches its path yet".to_owned());
             }
             store.write(|| {
@@ -140,23 +151,23 @@ impl FeedPass<'_> {
             self.waiting.push(candidate.instance.clone());
         }
         let arrival = read.map_err(|error| self.errors.push(error.to_string())).ok().filter(|_| is_whole)?;
-        Some(Arrival { signature: Some(candidate.signature(&self.desk.feed.read)), ..arrival })
+        Some(Arrival { signature: Some(candidate.signature(&self.stored.feed.read)), ..arrival })
     }
 
     fn record(&mut self, candidates: Vec<Candidate>) -> Result<()> {
-        let (feed, now, progress) = (self.desk.feed, self.desk.context.now, self.progress);
+        let (feed, now, progress) = (self.stored.feed, self.stored.context.now, self.progress);
         progress.expect(&feed.name, candidates.len());
         let (later, earlier): (Vec<_>, Vec<_>) =
-            candidates.into_iter().partition(|load| self.desk.ledger.is_next(&load.instance, load.stamp));
+            candidates.into_iter().partition(|load| self.stored.ledger.is_next(&load.instance, load.stamp));
         // Each replay is one transaction, so its loads are read before it begins.
-        for batch in earlier.chunks(256).take_while(|_| !progress.should_stop()) {
+        for batch in earlier.chunks(REPLAYED_AT_ONCE).take_while(|_| !progress.should_stop()) {
             let intakes: Vec<Intake> =
-                batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
+                batch.iter().map(|load| self.stored.intake(&load.instance)).collect::<Result<_>>()?;
             let read: Vec<Result<Arrival>> =
                 batch.iter().zip(&intakes).map(|(load, intake)| intake.fetch(feed, load, now)).collect();
             let arrivals: Vec<Arrival> =
                 batch.iter().zip(read).filter_map(|(load, read)| self.accept(load, read)).collect();
-            self.recorded.extend(self.desk.record_earlier(arrivals)?);
+            self.recorded.extend(self.stored.record_earlier(arrivals)?);
         }
         let mut remaining = later.as_slice();
         while !remaining.is_empty() && !progress.should_stop() {
@@ -171,15 +182,15 @@ impl FeedPass<'_> {
             let (batch, rest) =
                 remaining.split_at(weights.take_while(|&bytes| bytes <= READ_AHEAD_BYTES).count().max(1));
             let intakes: Vec<Intake> =
-                batch.iter().map(|load| self.desk.intake(&load.instance)).collect::<Result<_>>()?;
+                batch.iter().map(|load| self.stored.intake(&load.instance)).collect::<Result<_>>()?;
             let read: Vec<Result<Arrival>> =
                 batch.par_iter().zip(&intakes).map(|(load, intake)| intake.fetch(feed, load, now)).collect();
             for ((load, assumed), read) in batch.iter().zip(intakes).zip(read) {
                 // An earlier load of the batch may have changed how this one is to be read.
-                let intake = self.desk.intake(&load.instance)?;
+                let intake = self.stored.intake(&load.instance)?;
                 let read = if intake == assumed { read } else { intake.fetch(feed, load, now) };
                 if let Some(arrival) = self.accept(load, read)
-                    && self.desk.record(arrival)?
+                    && self.stored.record(arrival)?
                 {
                     self.recorded.push((load.instance.clone(), load.stamp));
                 }
@@ -190,63 +201,64 @@ impl FeedPass<'_> {
     }
 
     fn run(&mut self) -> Result<()> {
-        self.desk.purge()?;
         let candidates = self.candidates()?;
         self.record(candidates)?;
         if self.progress.should_stop() {
             return Ok(());
         }
-        self.desk.unknown_columns()?.into_iter().try_for_each(|remark| self.remark_once(remark))?;
-        self.desk.note_late_loads(&self.waiting)?;
-        self.desk.prune()?;
-        self.desk.reconcile_latest()
+        self.stored.unknown_columns()?.into_iter().try_for_each(|remark| self.remark_once(remark))?;
+        self.stored.note_late_loads(&self.waiting)?;
+        self.stored.prune()?;
+        self.stored.reconcile_latest()
     }
 }
 
-pub fn run(context: Context<'_>, feeds: &[&Feed], sends: bool, progress: &dyn Progress) -> Result<Pass> {
+pub(super) fn run(context: Context<'_>, feeds: &[&Feed], sends: bool, progress: &dyn Progress) -> Result<Pass> {
     let Context { config, store, now } = context;
     let turn = store.lock("pass")?;
     let (mut pass, mut complete) = (Pass::default(), Vec::new());
     for &feed in feeds.iter().take_while(|_| !progress.should_stop()) {
-        let desk = Desk::open(context, feed)?;
-        let known_late: BTreeSet<_> = desk
+        let mut stored = StoredFeed::open(context, feed)?;
+        let known_late: BTreeSet<_> = stored
             .ledger
             .live_episodes()
             .filter(|episode| episode.is_lateness())
             .map(crate::track::Episode::id)
             .collect();
-        let mut work = FeedPass {
-            desk,
-            progress,
-            recorded: Vec::new(),
-            waiting: Vec::new(),
-            remarks: Vec::new(),
-            errors: Vec::new(),
-        };
-        store.set_unhurried_sync(true)?;
-        match work.run() {
-            Err(error @ Error::Store(_)) => return Err(error),
-            Err(error) => work.errors.push(error.to_string()),
-            Ok(()) => {}
-        }
-        store.set_unhurried_sync(false)?;
-        let FeedPass { desk, mut recorded, remarks, errors, .. } = work;
-        alerts::post_alerts(&desk, true)?;
+        let (mut recorded, remarks, errors) = stored.update(Post::NewsAndReminders, |stored| {
+            let mut work = FeedPass {
+                stored,
+                progress,
+                recorded: Vec::new(),
+                waiting: Vec::new(),
+                remarks: Vec::new(),
+                errors: Vec::new(),
+            };
+            store.set_unhurried_sync(true)?;
+            // Only a failing store ends the pass. One feed's trouble must not keep the others from being judged.
+            match work.run() {
+                Err(error @ Error::Store(_)) => return Err(error),
+                Err(error) => work.errors.push(error.to_string()),
+                Ok(()) => {}
+            }
+            store.set_unhurried_sync(false)?;
+            Ok((work.recorded, work.remarks, work.errors))
+        })?;
         if errors.is_empty() && !progress.should_stop() {
             complete.push(feed);
         }
         recorded.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
-        pass.loads.extend(recorded.iter().filter_map(|(instance, stamp)| desk.report(instance, *stamp)));
-        pass.loads.extend(desk.late_reports(|episode| !known_late.contains(&episode.id())));
-        pass.latest.extend(desk.latest_reports());
-        let note = |message: String| Note { feed: feed.name.clone(), message };
+        pass.loads.extend(recorded.iter().filter_map(|(instance, stamp)| stored.report(instance, *stamp)));
+        pass.loads.extend(stored.late_reports(|episode| !known_late.contains(&episode.id())));
+        pass.latest.extend(stored.latest_reports());
+        let note = |text: String| Note { feed: feed.name.clone(), text };
         pass.remarks.extend(remarks.into_iter().map(note));
         pass.errors.extend(errors.into_iter().map(note));
     }
     alerts::post_digest(context)?;
-    quarterly::mail_due_quarters(context, &complete)?;
+    scorecard::post_due_quarters(context, &complete)?;
     if feeds.len() == config.feeds.len() && !progress.should_stop() {
-        store.set(super::LAST_PASS, &now)?;
+        store.set(LAST_PASS, &now)?;
     }
     drop(turn);
     if sends {

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::Desk;
+use super::StoredFeed;
 use crate::{
     detect,
     model::{Class, Finding, Result},
@@ -21,11 +21,11 @@ pub struct PersonalColumns {
     pub earlier: Vec<Arc<Profile>>,
 }
 
-/// Two guards act alike if the same columns were withheld under the same names.
+/// Two of these act alike if the same columns were withheld under the same names.
 impl PartialEq for PersonalColumns {
     fn eq(&self, other: &Self) -> bool {
-        let shape = |guard: &Self| {
-            guard
+        let shape = |columns: &Self| {
+            columns
                 .earlier
                 .last()
                 .map(|load| load.columns.iter().map(|c| (c.name.clone(), c.withheld)).collect::<Vec<_>>())
@@ -63,11 +63,11 @@ impl PersonalColumns {
             detect::renamed_pairs(before, load, &gone, &fresh).into_iter().map(|pair| pair.1).collect();
         let variety = |column: &Column| ratio(column.distinct, column.tally.classes.filled()).max(1e-9);
         let has_moved_in = |column: &Column| {
-            let is_unfamiliar = self.last_kept(&column.name).map_or(!gone.is_empty(), |own| {
+            let is_unfamiliar = self.last_kept(&column.name).map_or(!gone.is_empty(), |earlier| {
                 let known: u64 =
-                    column.values.beside(&own.values).filter(|value| value.2 > 0).map(|value| value.1).sum();
+                    column.values.beside(&earlier.values).filter(|value| value.2 > 0).map(|value| value.1).sum();
                 known * 5 < column.values.total()
-                    && (detect::distance(column, own) > 0.5 || variety(column) > 3.0 * variety(own))
+                    && (detect::distance(column, earlier) > 0.5 || variety(column) > 3.0 * variety(earlier))
             });
             let is_like = |&at: &usize| {
                 detect::distance(column, &before.columns[at]) < 0.35
@@ -113,14 +113,16 @@ fn redact(finding: &mut Finding, names: &[String]) -> bool {
     is_about
 }
 
-fn redact_mark(mark: &mut TrackedFinding, names: &[String]) {
-    if redact(&mut mark.finding, names) && mark.finding.kind.class() != Class::Shape && !mark.key.starts_with("purged")
+fn redact_tracked(tracked: &mut TrackedFinding, names: &[String]) {
+    if redact(&mut tracked.finding, names)
+        && tracked.finding.kind.class() != Class::Shape
+        && !tracked.key.starts_with("purged")
     {
-        mark.key = format!("purged {}", hex(&sketch::hash(mark.key.as_bytes()).to_le_bytes()[..3]));
+        tracked.key = format!("purged {}", hex(&sketch::hash(tracked.key.as_bytes()).to_le_bytes()[..3]));
     }
 }
 
-impl Desk<'_> {
+impl StoredFeed<'_> {
     /// Purges what is stored of each column that has been marked personal since the last look.
     pub fn purge(&mut self) -> Result<()> {
         let (feed, store) = (self.feed, self.context.store);
@@ -134,9 +136,9 @@ impl Desk<'_> {
             return Ok(());
         }
         let mut purged = BTreeSet::new();
-        let had_loads = self.write(|desk| {
+        let had_loads = self.write(|stored| {
             let mut replaced = store.replaced_loads(&feed.name)?;
-            let ledger = &mut desk.ledger;
+            let ledger = &mut stored.ledger;
             // The column may have had other names.
             for _ in 0..2 {
                 let renames = ledger.loads.values().flatten().flat_map(|load| load.judgement.renames.pairs());
@@ -145,7 +147,7 @@ impl Desk<'_> {
                 names = names.iter().cloned().chain(aliases).collect::<BTreeSet<_>>().into_iter().collect();
             }
             let said_before = ledger.changes(&feed.name, "", &[], 0);
-            for Load { id, on_arrival: own, judgement, .. } in ledger
+            for Load { id, on_arrival, judgement, .. } in ledger
                 .loads
                 .values_mut()
                 .flatten()
@@ -160,15 +162,15 @@ impl Desk<'_> {
                 kept.into_iter().for_each(|at| profile.withhold(at, Withheld::Personal));
                 profile.drop_sketches();
                 store.put_profile(*id, &profile)?;
-                for finding in &mut own.findings {
+                for finding in &mut on_arrival.findings {
                     redact(finding, &names);
                 }
-                judgement.findings.iter_mut().for_each(|mark| redact_mark(mark, &names));
+                judgement.findings.iter_mut().for_each(|tracked| redact_tracked(tracked, &names));
                 judgement.carried.retain(|(key, _)| !names.iter().any(|name| key.contains(name.as_str())));
             }
             ledger.loads.values().flatten().chain(&replaced).try_for_each(|load| store.update_load(load))?;
             for (id, mut episode) in std::mem::take(&mut ledger.episodes) {
-                redact_mark(&mut episode.opening, &names);
+                redact_tracked(&mut episode.opening, &names);
                 ledger.edited_episodes.extend([id, episode.id()]);
                 ledger.episodes.insert(episode.id(), episode);
             }
@@ -194,8 +196,8 @@ impl Desk<'_> {
                 .map(|episode| (episode.instance.clone(), episode.first, episode.opening.finding.clone()))
                 .collect();
             let had_loads = !ledger.loads.is_empty() && !names.is_empty();
-            desk.tell(News { findings, ..News::default() })?;
-            desk.profiles.clear();
+            stored.tell(News { findings, ..News::default() })?;
+            stored.profiles.clear();
             store.set(&setting, &marked)?;
             Ok(had_loads)
         })?;

@@ -1,6 +1,6 @@
 //! The post-load check: a load beside its rows in the table that it is loaded into.
 
-use super::{Desk, desk::judge};
+use super::{StoredFeed, stored_feed::judging};
 use crate::{
     detect,
     model::{Class, Result, Skipped, Stamp},
@@ -13,22 +13,22 @@ use crate::{
 const LOADS_WATCHED: usize = 3;
 const NOT_LOADED: &str = "the table has no rows of this load yet, so the two were not compared";
 
-impl Desk<'_> {
-    /// What the load's own findings become. With `is_overtaken`, a later load is in the table, so
-    /// that no rows of this one means that all were lost.
+impl StoredFeed<'_> {
+    /// What was found on arrival, with the comparison's findings in place of any earlier ones.
+    /// With `is_overtaken`, a later load is in the table, so that no rows of this one means that all were lost.
     pub fn compared_with_table(&self, load: &Load, file: &Profile, is_overtaken: bool) -> Result<OnArrival> {
-        let mut own = load.on_arrival.clone();
-        let Some(database) = &self.feed.loaded_into else { return Ok(own) };
+        let mut on_arrival = load.on_arrival.clone();
+        let Some(database) = &self.feed.loaded_into else { return Ok(on_arrival) };
         let table = database.profile(&load.instance, load.stamp, self.feed.rules.timezone)?;
-        own.findings.retain(|finding| finding.kind.class() != Class::Loader);
-        own.skipped.retain(|skipped| skipped.reason != NOT_LOADED);
-        own.is_reconciled = table.rows > 0 || file.rows == 0 || is_overtaken;
-        if own.is_reconciled {
-            own.findings.extend(detect::loader::compare(file, &table));
+        on_arrival.findings.retain(|finding| finding.kind.class() != Class::Loader);
+        on_arrival.skipped.retain(|skipped| skipped.reason != NOT_LOADED);
+        on_arrival.is_reconciled = table.rows > 0 || file.rows == 0 || is_overtaken;
+        if on_arrival.is_reconciled {
+            on_arrival.findings.extend(detect::loader::compare(file, &table));
         } else {
-            own.skipped.push(Skipped::new(None, NOT_LOADED));
+            on_arrival.skipped.push(Skipped::new(None, NOT_LOADED));
         }
-        Ok(own)
+        Ok(on_arrival)
     }
 
     /// Compares one recorded load, and says whether it is in the table.
@@ -38,16 +38,17 @@ impl Desk<'_> {
         else {
             return Ok(false);
         };
-        let (id, own) = (load.id, self.compared_with_table(load, &*self.profiles.get(load.id)?, is_overtaken)?);
-        let is_reconciled = own.is_reconciled;
-        if own != load.on_arrival {
-            self.write(|desk| {
-                let Some(load) = desk.ledger.load(instance, stamp).filter(|load| load.id == id).cloned() else {
+        let (id, on_arrival) = (load.id, self.compared_with_table(load, &*self.profiles.get(load.id)?, is_overtaken)?);
+        let is_reconciled = on_arrival.is_reconciled;
+        if on_arrival != load.on_arrival {
+            self.write(|stored| {
+                let Some(load) = stored.ledger.load(instance, stamp).filter(|load| load.id == id).cloned() else {
                     return Ok(());
                 };
-                desk.ledger.place(Load { on_arrival: own, ..load });
-                let news = desk.ledger.replay(&[(instance.to_owned(), stamp)], &judge(desk.feed, &desk.profiles))?;
-                desk.tell(crate::track::News { is_replay: false, ..news })
+                stored.ledger.place(Load { on_arrival, ..load });
+                let news =
+                    stored.ledger.replay(&[(instance.to_owned(), stamp)], &judging(stored.feed, &stored.profiles))?;
+                stored.tell(crate::track::News { is_replay: false, ..news })
             })?;
         }
         Ok(is_reconciled)

@@ -17,15 +17,16 @@ use crate::{
 
 /// Roles and witnesses are learned afresh when the timeline reaches these lengths.
 const RELEARNED_AT: [usize; 5] = [3, 7, 14, 28, 56];
+/// Bounds the memory of a long timeline, and still holds the longest baseline that is learned.
 const PROFILES_KEPT: usize = 60;
 
 #[derive(Default)]
-struct Window(RefCell<BTreeMap<i64, Arc<Profile>>>);
+struct RecentProfiles(RefCell<BTreeMap<i64, Arc<Profile>>>);
 
-impl Profiles for Window {
+impl Profiles for RecentProfiles {
     fn get(&self, load: i64) -> Result<Arc<Profile>> {
         let profiles = self.0.borrow();
-        // A load that has left the window is stood in for by the nearest that has not.
+        // A load that has been dropped is stood in for by the nearest that has not.
         let nearest = profiles.range(load..).next().map(|(_, profile)| Arc::clone(profile));
         nearest.ok_or_else(|| Error::invalid("the timeline lost a load"))
     }
@@ -44,15 +45,15 @@ pub fn scan(loads: &[Candidate], settings: &ReadSettings, progress: &dyn Progres
 }
 
 fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progress) -> Result<Vec<Report>> {
-    let (rules, likes, window) = (FeedRules::default(), BTreeMap::new(), Window::default());
-    let judge = JudgingContext { rules: &rules, likes: &likes, contract: None, profiles: &window };
-    let (mut ledger, mut reports, mut guard) =
+    let (rules, likes, recent) = (FeedRules::default(), BTreeMap::new(), RecentProfiles::default());
+    let judging = JudgingContext { rules: &rules, likes: &likes, contract: None, profiles: &recent };
+    let (mut ledger, mut reports, mut personal) =
         (FeedLedger { next_change: 1, ..FeedLedger::default() }, Vec::new(), PersonalColumns::default());
     // The loads since the last change of shape or meaning, which a new baseline can be made of.
     let mut alike: Vec<(i64, Stamp, Arc<Profile>)> = Vec::new();
     for (id, candidate) in (1..).zip(loads) {
         let (instance, stamp) = (&candidate.instance, candidate.stamp);
-        let hints = guard.earlier.last().map(|load| load.spellings()).unwrap_or_default();
+        let hints = personal.earlier.last().map(|load| load.spellings()).unwrap_or_default();
         let job = Job {
             settings: settings.clone(),
             options: Options { key: Key::Guess, hints, ..Options::default() },
@@ -61,7 +62,7 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
         let mut load = Load { id, instance: instance.clone(), stamp, ..Load::default() };
         let profile = match source::open_files(&candidate.parts)?.profile(job) {
             Ok(mut profile) => {
-                guard.apply(&mut profile, &BTreeMap::new());
+                personal.apply(&mut profile, &BTreeMap::new());
                 profile.drop_sketches();
                 (load.rows, load.shape_hash, load.fingerprint) =
                     (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
@@ -74,8 +75,8 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
             }
             Err(error) => return Err(error),
         };
-        window.0.borrow_mut().extend(profile.clone().map(|profile| (id, profile)));
-        let news = ledger.record(load, &judge)?;
+        recent.0.borrow_mut().extend(profile.clone().map(|profile| (id, profile)));
+        let news = ledger.record(load, &judging)?;
         let mut report = ledger.report("", &ledger.loads_of(instance)[id as usize - 1]);
         report.findings.iter_mut().for_each(|finding| finding.change = None);
         reports.push(Report { feed: None, verdict: Verdict::of(&report.findings, true), ..report });
@@ -91,7 +92,7 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
             let change = finding.change.unwrap_or_default();
             ledger.review(
                 Review { change, decision, by: String::new(), at: Utc::now(), note: None, waive_until: None, through },
-                &judge,
+                &judging,
             )?;
             if decision == Decision::Accepted && finding.kind != Kind::DialectChanged {
                 alike.clear();
@@ -100,7 +101,7 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
         if let Some(profile) =
             profile.filter(|profile| profile.rows > 0 && !news.findings.iter().any(|news| is_fault(news.2.kind)))
         {
-            guard.earlier = vec![Arc::clone(&profile)];
+            personal.earlier = vec![Arc::clone(&profile)];
             alike.push((id, stamp, profile));
             alike.drain(..alike.len().saturating_sub(PROFILES_KEPT));
             let known = ledger.baselines.last().map_or(0, |baseline| baseline.loads.len());
@@ -109,7 +110,7 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
             }
         }
         let approved = ledger.baselines.last().map_or(&[][..], |baseline| &baseline.loads);
-        window
+        recent
             .0
             .borrow_mut()
             .retain(|&kept, _| kept + PROFILES_KEPT as i64 > id || approved.iter().any(|load| load.0 == kept));

@@ -1,11 +1,12 @@
-//! The quarterly mail: once, one for each vendor that had loads, and kept as sent.
+//! Tallying a scorecard, and mailing it: once a quarter for each vendor that had loads, and kept as it was sent.
 
-use chrono::TimeDelta;
+use chrono::{DateTime, TimeDelta, Utc};
+use serde::Serialize;
 
-use super::{Context, survey::Survey};
+use super::{Context, Ledgers};
 use crate::{
     config::Feed,
-    model::Result,
+    model::{Error, Result, suggestion},
     render,
     scorecard::{Quarter, Scorecard},
 };
@@ -13,8 +14,45 @@ use crate::{
 /// After downtime or a backfill, older quarters than these are not mailed unasked.
 const QUARTERS_CAUGHT_UP: i32 = 4;
 
+pub struct ScorecardQuery<'a> {
+    /// Such as `2026Q1`; by default the current one.
+    pub quarter: Option<&'a str>,
+    /// How many quarters, ending with that one.
+    pub quarters: u32,
+    pub vendor: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct MailedScorecard {
+    mailed_at: DateTime<Utc>,
+    scorecard: serde_json::Value,
+}
+
+pub(super) fn tally(context: Context<'_>, query: &ScorecardQuery<'_>) -> Result<Scorecard> {
+    let config = context.config;
+    let last = match query.quarter {
+        Some(text) => Quarter::parse(text, config.fiscal_year_start)?,
+        None => config.quarter_of(config.day_of(context.now)),
+    };
+    let card = Ledgers::of(context, None)?.scorecard(last, query.quarters);
+    let Some(vendor) = query.vendor else { return Ok(card) };
+    Some(card.only(vendor)).filter(|of_vendor| !of_vendor.vendors.is_empty()).ok_or_else(|| {
+        let hint = suggestion(vendor, card.vendors.iter().map(|score| score.vendor.as_str()));
+        Error::invalid(format!("no feed has the vendor {vendor:?}{hint}"))
+    })
+}
+
+pub(super) fn as_mailed(context: Context<'_>, card: &Scorecard) -> Result<Vec<MailedScorecard>> {
+    let mut mailed = Vec::new();
+    for score in &card.vendors {
+        let kept = context.store.mailed_tally(&card.period(), &score.vendor)?;
+        mailed.extend(kept.map(|(mailed_at, scorecard)| MailedScorecard { mailed_at, scorecard }));
+    }
+    Ok(mailed)
+}
+
 /// Posts a card to each of its vendors that had loads and has not had it. Gives those that were posted.
-pub fn mail_quarter(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>> {
+pub(super) fn post(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>> {
     let Context { config, store, now } = context;
     // A look at a quarter that is still running must not use up its one mail.
     let today = config.day_of(now);
@@ -23,9 +61,9 @@ pub fn mail_quarter(context: Context<'_>, card: &Scorecard) -> Result<Vec<String
         let mut posted = Vec::new();
         for score in card.vendors.iter().filter(|score| score.loads > 0) {
             if store.mailed_tally(&period, &score.vendor)?.is_none() {
-                let own = card.only(&score.vendor);
-                store.keep_tally(&period, &score.vendor, now, &own)?;
-                context.outbox().post_scorecard(&render::scorecard::mail(&own)?)?;
+                let of_vendor = card.only(&score.vendor);
+                store.keep_tally(&period, &score.vendor, now, &of_vendor)?;
+                context.outbox().post_scorecard(&render::scorecard::mail(&of_vendor)?)?;
                 posted.push(score.vendor.clone());
             }
         }
@@ -35,11 +73,11 @@ pub fn mail_quarter(context: Context<'_>, card: &Scorecard) -> Result<Vec<String
 
 /// `complete` are the feeds that this pass has brought up to date. A vendor waits until all of its
 /// feeds are, and until one has a baseline, since a tally of nothing would be kept for good.
-pub fn mail_due_quarters(context: Context<'_>, complete: &[&Feed]) -> Result<()> {
+pub(super) fn post_due_quarters(context: Context<'_>, complete: &[&Feed]) -> Result<()> {
     let Context { config, store, now } = context;
     let newest: Quarter =
         config.quarter_of(config.day_of(now) - TimeDelta::days(config.send_after_days.into())).plus(-1);
-    let mut survey = None;
+    let mut ledgers = None;
     for quarter in (0..QUARTERS_CAUGHT_UP).rev().map(|back| newest.plus(-back)) {
         let mut due = Vec::new();
         for feed in complete {
@@ -54,13 +92,13 @@ pub fn mail_due_quarters(context: Context<'_>, complete: &[&Feed]) -> Result<()>
             }
         }
         if !due.is_empty() {
-            let known = match &survey {
-                Some(survey) => survey,
-                None => survey.insert(Survey::of(context, &config.chosen(&[])?)?),
+            let known = match &ledgers {
+                Some(ledgers) => ledgers,
+                None => ledgers.insert(Ledgers::of(context, None)?),
             };
             let mut card = known.scorecard(quarter, 1);
             card.vendors.retain(|score| due.contains(&&score.vendor));
-            mail_quarter(context, &card)?;
+            post(context, &card)?;
         }
     }
     Ok(())

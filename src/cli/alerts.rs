@@ -16,12 +16,10 @@ pub enum Command {
 }
 
 pub fn run(Command::Test: &Command, console: &Console) -> Result<Exit> {
-    let (outcomes, outbox) = console.with_store(|context| {
-        let email = &context.config.email;
-        Ok((context.outbox().send_test()?, email.smtp.is_none().then(|| email.outbox.clone())))
-    })?;
-    if let Some(outbox) = outbox {
-        tracing::warn!("email.smtp is not set, so mail is only written to {}", outbox.display());
+    let app = console.app()?;
+    let (outcomes, email) = (app.test_alerts()?, &app.config().email);
+    if email.smtp.is_none() {
+        tracing::warn!("email.smtp is not set, so mail is only written to {}", email.outbox.display());
     }
     let destinations: Vec<_> = outcomes
         .iter()

@@ -2,20 +2,18 @@
 
 use serde_json::json;
 
-use super::console::{Console, Exit, person, send_waiting};
+use super::console::{Console, Exit, person};
 use crate::{
-    app::{Approval, Context, Desk, Scope, post_alerts},
+    app::{Approval, Approved, CurrentBaseline, LoadRange},
     model::{
         Result, Stamp,
         wording::{clipped, counted, list, number, value},
     },
-    reference::Learned,
     render::{
         profile::kept,
         shell_word,
         terminal::{Table, Tone},
     },
-    store::Version,
 };
 
 #[derive(clap::Subcommand)]
@@ -63,7 +61,7 @@ fn approval_text(feed: &str, by: &str, approval: &Approval) -> String {
             .as_ref()
             .map(|instance| format!(" --instance {}", shell_word(instance)))
             .unwrap_or_default();
-        lines.push((Tone::Wary, format!("  These loads contain a change, on {}: {}", change.date, change.message)));
+        lines.push((Tone::Wary, format!("  These loads contain a change, on {}: {}", change.date, change.sentence)));
         lines.push((
             Tone::Plain,
             format!(
@@ -77,7 +75,7 @@ fn approval_text(feed: &str, by: &str, approval: &Approval) -> String {
     lines.iter().map(|(tone, line)| tone.on(line) + "\n").collect()
 }
 
-fn baseline_text(versions: &[&Version], learned: &Learned) -> String {
+fn baseline_text(CurrentBaseline { versions, learned, .. }: &CurrentBaseline) -> String {
     let mut history = Table::new(&[">version", "by", "at", "how"]);
     for version in versions {
         let how = version.change.map_or_else(|| "approved".to_owned(), |change| format!("accepted change {change}"));
@@ -121,68 +119,48 @@ fn baseline_text(versions: &[&Version], learned: &Learned) -> String {
     )
 }
 
-fn show(context: Context<'_>, feed: &str, only: Option<&str>, console: &Console) -> Result<Exit> {
-    let desk = Desk::open(context, context.config.feed(feed)?)?;
-    only.into_iter().try_for_each(|instance| desk.known_instance(instance))?;
-    let (versions, mut baselines, mut text) = (context.store.versions(feed)?, Vec::new(), String::new());
-    for instance in desk.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
-        let Some(mut learned) = desk.normal(instance)?.map(|normal| normal.learned) else { continue };
-        learned.mode = desk.feed.rules.mode.unwrap_or(learned.mode);
-        for column in &mut learned.columns {
-            let rules = desk.feed.rules.columns.get(&column.name);
-            column.role = rules.and_then(|rules| rules.role).unwrap_or(column.role);
-            // The store is purged by the next command that writes; this one shows nothing meanwhile.
-            if rules.is_some_and(|rules| rules.personal == Some(true)) {
-                column.withhold();
-            }
+fn show(feed: &str, baselines: &[CurrentBaseline], console: &Console) -> Result<Exit> {
+    let as_json = |CurrentBaseline { instance, like, versions, learned }: &CurrentBaseline| {
+        let relations: Vec<String> = learned.relations.iter().map(ToString::to_string).collect();
+        json!({
+            "instance": instance, "like": like, "versions": versions, "loads": learned.loads, "mode": learned.mode,
+            "key": learned.key, "columns": learned.columns, "relations": relations,
+        })
+    };
+    let as_text = |baseline: &CurrentBaseline| {
+        let like = baseline.like.as_ref().map(|like| format!(", like {like}")).unwrap_or_default();
+        let title = format!("{feed} {}{like}", baseline.instance.as_deref().unwrap_or(""));
+        format!("{}\n{}", Tone::Strong.on(title.trim()), baseline_text(baseline))
+    };
+    console.print(&json!({"feed": feed, "baselines": baselines.iter().map(as_json).collect::<Vec<_>>()}), || {
+        if baselines.is_empty() {
+            let advice = console.next_step(&format!("baseline approve {} --by NAME", shell_word(feed)));
+            return format!("There is no baseline yet.\n{advice}");
         }
-        let own: Vec<&Version> = versions.iter().filter(|version| version.instance == *instance).collect();
-        let like = desk.feed.likes.get(instance).filter(|_| desk.ledger.latest_baseline(instance).is_none());
-        let title = format!("{feed} {instance}{}", like.map(|like| format!(", like {like}")).unwrap_or_default());
-        text += &format!(
-            "{}{}\n{}",
-            if text.is_empty() { "" } else { "\n" },
-            Tone::Strong.on(title.trim()),
-            baseline_text(&own, &learned)
-        );
-        baselines.push(json!({
-            "instance": Some(instance).filter(|instance| !instance.is_empty()), "like": like, "versions": own, "loads": learned.loads, "mode": learned.mode,
-            "key": learned.key, "columns": learned.columns, "relations": learned.relations.iter().map(ToString::to_string).collect::<Vec<_>>(),
-        }));
-    }
-    if baselines.is_empty() {
-        text = format!(
-            "There is no baseline yet.\n{}",
-            console.next_step(&format!("baseline approve {} --by NAME", shell_word(feed)))
-        );
-    }
-    console.print(&json!({"feed": feed, "baselines": baselines}), || text)?;
+        baselines.iter().map(as_text).collect::<Vec<_>>().join("\n")
+    })?;
     Ok(if baselines.is_empty() { Exit::NoBaseline } else { Exit::Fine })
 }
 
+fn approved_text(Approved { feed, by, baselines, new_changes }: &Approved, console: &Console) -> String {
+    let text: String = baselines.iter().map(|approval| approval_text(feed, by, approval)).collect();
+    match new_changes.len() {
+        0 => text + &console.next_step(&format!("baseline show {}", shell_word(feed))),
+        changes => format!(
+            "{text}The later loads show {}.\n{}",
+            counted(changes, "change"),
+            console.next_step(&format!("changes list --feed {}", shell_word(feed)))
+        ),
+    }
+}
+
 pub fn run(command: Command, console: &Console) -> Result<Exit> {
-    console.with_store(|context| match command {
-        Command::Show { feed, instance } => show(context, &feed, instance.as_deref(), console),
+    let app = console.app()?;
+    match command {
+        Command::Show { feed, instance } => show(&feed, &app.baselines(&feed, instance.as_deref())?, console),
         Command::Approve { feed, by, from, to, instance } => {
-            let mut desk = Desk::open(context, context.config.feed(&feed)?)?;
-            desk.purge()?;
-            let (approvals, news) = desk.approve(&by, &Scope { from, to, instance })?;
-            post_alerts(&desk, false)?;
-            send_waiting(context);
-            let found: std::collections::BTreeSet<i64> =
-                news.findings.iter().filter_map(|news| news.2.change).collect();
-            console.print(&json!({"feed": feed, "by": by, "baselines": approvals, "new_changes": found}), || {
-                let text: String = approvals.iter().map(|approval| approval_text(&feed, &by, approval)).collect();
-                match found.len() {
-                    0 => text + &console.next_step(&format!("baseline show {}", shell_word(&feed))),
-                    changes => format!(
-                        "{text}The later loads show {}.\n{}",
-                        counted(changes, "change"),
-                        console.next_step(&format!("changes list --feed {}", shell_word(&feed)))
-                    ),
-                }
-            })?;
-            Ok(Exit::Fine)
+            let approved = app.approve_baseline(&feed, &by, &LoadRange { from, to, instance })?;
+            console.print(&approved, || approved_text(&approved, console)).map(|()| Exit::Fine)
         }
-    })
+    }
 }

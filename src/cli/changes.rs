@@ -3,12 +3,12 @@
 use chrono::NaiveDate;
 use serde_json::json;
 
-use super::console::{Console, Exit, person, send_waiting};
+use super::console::{Console, Exit, person};
 use crate::{
-    app::{Context, Desk, survey::Survey},
-    model::{Error, Kind, Result},
+    app::{App, ChangeFilter, NewReview},
+    model::{Kind, Result},
     render::terminal::{self, Tone},
-    track::{Change, Decision, Review},
+    track::Decision,
 };
 
 #[derive(clap::Args)]
@@ -51,34 +51,15 @@ pub enum Command {
     Dismiss(Verdict),
 }
 
-fn desk_of(context: Context<'_>, id: i64) -> Result<Desk<'_>> {
-    let feed = context
-        .store
-        .feed_of_change(id)?
-        .ok_or_else(|| Error::invalid(format!("there is no change {id}; `semdrift changes list` lists them")))?;
-    Desk::open(context, context.config.feed(&feed)?)
-}
-
 fn review(
-    context: Context<'_>,
+    app: &App,
     verdict: Verdict,
     decision: Decision,
     waive_until: Option<NaiveDate>,
     console: &Console,
 ) -> Result<()> {
-    let (mut desk, Verdict { id, by, note }) = (desk_of(context, verdict.id)?, verdict);
-    desk.purge()?;
-    let change = desk.review(Review {
-        change: id,
-        decision,
-        by,
-        at: context.now,
-        note,
-        waive_until,
-        through: std::collections::BTreeMap::new(),
-    })?;
-
-    send_waiting(context);
+    let Verdict { id, by, note } = verdict;
+    let change = app.review_change(NewReview { change: id, decision, by, note, waive_until })?;
     let mut effect = match (decision, waive_until) {
         (Decision::Accepted, _) if change.kind == Kind::Late => {
             "No more loads are expected, until one comes. To excuse only this gap, dismiss it.".to_owned()
@@ -102,35 +83,31 @@ fn review(
 }
 
 pub fn run(command: Command, console: &Console) -> Result<Exit> {
-    console.with_store(|context| match command {
+    let app = console.app()?;
+    match command {
         Command::List { feed, unreviewed, all } => {
-            let survey = Survey::of(context, &context.config.chosen(feed.as_slice())?)?;
-            let mut changes: Vec<&Change> = survey
-                .changes()
-                .filter(|change| (all || !change.withdrawn) && (!unreviewed || change.awaits_review()))
-                .collect();
-            changes.sort_by_key(|change| (change.first_seen, change.id));
+            let changes =
+                app.changes(&ChangeFilter { feed: feed.as_deref(), only_unreviewed: unreviewed, with_withdrawn: all })?;
             let advice = changes
                 .iter()
                 .rfind(|change| change.awaits_review())
                 .map(|change| console.next_step(&format!("changes show {}", change.id)));
             console.print(&json!({"changes": changes}), || match changes.len() {
                 0 => "No changes.\n".to_owned(),
-                _ => terminal::changes(changes.iter().copied()).to_string() + &advice.unwrap_or_default(),
+                _ => terminal::changes(changes.iter()).to_string() + &advice.unwrap_or_default(),
             })
         }
         Command::Show { id } => {
-            let desk = desk_of(context, id)?;
-            let evidence = desk.evidence(&desk.change(id)?)?;
+            let evidence = app.change(id)?;
             let advice = evidence
                 .change
                 .awaits_review()
                 .then(|| console.next_step(&format!("changes accept|reject|dismiss {id} --by NAME")));
             console.print(&evidence, || evidence.text() + &advice.unwrap_or_default())
         }
-        Command::Accept(verdict) => review(context, verdict, Decision::Accepted, None, console),
-        Command::Reject { verdict, waive_until } => review(context, verdict, Decision::Rejected, waive_until, console),
-        Command::Dismiss(verdict) => review(context, verdict, Decision::Dismissed, None, console),
-    })?;
+        Command::Accept(verdict) => review(&app, verdict, Decision::Accepted, None, console),
+        Command::Reject { verdict, waive_until } => review(&app, verdict, Decision::Rejected, waive_until, console),
+        Command::Dismiss(verdict) => review(&app, verdict, Decision::Dismissed, None, console),
+    }?;
     Ok(Exit::Fine)
 }

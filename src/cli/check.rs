@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::console::{Console, Exit, send_waiting};
+use super::console::{Console, Exit};
 use crate::{
-    app::{self, Check, Context},
-    model::{Error, Result, Stamp},
+    app::Check,
+    model::{Error, Result},
     render::terminal,
-    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -30,8 +29,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let config = console.load_config()?;
-    let (feed, now) = (config.feed(&arguments.feed)?, console.now(config.timezone)?);
+    let app = console.app()?;
+    // A wrong name must fail before stdin is waited for.
+    app.config().feed(&arguments.feed)?;
     // A load is read twice, for its SHA-256 and for its rows, and a pipe only once.
     let is_pipe = |file: &&PathBuf| {
         *file == Path::new("-") || file.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir())
@@ -53,20 +53,15 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         .transpose()
         .map_err(Error::io("read", Path::new("stdin")))?;
     let request = Check {
+        feed: &arguments.feed,
         file: copy.as_ref().map(tempfile::NamedTempFile::path).or(arguments.file.as_deref()),
-        stamp: arguments.date.as_deref().map(|date| Stamp::parse_in(date, config.timezone)).transpose()?,
-        instance: arguments.instance.clone(),
+        file_name: copy.is_some().then_some("stdin"),
+        date: arguments.date.as_deref(),
+        instance: arguments.instance.as_deref(),
         expected_rows: arguments.expect_rows,
         is_dry_run: arguments.dry_run,
     };
-    let mut candidate = request.candidate(&config, feed, now)?;
-    candidate.parts.iter_mut().filter(|_| copy.is_some()).for_each(|part| part.name = "stdin".to_owned());
-    let store = if arguments.dry_run { Store::open_existing(&config.store) } else { Store::open(&config.store) }?;
-    let context = Context { config: &config, store: &store, now };
-    let report = app::check(context, feed, &candidate, &request)?;
-    if !arguments.dry_run {
-        send_waiting(context);
-    }
+    let report = app.check(&request)?.warn_if_unsent();
     console.print(&report, || terminal::report(&report) + &console.advice([&report]))?;
     Ok(console.exit_for([&report]))
 }

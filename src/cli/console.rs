@@ -15,10 +15,9 @@ use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt::FormatFields, layer::SubscriberExt, util::SubscriberInitExt};
 
 use crate::{
-    app::{Context, Progress},
+    app::{App, Progress},
     config::{self, Config},
     model::{Error, Report, Result, Severity, Stamp, Verdict, to_utc, wording::printable},
-    store::Store,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -204,14 +203,10 @@ impl Console {
         DateTime::parse_from_rfc3339(text).map(|instant| instant.to_utc().trunc_subsecs(0)).or_else(|_| local())
     }
 
-    pub fn load_config(&self) -> Result<Config> {
-        Config::load(&self.config)
-    }
-
-    /// Runs a command that only looks, or that can only change a store which is there already.
-    pub fn with_store<T>(&self, job: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        let config = self.load_config()?;
-        job(Context { now: self.now(config.timezone)?, store: &Store::open_existing(&config.store)?, config: &config })
+    pub fn app(&self) -> Result<App> {
+        let config = Config::load(&self.config)?;
+        let now = self.now(config.timezone)?;
+        Ok(App::new(config, now))
     }
 
     /// Prints the JSON or the text, whichever was asked for.
@@ -257,12 +252,5 @@ impl Console {
             _ => Exit::Fine,
         };
         reports.into_iter().map(of_report).max().unwrap_or(Exit::Fine)
-    }
-}
-
-/// Sends what is waiting. The load is on record whatever happens here, so nothing here changes the verdict.
-pub fn send_waiting(context: Context<'_>) {
-    if let Err(error) = context.outbox().drain() {
-        tracing::warn!("messages wait in the outbox: {error}");
     }
 }

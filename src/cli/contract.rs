@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::console::{Console, Exit, Format, write_bytes};
 use crate::{
-    app::{Context, Desk, draft},
     config::read_contract,
     contract::{
         Contract,
@@ -49,18 +48,6 @@ pub enum Command {
     Diff { old: PathBuf, new: PathBuf },
 }
 
-/// The draft for an instance; none before an approval.
-pub fn drafted(
-    context: Context<'_>,
-    feed: &str,
-    instance: Option<&str>,
-    only_types_and_codes: bool,
-) -> Result<Option<String>> {
-    let desk = Desk::open(context, context.config.feed(feed)?)?;
-    let instance = instance.or(desk.ledger.baselines.last().map(|baseline| baseline.instance.as_str())).unwrap_or("");
-    desk.normal(instance)?.map(|normal| draft(desk.feed, &normal, only_types_and_codes)).transpose()
-}
-
 fn comparison_text(comparison: &Comparison) -> String {
     let mut table = Table::new(&["grade", "table", "column", "difference"]);
     for difference in &comparison.differences {
@@ -88,7 +75,7 @@ pub fn run(command: Command, console: &Console) -> Result<Exit> {
             Ok(if comparison.sufficient { Exit::Fine } else { Exit::Stop })
         }
         Command::Export { feed, spelling, dialect, instance } => {
-            let Some(yaml) = console.with_store(|context| drafted(context, &feed, instance.as_deref(), false))? else {
+            let Some(yaml) = console.app()?.draft_contract(&feed, instance.as_deref())? else {
                 tracing::error!(
                     "feed {feed} has no baseline to draft from; run `semdrift baseline approve {feed} --by NAME` first"
                 );

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use super::console::{Bar, Console, Exit};
 use crate::{
-    app::{Context, Progress, survey::Survey},
+    app::{ChangeFilter, Progress, ScorecardQuery},
     config, demo,
     model::{Class, Result, wording::count},
     render::{
         self, shell_word,
         terminal::{self, Table, Tone},
     },
-    store::Store,
-    track::Change,
 };
 
 #[derive(clap::Args)]
@@ -34,16 +32,15 @@ impl Progress for YearBar {
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let (folder, bar) = (&arguments.dir, YearBar(Bar::of_loads()));
     bar.0.expect("a synthetic year", demo::LOADS as usize);
-    let (config, now) = demo::run(folder, &bar)?;
-    let store = Store::open(&config.store)?;
-    let survey = Survey::of(Context { config: &config, store: &store, now }, &config.chosen(&[])?)?;
-    super::report::write(&survey, &folder.join("report"))?;
+    let app = demo::run(folder, &bar)?;
+    super::report::write(&app, &folder.join("report"))?;
     drop(bar);
-    let card = survey.scorecard(config.quarter_of(config.day_of(now)).plus(-1), 4);
+    let (config, last_quarter) = (app.config(), format!("{}Q4", demo::YEAR));
+    let card = app.scorecard(&ScorecardQuery { quarter: Some(&last_quarter), quarters: 4, vendor: None })?;
+    let mut unseen = app.changes(&ChangeFilter::default())?;
+    unseen.retain(|change| matches!(change.class, Class::Meaning | Class::Delivery));
+    unseen.sort_by(|a, b| (a.first_seen, &a.feed).cmp(&(b.first_seen, &b.feed)));
     console.print(&card, || {
-        let mut unseen: Vec<&Change> =
-            survey.changes().filter(|change| matches!(change.class, Class::Meaning | Class::Delivery)).collect();
-        unseen.sort_by_key(|change| change.first_seen);
         let mut table = Table::new(&["date", "feed", "what a schema check would have missed"]);
         for change in unseen {
             table.row([

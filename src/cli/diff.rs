@@ -1,18 +1,12 @@
 //! `semdrift diff`.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use super::{
     console::{Console, Exit},
     profile::ReadFlags,
 };
-use crate::{
-    app::PersonalColumns,
-    detect,
-    model::{FeedRules, Result},
-    profile::{Key, Options},
-    render::terminal,
-};
+use crate::{app, model::Result, render::terminal};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,12 +22,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let key = if arguments.key.is_empty() { Key::Guess } else { Key::Required(arguments.key.clone()) };
-    let old = Arc::new(arguments.read.read(&arguments.old, Options { key, ..Options::default() })?);
-    let key = Key::Known(old.key.iter().map(|name| vec![name.clone()]).collect());
-    let mut new = arguments.read.read(&arguments.new, Options { key, hints: old.spellings(), ..Options::default() })?;
-    PersonalColumns { earlier: vec![Arc::clone(&old)] }.apply(&mut new, &BTreeMap::new());
-    let report = detect::diff(old, &new, &FeedRules { key: arguments.key.clone(), ..FeedRules::default() });
+    let report =
+        app::diff(&arguments.old, &arguments.new, &arguments.key, |path, options| arguments.read.read(path, options))?;
     let advice = report
         .findings
         .first()

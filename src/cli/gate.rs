@@ -6,10 +6,10 @@ use std::{
     sync::mpsc,
 };
 
-use super::console::{Console, Exit, Format, send_waiting};
+use super::console::{Console, Exit, Format};
 use crate::{
-    app::{Context, Desk},
-    config::{Config, Feed},
+    app::{App, GateRules},
+    config::Feed,
     contract::Contract,
     gate::{
         Counts, Gate, RecordJudge, Rejects, State, Syntax,
@@ -20,7 +20,6 @@ use crate::{
         wording::{count, list, percent, printable},
     },
     render::{alert::Alert, slug},
-    store::Store,
 };
 
 #[derive(clap::Args)]
@@ -49,7 +48,7 @@ fn fraction(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("write a share from 0 to 1, such as 0.02")
 }
 
-fn alert_on_halt(config: &Config, feed: &Feed, counts: &Counts, lead: &str, console: &Console) -> Result<()> {
+fn alert_on_halt(app: &App, feed: &Feed, counts: &Counts, lead: &str, console: &Console) -> Result<()> {
     let mut reasons: Vec<(&String, &u64)> = counts.reasons.iter().collect();
     reasons.sort_by_key(|&(_, records)| u64::MAX - records);
     let reasons = list(reasons.into_iter().map(|(reason, records)| format!("{reason}: {records}")), 5);
@@ -60,40 +59,33 @@ fn alert_on_halt(config: &Config, feed: &Feed, counts: &Counts, lead: &str, cons
         vendor: feed.vendor.name.clone(),
         ..Alert::default()
     };
-    let context = Context { config, store: &Store::open(&config.store)?, now: console.now(config.timezone)? };
-    context.outbox().post_alert(feed, &alert).map(|()| send_waiting(context))
+    app.at(console.now(app.config().timezone)?).send_alert(&feed.name, &alert)
 }
 
 pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
-    let config = console.load_config()?;
-    let (feed, now) = (config.feed(&arguments.feed)?, console.now(config.timezone)?);
-    let from_baseline = || {
-        console.with_store(|context| super::contract::drafted(context, &feed.name, arguments.instance.as_deref(), true))
-    };
-    let contract = match &feed.contract {
-        Some(contract) => contract.clone(),
-        None => match from_baseline()? {
-            Some(yaml) => Contract::parse(&yaml).map_err(Error::Invalid)?,
-            // Windows have to be recorded before there is anything to approve.
-            None if arguments.load_every.is_some() => Contract::default().for_feed("", None).map_err(Error::Invalid)?,
-            None => {
-                tracing::error!(
-                    "feed {} has no contract and no baseline to hold records to; add a contract, or gather loads with --load-every and approve them",
-                    feed.name
-                );
-                return Ok(Exit::NoBaseline);
-            }
-        },
+    let app = console.app()?;
+    let (feed, now) = (app.config().feed(&arguments.feed)?, app.now());
+    let GateRules { contract, spellings } = app.gate_rules(&feed.name, arguments.instance.as_deref())?;
+    let contract = match contract {
+        Some(contract) => contract,
+        // Windows have to be recorded before there is anything to approve.
+        None if arguments.load_every.is_some() => Contract::default().for_feed("", None).map_err(Error::Invalid)?,
+        None => {
+            tracing::error!(
+                "feed {} has no contract and no baseline to hold records to; add a contract, or gather loads with --load-every and approve them",
+                feed.name
+            );
+            return Ok(Exit::NoBaseline);
+        }
     };
     contract.table().skipped.iter().for_each(|skipped| tracing::info!("{}", skipped.reason));
     let instance = arguments.instance.as_deref().unwrap_or("");
-    let learned = console.with_store(|context| Desk::open(context, feed)?.intake(instance))?.options.hints;
     let await_stop = crate::serve::stop_waiter()?;
-    let beside_store = || config.store.with_file_name(format!("{}.rejects.jsonl", slug(&feed.name)));
+    let beside_store = || app.config().store.with_file_name(format!("{}.rejects.jsonl", slug(&feed.name)));
     let (finished, to_record) = mpsc::sync_channel(64);
     let mut gate = Gate {
         judge: RecordJudge::new(contract.table(), |name| {
-            feed.read.spelling().or(learned.get(name).copied().unwrap_or_default())
+            feed.read.spelling().or(spellings.get(name).copied().unwrap_or_default())
         }),
         syntax: arguments.input,
         output: BufWriter::with_capacity(256 << 10, io::stdout().lock()),
@@ -105,7 +97,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
         state: State::default(),
     };
     let outcome = std::thread::scope(|scope| {
-        let recorder = scope.spawn(|| windows::record_all(&config, feed, instance, to_record));
+        let recorder = scope.spawn(|| windows::record_all(&app, &feed.name, instance, to_record));
         let outcome = gate.run(io::stdin(), await_stop);
         gate.windows = None;
         gate.counts.loads = recorder.join().unwrap_or(0);
@@ -122,7 +114,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
             percent(arguments.max_bad),
             count(arguments.window)
         );
-        alert_on_halt(&config, feed, counts, &summary, console)
+        alert_on_halt(&app, feed, counts, &summary, console)
             .unwrap_or_else(|error| tracing::warn!("the halt was not alerted: {error}"));
     }
     let line = if console.format == Format::Json {

@@ -6,15 +6,7 @@ use chrono::NaiveDate;
 use serde_json::json;
 
 use super::console::{Console, Exit, person};
-use crate::{
-    app::{Context, Desk},
-    config::{Feed, read_contract},
-    contract::diff,
-    model::{Error, Result},
-    render::terminal::Table,
-    store::Store,
-    track::Notice,
-};
+use crate::{app::NewNotice, model::Result, render::terminal::Table, track::Notice};
 
 #[derive(clap::Args)]
 pub struct Add {
@@ -75,70 +67,15 @@ fn table(notices: &[Notice]) -> String {
     if notices.is_empty() { "No notices.\n".to_owned() } else { table.to_string() }
 }
 
-/// The columns that a new version of the feed's contract changes, and that version.
-fn changed_columns(feed: &Feed, path: &std::path::Path) -> Result<(Vec<String>, String)> {
-    let old = feed.contract.as_ref().ok_or_else(|| {
-        Error::invalid(format!("feed {} has no contract to compare with; name the columns with --column", feed.name))
-    })?;
-    let new = read_contract(path)?.for_feed(&old.table().name, None).map_err(Error::Invalid)?;
-    let differences = diff::compare(old, &new).map_err(Error::Invalid)?.differences;
-    let mut columns: Vec<String> =
-        differences.into_iter().flat_map(|difference| [difference.column, difference.renamed_to]).flatten().collect();
-    columns.sort();
-    columns.dedup();
-    if columns.is_empty() {
-        return Err(Error::invalid(format!(
-            "{} changes no column of the contract in force; record the notice before you put it in force",
-            path.display()
-        )));
-    }
-    Ok((columns, format!("contract version {}", new.version)))
-}
-
-fn add(add: Add, console: &Console) -> Result<Notice> {
-    let config = console.load_config()?;
-    let feed = config.feed(&add.feed)?;
-    let (changed, version) = add.contract.as_deref().map(|path| changed_columns(feed, path)).transpose()?.unzip();
-    let columns: Vec<String> = add.column.into_iter().chain(changed.unwrap_or_default()).collect();
-    let (store, now) = (Store::open(&config.store)?, console.now(config.timezone)?);
-    // A notice may be about a column that is yet to come, so a strange name only gets a warning.
-    let desk = Desk::open(Context { config: &config, store: &store, now }, feed)?;
-    let known: Vec<&str> = desk
-        .ledger
-        .baselines
-        .iter()
-        .flat_map(|baseline| &baseline.learned.columns)
-        .map(|column| column.name.as_str())
-        .collect();
-    for column in columns.iter().filter(|column| !known.contains(&column.as_str())) {
-        if let Some(meant) = known.iter().find(|known| {
-            strsim::damerau_levenshtein(&known.to_lowercase(), &column.to_lowercase()) <= 1 && column.len() > 2
-        }) {
-            tracing::warn!("the baseline has no column {column:?}; is {meant:?} meant?");
-        }
-    }
-    let (received, effective, reference) = (add.received, add.effective, add.reference.or(version));
-    store.add_notice(
-        Notice { id: 0, feed: add.feed, columns, received, effective, by: add.by, reference, withdrawn_by: None },
-        now,
-    )
-}
-
 pub fn run(command: Command, console: &Console) -> Result<Exit> {
+    let app = console.app()?;
     let notice = match command {
-        Command::Add(arguments) => add(arguments, console)?,
-        Command::Withdraw { id, by } => console.with_store(|Context { store, .. }| {
-            let known = store.notices(None)?.into_iter().find(|notice| notice.id == id);
-            let known = known
-                .ok_or_else(|| Error::invalid(format!("there is no notice {id}; `semdrift notice list` lists them")))?;
-            let notice = Notice { withdrawn_by: known.withdrawn_by.clone().or(Some(by)), ..known };
-            store.update_notice(&notice).map(|()| notice)
-        })?,
+        Command::Add(Add { feed, column: columns, contract, received, effective, by, reference }) => {
+            app.add_notice(NewNotice { feed, columns, contract, received, effective, by, reference })?
+        }
+        Command::Withdraw { id, by } => app.withdraw_notice(id, by)?,
         Command::List { feed, feed_flag } => {
-            let feed = feed.or(feed_flag);
-            let notices = console.with_store(|context| {
-                context.config.chosen(feed.as_slice()).and_then(|_| context.store.notices(feed.as_deref()))
-            })?;
+            let notices = app.notices(feed.or(feed_flag).as_deref())?;
             return console.print(&json!({"notices": notices}), || table(&notices)).map(|()| Exit::Fine);
         }
     };

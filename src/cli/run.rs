@@ -2,10 +2,8 @@
 
 use super::console::{Bar, Console, Exit};
 use crate::{
-    app::{self, Context},
     model::{Result, wording::counted},
     render::terminal,
-    store::Store,
 };
 
 /// After a backfill, the rest of the news is left to `changes list`.
@@ -21,14 +19,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let config = console.load_config()?;
-    let (feeds, now) = (config.chosen(&arguments.feeds)?, console.now(config.timezone)?);
-    let pass = app::run(
-        Context { config: &config, store: &Store::open(&config.store)?, now },
-        &feeds,
-        !arguments.no_send,
-        &Bar::of_loads(),
-    )?;
+    let pass = console.app()?.run_pass(&arguments.feeds, !arguments.no_send, &Bar::of_loads())?;
     pass.log();
     console.print(&pass, || {
         let with_news: Vec<_> =

@@ -7,7 +7,7 @@ use super::{
     profile::ReadFlags,
 };
 use crate::{
-    app::scan,
+    app,
     model::{Report, Result, wording::counted},
     render::{
         shell_word,
@@ -35,7 +35,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             example.name
         );
     }
-    let reports = scan::scan(&loads, &arguments.read.settings()?, &Bar::of_loads())?;
+    let reports = app::scan(&loads, &arguments.read.settings()?, &Bar::of_loads())?;
     console.print(&json!({"loads": reports}), || {
         let mut text = format!("{}\n\n", Tone::Strong.on(&format!("{} at {pattern}", counted(reports.len(), "load"))));
         let mut quiet = 0;

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::console::{Console, Exit, Format, send_waiting, write_bytes, write_file};
+use super::console::{Console, Exit, Format, write_bytes, write_file};
 use crate::{
-    app::{mail_quarter, survey::Survey},
-    model::{Error, Result, suggestion, wording::list},
+    app::{App, ScorecardQuery},
+    model::{Error, Result, wording::list},
     render::{self, slug},
-    scorecard::{Quarter, Scorecard},
+    scorecard::Scorecard,
 };
 
 #[derive(clap::Args)]
@@ -31,82 +31,60 @@ pub struct Arguments {
     as_sent: bool,
 }
 
-fn write_evidence(survey: &Survey<'_>, card: &Scorecard, folder: &Path) -> Result<()> {
+fn write_evidence(app: &App, card: &Scorecard, folder: &Path) -> Result<()> {
     for score in &card.vendors {
         let folder = folder.join(slug(&score.vendor));
         std::fs::create_dir_all(&folder).map_err(Error::io("make the folder", &folder))?;
         write_file(&folder.join("scorecard.html"), render::scorecard::html(&card.only(&score.vendor))?.as_bytes())?;
-        for change in score.changes.iter().chain(&score.delivery) {
-            for (desk, _) in survey.feeds.iter().filter(|(desk, _)| desk.feed.name == change.feed) {
-                let evidence = desk.evidence(change)?;
-                let json = serde_json::to_vec_pretty(&evidence).map_err(|error| Error::invalid(error.to_string()))?;
-                write_file(&folder.join(format!("change-{}.json", change.id)), &json)?;
-                write_file(
-                    &folder.join(format!("change-{}.txt", change.id)),
-                    anstream::adapter::strip_str(&evidence.text()).to_string().as_bytes(),
-                )?;
-            }
+        for evidence in app.evidence(&score.changes.iter().chain(&score.delivery).collect::<Vec<_>>())? {
+            let json = serde_json::to_vec_pretty(&evidence).map_err(|error| Error::invalid(error.to_string()))?;
+            let text = anstream::adapter::strip_str(&evidence.text()).to_string();
+            write_file(&folder.join(format!("change-{}.json", evidence.change.id)), &json)?;
+            write_file(&folder.join(format!("change-{}.txt", evidence.change.id)), text.as_bytes())?;
         }
     }
     Ok(())
 }
 
+fn send(app: &App, card: &Scorecard) -> Result<()> {
+    let mailed = app.mail_scorecard(card)?;
+    let passed_over: Vec<&String> =
+        card.vendors.iter().map(|score| &score.vendor).filter(|vendor| !mailed.contains(vendor)).collect();
+    if !passed_over.is_empty() {
+        tracing::warn!(
+            "{} was not mailed for {}: it has been already, or there were no loads",
+            card.period(),
+            list(passed_over, 8)
+        );
+    }
+    Ok(())
+}
+
+fn text(card: &Scorecard) -> String {
+    let in_full = card.vendors.iter().filter(|score| !score.changes.is_empty() || !score.delivery.is_empty());
+    let details: Vec<String> = in_full.map(|score| format!("\n{}", render::scorecard::vendor_text(score))).collect();
+    render::scorecard::summary(card) + &details.concat()
+}
+
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    console.with_store(|context| {
-        let config = context.config;
-        let quarter =
-            arguments.quarter.as_deref().map(|text| Quarter::parse(text, config.fiscal_year_start)).transpose()?;
-        let survey = Survey::of(context, &config.chosen(&[])?)?;
-        let mut card = survey
-            .scorecard(quarter.unwrap_or_else(|| config.quarter_of(config.day_of(context.now))), arguments.quarters);
-        if let Some(vendor) = &arguments.vendor {
-            let hint = suggestion(vendor, card.vendors.iter().map(|score| score.vendor.as_str()));
-            card = Some(card.only(vendor))
-                .filter(|own| !own.vendors.is_empty())
-                .ok_or_else(|| Error::invalid(format!("no feed has the vendor {vendor:?}{hint}")))?;
-        }
-        if arguments.as_sent {
-            let mailed = card
-                .vendors
-                .iter()
-                .map(|score| context.store.mailed_tally(&card.period(), &score.vendor))
-                .collect::<Result<Vec<_>>>()?;
-            let mailed: Vec<_> = mailed
-                .into_iter()
-                .flatten()
-                .map(|(at, card)| serde_json::json!({"mailed_at": at, "scorecard": card}))
-                .collect();
-            return write_bytes(format!("{:#}\n", serde_json::json!({"mailed": mailed})).as_bytes());
-        }
-        arguments.evidence.iter().try_for_each(|folder| write_evidence(&survey, &card, folder))?;
-        if arguments.send {
-            let posted = mail_quarter(context, &card)?;
-            send_waiting(context);
-            let passed_over: Vec<&str> = card
-                .vendors
-                .iter()
-                .filter(|score| !posted.contains(&score.vendor))
-                .map(|score| score.vendor.as_str())
-                .collect();
-            if !passed_over.is_empty() {
-                tracing::warn!(
-                    "{} was not mailed for {}: it has been already, or there were no loads",
-                    card.period(),
-                    list(passed_over, 8)
-                );
-            }
-        }
-        match console.format {
-            Format::Html => write_bytes(render::scorecard::html(&card)?.as_bytes()),
-            Format::Csv => write_bytes(render::scorecard::csv(&card)?.as_bytes()),
-            _ => console.print(&card, || {
-                let in_full =
-                    card.vendors.iter().filter(|score| !score.changes.is_empty() || !score.delivery.is_empty());
-                let details: Vec<String> =
-                    in_full.map(|score| format!("\n{}", render::scorecard::vendor_text(score))).collect();
-                render::scorecard::summary(&card) + &details.concat()
-            }),
-        }
+    let app = console.app()?;
+    let card = app.scorecard(&ScorecardQuery {
+        quarter: arguments.quarter.as_deref(),
+        quarters: arguments.quarters,
+        vendor: arguments.vendor.as_deref(),
     })?;
+    if arguments.as_sent {
+        let json = serde_json::json!({"mailed": app.mailed_scorecards(&card)?});
+        return write_bytes(format!("{json:#}\n").as_bytes()).map(|()| Exit::Fine);
+    }
+    arguments.evidence.iter().try_for_each(|folder| write_evidence(&app, &card, folder))?;
+    if arguments.send {
+        send(&app, &card)?;
+    }
+    match console.format {
+        Format::Html => write_bytes(render::scorecard::html(&card)?.as_bytes()),
+        Format::Csv => write_bytes(render::scorecard::csv(&card)?.as_bytes()),
+        _ => console.print(&card, || text(&card)),
+    }?;
     Ok(Exit::Fine)
 }

@@ -1,7 +1,7 @@
 //! `semdrift serve`.
 
 use super::console::{Console, Exit};
-use crate::{model::Result, serve};
+use crate::{config::Config, model::Result, serve};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -11,7 +11,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let config = console.load_config()?;
+    let config = Config::load(&console.config)?;
     // The clock runs on from `--now`.
     let offset = console.now(config.timezone)? - chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 0);
     let address = arguments.listen.as_deref().map(|address| match address.trim_start_matches(':') {

@@ -83,6 +83,12 @@ pub fn read_text(path: &Path) -> Result<String> {
         .replace('\r', "\n"))
 }
 
+/// A name as it is written in a table's header.
+pub fn toml_key(name: &str) -> String {
+    let is_bare = name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
+}
+
 pub fn read_contract(path: &Path) -> Result<Contract> {
     Contract::parse(&read_text(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
 }

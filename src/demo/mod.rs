@@ -4,21 +4,20 @@
 mod feeds;
 mod generate;
 
-use std::{collections::BTreeMap, fs, io::Write, path::Path};
+use std::{fs, io::Write, path::Path};
 
 use chrono::{DateTime, Datelike, NaiveDate, TimeDelta, Utc};
 use feeds::{FEEDS, NOTICES, VENDORS};
 
 use crate::{
-    app::{self, Context, Desk, Progress, Scope},
+    app::{App, ChangeFilter, LoadRange, NewNotice, NewReview, Progress},
     config::{self, Config},
     model::{Class, Error, Kind, Result},
-    store::Store,
-    track::{Decision, Notice, Review},
+    track::Decision,
 };
 
 pub const LOADS: u64 = 365 * FEEDS.len() as u64;
-const YEAR: i32 = 2025;
+pub const YEAR: i32 = 2025;
 const FIRST_LINE: &str = "# Written by `semdrift demo`. All of this data is synthetic.\n";
 const REVIEWER: &str = "demo";
 
@@ -34,9 +33,9 @@ fn morning_after(date: NaiveDate) -> DateTime<Utc> {
 fn prepare(folder: &Path) -> Result<Config> {
     let path = folder.join(config::FILE_NAME);
     if fs::read_to_string(&path).is_ok_and(|text| text.starts_with(FIRST_LINE)) {
-        let own_feeds = FEEDS.iter().map(|feed| format!("exports/{}", feed.name));
-        for name in own_feeds
-            .chain(["outbox", "report", "semdrift.db", "semdrift.db-wal", "semdrift.db-shm"].map(str::to_owned))
+        let exports = FEEDS.iter().map(|feed| format!("exports/{}", feed.name));
+        for name in
+            exports.chain(["outbox", "report", "semdrift.db", "semdrift.db-wal", "semdrift.db-shm"].map(str::to_owned))
         {
             let old = folder.join(name);
             if old.exists() {
@@ -66,45 +65,37 @@ fn prepare(folder: &Path) -> Result<Config> {
 }
 
 /// Stands in for the engineer: new shapes and codes are taken on, and damage is sent back.
-fn review(desk: &mut Desk<'_>) -> Result<()> {
-    for change in
-        desk.changes()?.iter().filter(|change| change.review == Decision::None && change.class != Class::Observation)
-    {
-        let decision = if change.class == Class::Shape || change.kind == Kind::CategoryRecoded {
-            Decision::Accepted
-        } else {
-            Decision::Rejected
-        };
-        desk.review(Review {
+fn review(app: &App, feed: &str) -> Result<()> {
+    let mut changes = app.changes(&ChangeFilter { feed: Some(feed), ..ChangeFilter::default() })?;
+    changes.retain(|change| change.review == Decision::None && change.class != Class::Observation);
+    changes.sort_by_key(|change| change.id);
+    for change in changes {
+        let is_taken_on = change.class == Class::Shape || change.kind == Kind::CategoryRecoded;
+        let decision = if is_taken_on { Decision::Accepted } else { Decision::Rejected };
+        app.review_change(NewReview {
             change: change.id,
             decision,
             by: REVIEWER.to_owned(),
-            at: desk.context.now,
             note: None,
             waive_until: None,
-            through: BTreeMap::new(),
         })?;
     }
     Ok(())
 }
 
-/// Gives the configuration, and the time at which the year's story ends.
-pub fn run(folder: &Path, progress: &dyn Progress) -> Result<(Config, DateTime<Utc>)> {
-    let config = prepare(folder)?;
-    let store = Store::open(&config.store)?;
+/// Lives through the year, and gives the app as it stands on the morning after.
+pub fn run(folder: &Path, progress: &dyn Progress) -> Result<App> {
+    let at_the_end = App::new(prepare(folder)?, morning_after(day(365)));
     for (feed, column, received, effective) in NOTICES {
-        let (received, effective, by) = (day(received), day(effective), REVIEWER.to_owned());
-        let notice = Notice {
-            id: 0,
+        at_the_end.at(morning_after(day(received))).add_notice(NewNotice {
             feed: feed.to_owned(),
             columns: vec![column.to_owned()],
-            received,
-            effective,
-            by,
+            contract: None,
+            received: day(received),
+            effective: day(effective),
+            by: REVIEWER.to_owned(),
             reference: None,
-            withdrawn_by: None,
-        };
-        store.add_notice(notice, morning_after(received))?;
+        })?;
     }
     let (year, mut rows_so_far) = ((1..=365).map(day).collect::<Vec<_>>(), vec![Vec::new(); FEEDS.len()]);
     for month in year.chunk_by(|a, b| a.month() == b.month()) {
@@ -118,18 +109,18 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<(Config, DateTime<U
                 written.map_err(Error::io("write", &path))?;
             }
         }
-        let context = Context { config: &config, store: &store, now: morning_after(month[month.len() - 1]) };
-        if let Some(error) = app::run(context, &config.chosen(&[])?, true, progress)?.errors.pop() {
-            return Err(Error::Io(error.message));
+        let app = at_the_end.at(morning_after(month[month.len() - 1]));
+        if let Some(error) = app.run_pass(&[], true, progress)?.errors.pop() {
+            return Err(Error::Io(error.text));
         }
-        for feed in &config.feeds {
-            match (month[0].month(), &mut Desk::open(context, feed)?) {
-                (1, desk) => drop(desk.approve(REVIEWER, &Scope::default())?),
+        for feed in &app.config().feeds {
+            match month[0].month() {
+                1 => drop(app.approve_baseline(&feed.name, REVIEWER, &LoadRange::default())?),
                 // December is left for whoever runs the demo.
-                (12, _) => {}
-                (_, desk) => review(desk)?,
+                12 => {}
+                _ => review(&app, &feed.name)?,
             }
         }
     }
-    Ok((config, morning_after(day(365))))
+    Ok(at_the_end)
 }

@@ -41,7 +41,7 @@ impl<'a> RecordJudge<'a> {
     pub fn new(table: &'a Table, spelling_of: impl Fn(&str) -> Spelling) -> Self {
         let (mut columns, mut positions) = (Vec::new(), HashMap::new());
         for field in &table.fields {
-            let is_own = |rule: &&Rule| {
+            let is_of_field = |rule: &&Rule| {
                 rule.column.as_ref() == Some(&field.name)
                     && rule.is_of_each_row()
                     && !(field.is_unread() && rule.test == Test::Required)
@@ -50,7 +50,11 @@ impl<'a> RecordJudge<'a> {
             let known = field.names().map(&spelling_of).fold(Spelling::default(), Spelling::or);
             let readings =
                 [known, known.or(Spelling { decimal: None, order: Some(DateOrder::DayFirst) })].map(Spelling::reading);
-            columns.push(Checks { name: &field.name, rules: table.rules.iter().filter(is_own).collect(), readings });
+            columns.push(Checks {
+                name: &field.name,
+                rules: table.rules.iter().filter(is_of_field).collect(),
+                readings,
+            });
         }
         Self { is_present: vec![false; columns.len()], columns, positions }
     }

@@ -24,6 +24,7 @@ use crate::{
     },
 };
 
+/// A longer record is rejected as it streams by, which bounds the gate's memory.
 const MOST_RECORD_BYTES: usize = 1 << 20;
 /// A quote that is still open after this many lines is taken for a stray one, so that the stream moves on.
 const MOST_RECORD_LINES: usize = 100;

@@ -3,7 +3,6 @@
 
 use std::{
     io::{BufWriter, Write},
-    path::Path,
     str::FromStr,
     sync::mpsc,
     time::{Duration, Instant},
@@ -13,11 +12,8 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use tempfile::NamedTempFile;
 
 use crate::{
-    app::{Context, Desk, post_alerts},
-    config::{Config, Feed},
-    model::{Error, Result, Stamp},
-    source::{Candidate, Part, open_files},
-    store::Store,
+    app::{self, App, Committed},
+    model::{Error, Result},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -99,37 +95,11 @@ impl Windows {
     }
 }
 
-fn record(context: Context<'_>, feed: &Feed, instance: &str, window: &Window) -> Result<()> {
-    let mut desk = Desk::open(context, feed)?;
-    desk.purge()?;
-    // Windows may close faster than the clock ticks, and each is a load of its own.
-    let after_latest =
-        desk.ledger.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
-    let stamp = Stamp::local(window.started, context.config.timezone).max(after_latest.unwrap_or_default());
-    let part = Part {
-        name: "stdin".to_owned(),
-        location: Path::to_owned(window.file.path()),
-        bytes: 0,
-        modified: context.now,
-    };
-    let candidate = Candidate { instance: instance.to_owned(), stamp, parts: vec![part] };
-    let mut arrival = desk.intake(instance)?.read(feed, &candidate, open_files(&candidate.parts)?, context.now)?;
-    arrival.load.on_arrival.is_remainder = window.is_remainder;
-    desk.record(arrival)?;
-    for finding in desk.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)
-    {
-        tracing::warn!("window {stamp}: {} {}: {}", finding.severity, finding.kind, finding.sentence());
-    }
-    post_alerts(&desk, false)?;
-    desk.prune()?;
-    context.outbox().drain().map(drop)
-}
-
 /// Records each window as a load, and gives their number. One that fails does not end the stream.
-pub fn record_all(config: &Config, feed: &Feed, instance: &str, windows: mpsc::Receiver<Window>) -> u64 {
+pub fn record_all(app: &App, feed: &str, instance: &str, windows: mpsc::Receiver<Window>) -> u64 {
     let is_recorded = |window: &Window| {
-        let outcome = Store::open(&config.store)
-            .and_then(|store| record(Context { config, store: &store, now: window.started }, feed, instance, window));
+        let load = app::Window { file: window.file.path(), instance, is_remainder: window.is_remainder };
+        let outcome = app.at(window.started).record_window(feed, &load).and_then(Committed::fail_if_unsent);
         outcome.map_err(|error| tracing::error!("a window was not recorded: {error}")).is_ok()
     };
     windows.into_iter().filter(is_recorded).count() as u64

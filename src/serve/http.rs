@@ -6,9 +6,8 @@ use tiny_http::{Header, Method, Request, Response, Server};
 
 use super::Service;
 use crate::{
-    app::{Context, survey::Survey},
+    app::App,
     model::{Error, Result},
-    store::Store,
 };
 
 /// A slow page must not hold up a health check.
@@ -26,18 +25,18 @@ fn content(service: &Service, path: &str) -> Result<(u16, &'static str, String)>
         let state = service.state();
         (Arc::clone(&state.config), state.trouble.clone())
     };
-    let store = Store::open_existing(&config.store)?;
-    if path == "healthz" {
-        return Ok(trouble.map_or((200, PLAIN, "ok\n".to_owned()), |trouble| (503, PLAIN, trouble + "\n")));
-    }
-    let survey = Survey::of(Context { config: &config, store: &store, now: service.now() }, &config.chosen(&[])?)?;
-    if path == "metrics" {
-        return Ok((200, "text/plain; version=0.0.4; charset=utf-8", survey.metrics()?));
-    }
-    match survey.pages().iter().find(|(name, _)| name == path || (path.is_empty() && name == "index.html")) {
-        Some((_, page)) => Ok((200, "text/html; charset=utf-8", survey.render(page)?)),
-        None => Ok((404, PLAIN, "no such page\n".to_owned())),
-    }
+    let app = App::new(config, service.now());
+    Ok(match path {
+        "healthz" => {
+            app.check_health()?;
+            trouble.map_or((200, PLAIN, "ok\n".to_owned()), |trouble| (503, PLAIN, trouble + "\n"))
+        }
+        "metrics" => (200, "text/plain; version=0.0.4; charset=utf-8", app.metrics()?),
+        _ => match app.page(if path.is_empty() { "index.html" } else { path })? {
+            Some(html) => (200, "text/html; charset=utf-8", html),
+            None => (404, PLAIN, "no such page\n".to_owned()),
+        },
+    })
 }
 
 fn answer(service: &Service, request: Request) {

@@ -18,10 +18,9 @@ use tokio::sync::Notify;
 use tokio_cron_scheduler::{Job, JobScheduler};
 
 use crate::{
-    app::{self, Context, LAST_PASS, Progress},
+    app::{App, Progress},
     config::Config,
     model::{Error, Result},
-    store::Store,
 };
 
 struct State {
@@ -68,14 +67,12 @@ impl Service {
         }
         let (config, now) = (Arc::clone(&self.state().config), self.now());
         self.state().last_pass = Some(now);
-        let outcome = Store::open(&config.store).and_then(|store| {
-            app::run(Context { config: &config, store: &store, now }, &config.chosen(&[])?, true, self)
-        });
+        let outcome = App::new(config, now).run_pass(&[], true, self);
         self.state().trouble = match outcome {
             Ok(pass) => {
                 pass.log();
                 tracing::info!(loads = pass.loads.len(), sent = pass.sent, unsent = pass.unsent, "pass finished");
-                pass.errors.first().map(|error| format!("feed {}: {}", error.feed, error.message))
+                pass.errors.first().map(|error| format!("feed {}: {}", error.feed, error.text))
             }
             Err(error) => {
                 tracing::error!("{error}");
@@ -143,8 +140,9 @@ pub fn serve(config_path: &Path, config: Config, clock_offset: TimeDelta, addres
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| failed(&cause))?;
     let stopped = runtime.block_on(async { stop_signal() }).map_err(|cause| failed(&cause))?;
     let server = address.map(http::listen).transpose()?;
-    let state =
-        State { last_pass: Store::open(&config.store)?.setting(LAST_PASS)?, config: config.into(), trouble: None };
+    let config = Arc::new(config);
+    let last_pass = App::new(Arc::clone(&config), Utc::now() + clock_offset).prepare_for_passes()?;
+    let state = State { config, last_pass, trouble: None };
     let service = Arc::new(Service {
         config_path: config_path.to_owned(),
         clock_offset,

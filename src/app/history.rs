@@ -1,0 +1,58 @@
+//! A feed's loads over time, each with its metrics.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::StoredFeed;
+use crate::{
+    model::{Result, Stamp},
+    render::history::LoadMetrics,
+    track::Load,
+};
+
+#[derive(Serialize)]
+pub struct History {
+    pub feed: String,
+    /// In date order.
+    pub loads: Vec<LoadMetrics>,
+    pub replaced: Vec<ReplacedLoad>,
+}
+
+/// A load whose place a correction has taken.
+#[derive(Serialize)]
+pub struct ReplacedLoad {
+    instance: String,
+    date: Stamp,
+    rows: u64,
+    shape_hash: Option<String>,
+    recorded_at: DateTime<Utc>,
+}
+
+impl StoredFeed<'_> {
+    /// It bypasses the cache, so that one profile is in memory at a time.
+    pub fn metrics_of(&self, loads: &[Load]) -> Result<Vec<LoadMetrics>> {
+        let metrics = |load: &Load| {
+            let profile = load.is_readable().then(|| self.context.store.profile(load.id)).transpose()?;
+            Ok(LoadMetrics::of(load, self.ledger.report(&self.feed.name, load), profile.as_ref()))
+        };
+        loads.iter().map(metrics).collect()
+    }
+
+    pub fn history(&self, only: Option<&str>) -> Result<History> {
+        only.into_iter().try_for_each(|instance| self.require_instance(instance))?;
+        let mut loads = Vec::new();
+        for instance in self.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
+            loads.extend(self.metrics_of(self.ledger.loads_of(instance))?);
+        }
+        loads.sort_by_key(|load| load.stamp);
+        let summary = |Load { instance, stamp, rows, shape_hash, recorded_at, .. }| ReplacedLoad {
+            instance,
+            date: stamp,
+            rows,
+            shape_hash,
+            recorded_at,
+        };
+        let replaced = self.context.store.replaced_loads(&self.feed.name)?.into_iter().map(summary).collect();
+        Ok(History { feed: self.feed.name.clone(), loads, replaced })
+    }
+}

@@ -1,0 +1,127 @@
+//! How things stand: the latest loads, the open changes, the unsent messages, and fields worth promising.
+
+use chrono::{DateTime, Utc};
+use serde::Serialize;
+
+use super::{Context, LAST_PASS, Ledgers, StoredFeed};
+use crate::{
+    model::{Error, Report, Result, Severity, Stamp},
+    render,
+    sketch::stats::{lowest, ratio},
+    store::Waiting,
+    track::{Change, Load, Profiles},
+};
+
+pub struct StatusQuery<'a> {
+    pub feed: Option<&'a str>,
+    /// Asks for the loads of this date, in place of the latest.
+    pub date: Option<&'a str>,
+    pub instance: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Status {
+    pub loads: Vec<Report>,
+    pub feeds_without_loads: Vec<String>,
+    /// Those that wait for a review, or still go on and matter.
+    pub changes: Vec<Change>,
+    pub unsent: usize,
+    pub outbox: Vec<Waiting>,
+    pub suggestions: Vec<Suggestion>,
+    pub last_pass: Option<DateTime<Utc>>,
+}
+
+/// A field that has earned a place in the contract.
+#[derive(Debug, Serialize)]
+pub struct Suggestion {
+    pub feed: String,
+    pub instance: Option<String>,
+    pub field: String,
+    /// The lowest share of records that had it, in any load of the period.
+    pub share: f64,
+    pub days: u16,
+}
+
+pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<Status> {
+    let ledgers = Ledgers::of(context, query.feed)?;
+    let date = query.date.map(|date| Stamp::parse_in(date, context.config.timezone)).transpose()?;
+    let (mut loads, mut suggestions, mut feeds_without_loads) = (Vec::new(), Vec::new(), Vec::new());
+    for (stored, _) in &ledgers.feeds {
+        loads.extend(date.map_or_else(|| stored.latest_reports(), |date| stored.reports_of(date)));
+        suggestions.extend(stored.promotions()?);
+        if stored.ledger.loads.is_empty() {
+            feeds_without_loads.push(stored.feed.name.clone());
+        }
+    }
+    loads.retain(|report| query.instance.is_none() || report.instance.as_deref() == query.instance);
+    if loads.is_empty() && (date.is_some() || query.instance.is_some()) {
+        return Err(Error::invalid("no such load is recorded; `semdrift history FEED` lists those that are"));
+    }
+    let is_asked_for =
+        |change: &&Change| query.instance.is_none_or(|only| change.instances.iter().any(|instance| instance == only));
+    let is_open = |change: &&Change| change.awaits_review() || (change.ongoing && change.severity > Severity::Info);
+    let changes = ledgers.changes().filter(is_asked_for).filter(is_open).cloned().collect();
+    let (outbox, last_pass) = (context.store.unsent()?, context.store.setting(LAST_PASS)?);
+    Ok(Status { loads, feeds_without_loads, changes, unsent: outbox.len(), outbox, suggestions, last_pass })
+}
+
+/// How things stand, as Prometheus reads it.
+pub fn metrics(ledgers: &Ledgers<'_>) -> Result<String> {
+    let reports: Vec<Report> = ledgers.feeds.iter().flat_map(|(stored, _)| stored.latest_reports()).collect();
+    let store = ledgers.context.store;
+    let card =
+        ledgers.scorecard(ledgers.context.config.quarter_of(ledgers.context.config.day_of(ledgers.context.now)), 1);
+    Ok(render::metrics::prometheus(
+        &reports,
+        &ledgers.changes().collect::<Vec<_>>(),
+        &card,
+        store.unsent()?.len(),
+        store.setting(LAST_PASS)?,
+    ))
+}
+
+impl StoredFeed<'_> {
+    /// Each instance's last load of a date.
+    fn reports_of(&self, date: Stamp) -> Vec<Report> {
+        let is_of_date = |load: &&Load| (date..=date.end()).contains(&load.stamp);
+        let loads = self.ledger.loads.values().filter_map(|loads| loads.iter().rfind(is_of_date));
+        loads.map(|load| self.ledger.report(&self.feed.name, load)).collect()
+    }
+
+    /// Fields of a semi-structured feed that are not promised, and have been in most records for a while.
+    fn promotions(&self) -> Result<Vec<Suggestion>> {
+        let (promote, mut found) = (self.feed.promote, Vec::new());
+        for (instance, loads) in &self.ledger.loads {
+            let readable: Vec<&Load> = loads.iter().filter(|load| load.is_readable() && load.rows > 0).collect();
+            let Some(newest) = readable.last() else { continue };
+            let is_old_enough = |load: &&Load| newest.stamp.days_after(load.stamp) + 1 >= i64::from(promote.days);
+            let Some(start) = readable.iter().rposition(is_old_enough) else { continue };
+            let profile = self.profiles.get(newest.id)?;
+            let is_promised = |name: &str| match (&self.feed.contract, self.ledger.latest_baseline(instance)) {
+                (Some(contract), _) => contract.table().field(name).is_some(),
+                (None, baseline) => baseline.is_none_or(|baseline| baseline.learned.column(name).is_some()),
+            };
+            for name in profile.names().filter(|name| profile.source.is_unordered() && !is_promised(name)) {
+                let present = |load: &&Load| {
+                    Ok(self
+                        .profiles
+                        .get(load.id)?
+                        .column(name)
+                        .map_or(0.0, |column| ratio(column.rows() - column.absent, load.rows)))
+                };
+                let share = lowest(readable[start..].iter().map(present).collect::<Result<Vec<f64>>>()?);
+                if share > promote.share {
+                    let instance = Some(instance.clone()).filter(|instance| !instance.is_empty());
+                    found.push(Suggestion {
+                        feed: self.feed.name.clone(),
+                        instance,
+                        field: name.to_owned(),
+                        share,
+                        days: promote.days,
+                    });
+                }
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,64 @@
+//! What the gate needs from the store: the rules for a stream's records, and its windows recorded as loads.
+
+use std::{collections::BTreeMap, path::Path};
+
+use chrono::TimeDelta;
+
+use super::{Committed, Context, StoredFeed, update::Post};
+use crate::{
+    contract::Contract,
+    model::{Error, Result, Stamp},
+    profile::Spelling,
+    source::{self, Candidate, Part},
+};
+
+pub struct GateRules {
+    /// The feed's contract, or else one that is drafted from its baseline.
+    pub contract: Option<Contract>,
+    /// How earlier loads spelled each column's numbers and dates.
+    pub spellings: BTreeMap<String, Spelling>,
+}
+
+/// A stretch of a stream, which began at the `App`'s moment.
+pub struct Window<'a> {
+    pub file: &'a Path,
+    pub instance: &'a str,
+    /// It is the stream's last, so its size means nothing.
+    pub is_remainder: bool,
+}
+
+impl StoredFeed<'_> {
+    pub fn gate_rules(&self, instance: Option<&str>) -> Result<GateRules> {
+        let contract = match &self.feed.contract {
+            Some(contract) => Some(contract.clone()),
+            None => self
+                .draft_contract(instance, true)?
+                .map(|yaml| Contract::parse(&yaml))
+                .transpose()
+                .map_err(Error::Invalid)?,
+        };
+        Ok(GateRules { contract, spellings: self.intake(instance.unwrap_or(""))?.options.hints })
+    }
+}
+
+pub(super) fn record_window(context: Context<'_>, feed: &str, window: &Window<'_>) -> Result<Committed<()>> {
+    let (feed, instance, now) = (context.config.feed(feed)?, window.instance, context.now);
+    context.update_and_send(feed, Post::News, |stored| {
+        // Windows may close faster than the clock ticks, and each is a load of its own.
+        let after_latest =
+            stored.ledger.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
+        let stamp = Stamp::local(now, context.config.timezone).max(after_latest.unwrap_or_default());
+        let part = Part { name: "stdin".to_owned(), location: window.file.to_owned(), bytes: 0, modified: now };
+        let candidate = Candidate { instance: instance.to_owned(), stamp, parts: vec![part] };
+        let mut arrival =
+            stored.intake(instance)?.read(feed, &candidate, source::open_files(&candidate.parts)?, now)?;
+        arrival.load.on_arrival.is_remainder = window.is_remainder;
+        stored.record(arrival)?;
+        for finding in
+            stored.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)
+        {
+            tracing::warn!("window {stamp}: {} {}: {}", finding.severity, finding.kind, finding.sentence());
+        }
+        stored.prune()
+    })
+}

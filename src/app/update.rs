@@ -1,0 +1,71 @@
+//! The steps around every change to a feed: purge, act, post, send.
+
+use super::{Context, StoredFeed};
+use crate::{config::Feed, model::Result};
+
+/// What is posted to the outbox after the act.
+#[derive(Clone, Copy)]
+pub enum Post {
+    /// All of the feed's news that has not been told.
+    News,
+    /// The news, and the stops that nobody has reviewed for a while.
+    NewsAndReminders,
+    /// Nothing, since the act posts for itself.
+    Nothing,
+}
+
+/// The result of a change that is on record, whatever became of its messages.
+#[must_use]
+pub struct Committed<T> {
+    value: T,
+    /// It only fails where the outbox cannot be used. A server that is down is tried again, and is no error.
+    sending: Result<()>,
+}
+
+impl<T> Committed<T> {
+    pub(super) fn with_nothing_to_send(value: T) -> Self {
+        Self { value, sending: Ok(()) }
+    }
+
+    pub fn warn_if_unsent(self) -> T {
+        if let Err(error) = self.sending {
+            tracing::warn!("messages wait in the outbox: {error}");
+        }
+        self.value
+    }
+
+    pub fn fail_if_unsent(self) -> Result<T> {
+        self.sending.map(|()| self.value)
+    }
+}
+
+impl StoredFeed<'_> {
+    /// Purges, acts and posts. The purge comes first, so that `act` cannot quote a column that has become personal.
+    pub fn update<T>(&mut self, post: Post, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.purge()?;
+        let value = act(self)?;
+        match post {
+            Post::News => self.post_news(false)?,
+            Post::NewsAndReminders => self.post_news(true)?,
+            Post::Nothing => {}
+        }
+        Ok(value)
+    }
+}
+
+impl<'a> Context<'a> {
+    /// Updates one feed, and sends what waits. A pass updates all of its feeds before it sends.
+    pub(super) fn update_and_send<T>(
+        self,
+        feed: &'a Feed,
+        post: Post,
+        act: impl FnOnce(&mut StoredFeed<'a>) -> Result<T>,
+    ) -> Result<Committed<T>> {
+        Ok(self.send_after(StoredFeed::open(self, feed)?.update(post, act)?))
+    }
+
+    /// Sends what waits in the outbox, once the work that gave `value` is on record.
+    pub(super) fn send_after<T>(self, value: T) -> Committed<T> {
+        Committed { value, sending: self.outbox().drain().map(drop) }
+    }
+}
