@@ -1,8 +1,12 @@
-//! Prometheus' text format.
+//! The gauges that `/metrics` serves, in Prometheus' text format.
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use prometheus::{
+    TextEncoder,
+    proto::{Gauge, LabelPair, Metric, MetricFamily, MetricType},
+};
 
 use crate::{
     model::{Report, Stamp, Verdict},
@@ -10,22 +14,53 @@ use crate::{
     track::Change,
 };
 
-fn labels(pairs: &[(&str, &str)]) -> String {
-    let pair = |(name, text): &(&str, &str)| {
-        format!("{name}=\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace(['\n', '\r'], "\\n"))
+/// The name and the value of each label of one sample.
+type Labels<'a> = Vec<(&'static str, &'a str)>;
+
+fn sample((labels, value): (Labels<'_>, i64)) -> Metric {
+    let label = |(name, text): (&str, &str)| {
+        let mut label = LabelPair::default();
+        label.set_name(name.to_owned());
+        // The text format has no escape for a carriage return.
+        label.set_value(text.replace('\r', "\n"));
+        label
     };
-    format!("{{{}}}", pairs.iter().map(pair).collect::<Vec<_>>().join(","))
+    let mut gauge = Gauge::default();
+    gauge.set_value(value as f64);
+    let mut sample = Metric::from_gauge(gauge);
+    sample.set_label(labels.into_iter().map(label).collect());
+    sample
 }
 
-fn gauge(name: &str, help: &str, samples: impl IntoIterator<Item = (String, i64)>) -> String {
-    // One line for each set of labels; the highest value stands.
-    let mut unique: BTreeMap<String, i64> = BTreeMap::new();
+/// Where several samples have the same labels, the highest is kept.
+///
+/// The crate's `GaugeVec` will not do: it joins the labels' values to tell samples apart, and so
+/// confuses the feed `ab` with the instance `b` of the feed `a`.
+fn gauge<'a>(name: &str, help: &str, samples: impl IntoIterator<Item = (Labels<'a>, i64)>) -> MetricFamily {
+    let mut highest: BTreeMap<Labels<'a>, i64> = BTreeMap::new();
     for (labels, value) in samples {
-        unique.entry(labels).and_modify(|known| *known = value.max(*known)).or_insert(value);
+        highest.entry(labels).and_modify(|known| *known = value.max(*known)).or_insert(value);
     }
-    let lines: Vec<String> =
-        unique.iter().map(|(labels, value)| format!("semdrift_{name}{labels} {value}\n")).collect();
-    format!("# HELP semdrift_{name} {help}\n# TYPE semdrift_{name} gauge\n{}", lines.concat())
+    let mut family = MetricFamily::default();
+    family.set_name(format!("semdrift_{name}"));
+    family.set_help(help.to_owned());
+    family.set_field_type(MetricType::GAUGE);
+    family.set_metric(highest.into_iter().map(sample).collect());
+    family
+}
+
+fn encode(gauges: impl IntoIterator<Item = MetricFamily>) -> String {
+    let filled: Vec<MetricFamily> = gauges.into_iter().filter(|gauge| !gauge.get_metric().is_empty()).collect();
+    TextEncoder::new().encode_to_string(&filled).expect("each gauge has a name and a sample")
+}
+
+fn feed_of(report: &Report) -> &str {
+    report.feed.as_deref().unwrap_or("")
+}
+
+/// The second label is not called `instance`, since Prometheus sets that one itself.
+fn feed_and_instance(report: &Report) -> Labels<'_> {
+    vec![("feed", feed_of(report)), ("feed_instance", report.instance.as_deref().unwrap_or(""))]
 }
 
 pub fn prometheus(
@@ -35,47 +70,61 @@ pub fn prometheus(
     unsent: usize,
     last_pass: Option<DateTime<Utc>>,
 ) -> String {
-    // `instance` is Prometheus' own label.
-    let place = |report: &Report| {
-        labels(&[
-            ("feed", report.feed.as_deref().unwrap_or("")),
-            ("feed_instance", report.instance.as_deref().unwrap_or("")),
-        ])
-    };
-    let read = || latest.iter().filter(|report| report.shape_hash.is_some());
+    let readable = || latest.iter().filter(|report| report.shape_hash.is_some());
     let level = |verdict: Verdict| [0, 3, 1, 2][verdict as usize];
-    let waiting = |report: &Report| {
-        let feed = report.feed.as_deref().unwrap_or("");
-        (
-            labels(&[("feed", feed)]),
-            changes.iter().filter(|change| change.feed == feed && change.awaits_review()).count() as i64,
-        )
-    };
-    let dated = |report: &Report| Some((place(report), report.date.as_ref()?.parse::<Stamp>().ok()?.seconds()));
-    [
+    let seconds = |report: &Report| Some(report.date.as_ref()?.parse::<Stamp>().ok()?.seconds());
+    let unreviewed =
+        |feed: &str| changes.iter().filter(|change| change.feed == feed && change.awaits_review()).count() as i64;
+    encode([
         gauge(
             "verdict",
             "The latest load: 0 pass, 1 warn, 2 stop, 3 no baseline.",
-            latest.iter().map(|report| (place(report), level(report.verdict))),
+            latest.iter().map(|report| (feed_and_instance(report), level(report.verdict))),
         ),
-        gauge("load_rows", "Rows in the latest load.", read().map(|report| (place(report), report.rows.cast_signed()))),
-        gauge("load_timestamp_seconds", "The date of the latest load.", read().filter_map(dated)),
+        gauge(
+            "load_rows",
+            "Rows in the latest load.",
+            readable().map(|report| (feed_and_instance(report), report.rows.cast_signed())),
+        ),
+        gauge(
+            "load_timestamp_seconds",
+            "The date of the latest load.",
+            readable().filter_map(|report| Some((feed_and_instance(report), seconds(report)?))),
+        ),
         gauge(
             "unreviewed_changes",
             "Changes of severity warn or stop that wait for a review.",
-            latest.iter().map(waiting),
+            latest.iter().map(feed_of).map(|feed| (vec![("feed", feed)], unreviewed(feed))),
         ),
         gauge(
             "undeclared_changes",
             "Undeclared changes in this quarter.",
-            card.vendors.iter().map(|s| (labels(&[("vendor", &s.vendor)]), s.undeclared.cast_signed())),
+            card.vendors.iter().map(|score| (vec![("vendor", score.vendor.as_str())], score.undeclared.cast_signed())),
         ),
-        gauge("unsent_messages", "Messages that wait in the outbox.", [(String::new(), unsent as i64)]),
+        gauge("unsent_messages", "Messages that wait in the outbox.", [(Labels::new(), unsent as i64)]),
         gauge(
             "last_pass_timestamp_seconds",
             "When the latest whole pass began.",
-            last_pass.map(|at| (String::new(), at.timestamp())),
+            last_pass.map(|at| (Labels::new(), at.timestamp())),
         ),
-    ]
-    .concat()
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_set_of_labels_is_one_escaped_line() {
+        let rows = |feed, instance, rows| (vec![("feed", feed), ("feed_instance", instance)], rows);
+        let samples = [rows("ab", "", 1_800_000_000), rows("a", "b", 2), rows("a", "b", 1), rows("c", "\"\\\r", 0)];
+        let lines = [
+            "# HELP semdrift_rows Rows.",
+            "# TYPE semdrift_rows gauge",
+            r#"semdrift_rows{feed="a",feed_instance="b"} 2"#,
+            r#"semdrift_rows{feed="ab",feed_instance=""} 1800000000"#,
+            r#"semdrift_rows{feed="c",feed_instance="\"\\\n"} 0"#,
+        ];
+        assert_eq!(encode([gauge("rows", "Rows.", samples), gauge("none", "None.", [])]), lines.join("\n") + "\n");
+    }
 }

@@ -1,40 +1,57 @@
 //! YAML, for the contracts that are drafted.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::{DoubleQuoted, FlowSeq};
 
 pub fn document(value: &Value) -> String {
-    let mut yaml = String::new();
-    write_yaml(value, 0, &mut yaml);
-    format!("{}\n", yaml.trim())
+    let options = serde_saphyr::ser_options! { compact_list_indent: false };
+    serde_saphyr::to_string_with_options(&Styled(value), options).expect("YAML can hold every JSON value")
 }
 
-/// Every string goes in JSON's quotes, which YAML reads, so that no reader takes `NO` or `007` for anything else.
-fn write_yaml(value: &Value, indent: usize, yaml: &mut String) {
-    let margin = format!("\n{}", " ".repeat(indent));
-    match value {
-        Value::Object(members) => {
-            for (position, (key, member)) in members.iter().enumerate() {
-                let follows_dash = position == 0 && yaml.ends_with('-');
-                *yaml += &format!("{}{key}:", if follows_dash { " " } else { &margin });
-                write_yaml(member, indent + 2, yaml);
+/// Puts every string in quotes, so that no reader takes `NO` or `007` for anything else, and a list
+/// of codes on one line.
+struct Styled<'a>(&'a Value);
+
+impl Serialize for Styled<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::String(text) => DoubleQuoted(text).serialize(serializer),
+            Value::Object(members) => serializer.collect_map(members.iter().map(|(key, value)| (key, Styled(value)))),
+            Value::Array(items) if items.iter().any(Value::is_object) => {
+                serializer.collect_seq(items.iter().map(Styled))
             }
+            Value::Array(items) => FlowSeq(items.iter().map(Styled).collect::<Vec<_>>()).serialize(serializer),
+            scalar => scalar.serialize(serializer),
         }
-        Value::Array(items) if items.iter().any(Value::is_object) => {
-            for item in items {
-                *yaml += &format!("{margin}-");
-                write_yaml(item, indent + 2, yaml);
-            }
-        }
-        scalar => {
-            let is_unprintable =
-                |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
-            yaml.push(' ');
-            yaml.extend(
-                scalar
-                    .to_string()
-                    .chars()
-                    .map(|c| if is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }),
-            );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn objects_are_blocks_and_codes_are_one_line() {
+        let contract =
+            json!({"schema": [{"name": "NO", "required": true, "arguments": {"validValues": ["012", "on"]}}]});
+        let lines = [
+            "schema:",
+            "  - name: \"NO\"",
+            "    required: true",
+            "    arguments:",
+            "      validValues: [\"012\", \"on\"]",
+        ];
+        assert_eq!(document(&contract), lines.join("\n") + "\n");
+    }
+
+    #[test]
+    fn strings_are_read_back_as_the_same_strings() {
+        for text in ["1e3", "2024-01-01", "~", "", " a: #b ", "two\nlines\r\n", "\"\\'", "\0\u{85}\u{2028}\u{feff}"] {
+            let value = json!({"name": text, "codes": [text, text]});
+            assert_eq!(serde_saphyr::from_str::<Value>(&document(&value)).unwrap(), value, "{text:?}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use hashbrown::HashMap;
+use hashlink::LruCache;
 
 use super::Store;
 use crate::{
@@ -11,8 +11,9 @@ use crate::{
     track::Profiles,
 };
 
-/// Beyond one load's whole history, profiles are dropped once they weigh this much as stored.
+/// Profiles leave the cache once they take this many bytes as stored, which bounds its memory.
 const CACHED_BYTES: usize = 8 << 20;
+/// So many stay whatever their size, since judging one load may need them all.
 const ALWAYS_CACHED: usize = 170;
 
 impl Store {
@@ -23,6 +24,7 @@ impl Store {
         Ok(summary.len() + sample.len())
     }
 
+    /// A profile, and the number of bytes that it takes as stored.
     fn weighed_profile(&self, load: i64) -> Result<(Profile, usize)> {
         let query =
             "SELECT summary, coalesce(sample, x'') FROM profiles LEFT JOIN samples USING (load) WHERE load = ?1";
@@ -43,50 +45,44 @@ impl Store {
     }
 }
 
-#[derive(Default)]
 struct Cached {
-    /// Each with its weight, and when it was last used.
-    profiles: HashMap<i64, (Arc<Profile>, usize, u64)>,
-    clock: u64,
+    profile: Arc<Profile>,
+    stored_bytes: usize,
 }
 
 pub struct ProfileCache<'a> {
     store: &'a Store,
-    cached: RefCell<Cached>,
+    by_load: RefCell<LruCache<i64, Cached>>,
 }
 
 impl<'a> ProfileCache<'a> {
     pub fn new(store: &'a Store) -> Self {
-        Self { store, cached: RefCell::default() }
+        Self { store, by_load: RefCell::new(LruCache::new_unbounded()) }
     }
 
     pub fn clear(&self) {
-        self.cached.take();
+        self.by_load.borrow_mut().clear();
     }
 
-    pub fn insert(&self, load: i64, profile: Arc<Profile>, weight: usize) {
-        let Cached { profiles, clock } = &mut *self.cached.borrow_mut();
-        while profiles.len() > ALWAYS_CACHED && profiles.values().map(|cached| cached.1).sum::<usize>() > CACHED_BYTES {
-            let stalest = profiles.iter().min_by_key(|(_, cached)| cached.2).map(|(&load, _)| load);
-            profiles.remove(&stalest.unwrap_or_default());
+    pub fn insert(&self, load: i64, profile: Arc<Profile>, stored_bytes: usize) {
+        let mut by_load = self.by_load.borrow_mut();
+        while by_load.len() > ALWAYS_CACHED
+            && by_load.iter().map(|(_, cached)| cached.stored_bytes).sum::<usize>() > CACHED_BYTES
+        {
+            by_load.remove_lru();
         }
-        *clock += 1;
-        profiles.insert(load, (profile, weight, *clock));
+        by_load.insert(load, Cached { profile, stored_bytes });
     }
 }
 
 impl Profiles for ProfileCache<'_> {
     fn get(&self, load: i64) -> Result<Arc<Profile>> {
-        if let Cached { profiles, clock } = &mut *self.cached.borrow_mut()
-            && let Some(cached) = profiles.get_mut(&load)
-        {
-            *clock += 1;
-            cached.2 = *clock;
-            return Ok(Arc::clone(&cached.0));
+        if let Some(cached) = self.by_load.borrow_mut().get(&load) {
+            return Ok(Arc::clone(&cached.profile));
         }
-        let (profile, weight) = self.store.weighed_profile(load)?;
+        let (profile, stored_bytes) = self.store.weighed_profile(load)?;
         let profile = Arc::new(profile);
-        self.insert(load, Arc::clone(&profile), weight);
+        self.insert(load, Arc::clone(&profile), stored_bytes);
         Ok(profile)
     }
 }
