@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 
 use super::{
-    Options,
     batch::{ABSENT, BLANK, Cell, Cells},
     cell::{Parsed, Reading, is_null_word},
-    column::{Column, MAGNITUDE_RANKS, QUANTILE_STEPS, Rest},
+    column::{Column, Rest},
     form,
     number::{self, Decimal},
+    options::Options,
     personal::{self, Withheld},
     spelling::{Evidence, Spelling},
     tally::Tallier,
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     model::ColumnType,
-    sketch::{self, BLOCK, CAP, Counter, Digest, Distinct, Values, weighted_quantiles},
+    sketch::{self, BLOCK, CAP, Counter, Digest, Distinct, Values},
 };
 
 /// Longer values are measured and not kept.
@@ -261,7 +261,7 @@ impl Accumulator {
             tally = overflow.tally;
         }
         let before_masks = is_masked.then(|| tally.clone());
-        let mut column = summarised(column, tally, points);
+        let mut column = column.summarised(tally, points);
         let (column_type, filled) = (column.column_type(), column.tally.classes.filled());
         if column_type != ColumnType::String {
             let null_words = column.values.iter().filter(|(text, _)| is_null_word(text.as_bytes())).count();
@@ -293,22 +293,6 @@ impl Accumulator {
         }
         column
     }
-}
-
-/// Adds the column's kept values to the tally and the points of its other cells, and derives the quantiles.
-pub fn summarised(mut column: Column, mut tally: Tallier, mut points: Vec<(f64, f64)>) -> Column {
-    for (text, count) in column.values.iter() {
-        let parsed = column.reading.parse(text.as_bytes());
-        tally.observe(text.as_bytes(), parsed, count);
-        if let Parsed::Number(number) = parsed {
-            points.push((number.value, count as f64));
-        }
-    }
-    column.tally = tally.finish();
-    let sizes = points.iter().filter(|point| point.0 != 0.0).map(|&(value, weight)| (value.abs(), weight));
-    column.magnitudes = weighted_quantiles(sizes.collect(), MAGNITUDE_RANKS);
-    column.quantiles = weighted_quantiles(points, (0..=QUANTILE_STEPS).map(|step| step as f64 / QUANTILE_STEPS as f64));
-    column
 }
 
 fn doubt(column: &Column, evidence: Evidence, known: Spelling, usual: Spelling) -> Option<String> {

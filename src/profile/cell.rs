@@ -144,3 +144,8 @@ impl Parsed {
         }
     }
 }
+
+/// A cell's form, as `Tally::forms` spells it.
+pub fn spelled_form(parsed: Parsed, text: &str) -> String {
+    form::unpack(parsed.form(text.as_bytes()))
+}

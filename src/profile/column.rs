@@ -5,20 +5,20 @@ use std::{borrow::Cow, sync::OnceLock};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    cell::{Reading, is_null_word},
+    cell::{Parsed, Reading, is_null_word},
     personal::Withheld,
     spelling::Spelling,
-    tally::Tally,
+    tally::{Tallier, Tally},
 };
 use crate::{
     model::ColumnType,
-    sketch::{Digest, Distinct, Values, stats::ratio},
+    sketch::{Digest, Distinct, Values, stats::ratio, weighted_quantiles},
 };
 
 /// The quantiles kept are those at 0, 1/40, 2/40 and so on.
-pub const QUANTILE_STEPS: usize = 40;
+const QUANTILE_STEPS: usize = 40;
 /// The ranks at which the size of the non-zero values is kept.
-pub const MAGNITUDE_RANKS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
+const MAGNITUDE_RANKS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
 
 /// The sketches of the cells that are not among the kept values. Only merging needs them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -205,6 +205,23 @@ impl Column {
             derived: Derived::default(),
             ..*self
         };
-        super::accumulator::summarised(column, super::tally::Tallier::default(), Vec::new())
+        column.summarised(Tallier::default(), Vec::new())
+    }
+
+    /// Works out the tally and the quantiles. `tally` and `points` cover the cells whose values are not kept.
+    pub(super) fn summarised(mut self, mut tally: Tallier, mut points: Vec<(f64, f64)>) -> Self {
+        for (text, count) in self.values.iter() {
+            let parsed = self.reading.parse(text.as_bytes());
+            tally.observe(text.as_bytes(), parsed, count);
+            if let Parsed::Number(number) = parsed {
+                points.push((number.value, count as f64));
+            }
+        }
+        self.tally = tally.finish();
+        let sizes = points.iter().filter(|point| point.0 != 0.0).map(|&(value, weight)| (value.abs(), weight));
+        self.magnitudes = weighted_quantiles(sizes.collect(), MAGNITUDE_RANKS);
+        let ranks = (0..=QUANTILE_STEPS).map(|step| step as f64 / QUANTILE_STEPS as f64);
+        self.quantiles = weighted_quantiles(points, ranks);
+        self
     }
 }

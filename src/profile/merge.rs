@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Key, Options, Profile, Profiler};
+use super::{
+    load::Profile,
+    options::{Key, Options},
+    profiler::Profiler,
+};
 use crate::model::{Error, Result, wording::list};
 
 /// Merges named parts, in the order given.

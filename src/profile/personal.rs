@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::cell::Reading;
 use crate::{
     model::wording::{among, name_words},
     sketch::{Values, stats::ratio},
@@ -86,7 +87,7 @@ pub fn mask(text: &str, bare_digits: bool) -> Option<&'static str> {
     if bytes.iter().all(u8::is_ascii_digit) {
         return checksummed(bytes).filter(|_| bare_digits);
     }
-    if super::Reading::default().position(text).is_some() {
+    if Reading::default().position(text).is_some() {
         return None;
     }
     // Digits that stand alone or in even groups; a run inside a code such as `TX4111…` is left be.

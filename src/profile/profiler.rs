@@ -1,17 +1,19 @@
 //! One streaming pass over a load. Each column sees its cells in file order on one thread at a
 //! time, so the profile is the same for any number of threads and any size of batch.
 
-use std::collections::BTreeMap;
-
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{
-    Batch, Column, Profile, Reading, Source,
     accumulator::{Accumulator, LONGEST_KEPT},
-    cell::Parsed,
+    batch::{Batch, Cells},
+    cell::{Parsed, Reading},
+    column::Column,
+    load::{Profile, withheld_cells},
+    options::{Key, Options},
     personal::{self, WITHHELD},
     rows::{RowDigest, SampleFacts},
+    source::Source,
     spelling::{Spelling, consensus},
 };
 use crate::{
@@ -22,37 +24,6 @@ use crate::{
 /// Below this many cells, waking other threads costs more than it saves.
 const PARALLEL_FROM: usize = 40_000;
 const KEY_PROBE_ROWS: usize = 256;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Key {
-    #[default]
-    WholeRow,
-    /// The first column that could be a key, to judge by the first rows.
-    Guess,
-    /// Each entry lists the names under which one part of the key may stand.
-    /// Where a part is missing, the whole row is used: the finding is the dropped column.
-    Known(Vec<Vec<String>>),
-    /// Asked for by name, so a missing one is an error.
-    Required(Vec<String>),
-}
-
-impl Key {
-    pub fn asked_for(names: Vec<String>) -> Self {
-        if names.is_empty() { Self::WholeRow } else { Self::Required(names) }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options {
-    pub key: Key,
-    /// Configured, and so stronger than the values' own evidence.
-    pub forced: Spelling,
-    /// By column, what the feed's earlier loads proved.
-    pub hints: BTreeMap<String, Spelling>,
-    /// The last resort: what files of this dialect tend to use.
-    pub usual: Spelling,
-    pub personal: BTreeMap<String, bool>,
-}
 
 /// Something else that must see every row, such as a contract.
 pub trait Observer: Send {
@@ -165,7 +136,7 @@ impl<'a> Profiler<'a> {
             Key::Required(names) => names.iter().map(position).collect(),
             Key::Known(parts) => parts.iter().map(|names| names.iter().find_map(position)).collect(),
             Key::Guess => first.and_then(|batch| {
-                let could_be_key = |column: &super::Cells| {
+                let could_be_key = |column: &Cells| {
                     let mut seen = HashSet::new();
                     column.cells.iter().take(KEY_PROBE_ROWS).all(|&cell| {
                         let text = column.text_of(cell);
@@ -216,7 +187,7 @@ impl<'a> Profiler<'a> {
             let bare_digits = accumulator.masking().unwrap_or(false);
             let column = accumulator.finish(evidence, neighbours);
             *sampled = match column.withheld {
-                Some(_) => super::withheld_cells(sampled),
+                Some(_) => withheld_cells(sampled),
                 None => sampled.map(|text| personal::mask(text, bare_digits).unwrap_or(text)).into_iter().collect(),
             };
             column

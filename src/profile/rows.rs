@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, cell::is_null_word};
+use super::{cell::is_null_word, column::Column};
 use crate::{model::ColumnType, sketch::Sample};
 
 const NULL_PATTERNS_KEPT: usize = 64;

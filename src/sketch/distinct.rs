@@ -9,6 +9,8 @@ use hyperloglogplus::{HyperLogLog, HyperLogLogPlus};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::hashing;
+
 const PRECISION: u8 = 14;
 const REGISTERS: usize = 1 << PRECISION;
 
@@ -22,7 +24,7 @@ impl Hasher for Unhashed {
     }
 
     fn write(&mut self, bytes: &[u8]) {
-        self.0 = super::hash(bytes);
+        self.0 = hashing::hash(bytes);
     }
 
     fn write_u64(&mut self, hash: u64) {
@@ -101,8 +103,8 @@ mod tests {
     fn dense_and_sparse_sketches_agree_on_what_they_share() {
         for values in [100, 5000, 200_000] {
             let [mut dense, mut sparse] = [Distinct::dense(), Distinct::default()];
-            dense.extend((0..values).map(crate::sketch::mix));
-            sparse.extend((values / 2..values * 2).map(crate::sketch::mix));
+            dense.extend((0..values).map(hashing::mix));
+            sparse.extend((values / 2..values * 2).map(hashing::mix));
             dense.merge(&sparse);
             assert!(dense.count().abs_diff(values * 2) * 40 <= values * 2, "{} for {values}", dense.count());
         }

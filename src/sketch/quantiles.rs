@@ -4,6 +4,8 @@ use datasketches::tdigest::TDigestMut;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
+use super::hashing::mix;
+
 /// Sorting into a t-digest is dear, so past this many values it is given one in `THINNING`.
 const ALL_UP_TO: u64 = 1 << 16;
 const THINNING: u64 = 16;
@@ -26,7 +28,7 @@ impl Digest {
             let is_early = self.first.1 < ALL_UP_TO;
             let (digest, seen) = if is_early { &mut self.first } else { &mut self.thinned };
             // The count is mixed, so that no period in the data lines up with the thinning.
-            if is_early || super::mix(*seen).is_multiple_of(THINNING) {
+            if is_early || mix(*seen).is_multiple_of(THINNING) {
                 digest.0.update(value);
             }
             *seen += 1;
@@ -89,7 +91,7 @@ mod tests {
     #[test]
     fn quantiles_are_within_a_hundredth_of_their_rank_in_any_order_and_parts() {
         const VALUES: u64 = 400_000;
-        let heavy_tailed = |at: u64| 1.0 / ((super::super::mix(at) % 1_000_000 + 1) as f64);
+        let heavy_tailed = |at: u64| 1.0 / ((mix(at) % 1_000_000 + 1) as f64);
         let shuffled: Vec<f64> = (0..VALUES).map(heavy_tailed).collect();
         let mut sorted = shuffled.clone();
         sorted.sort_by(f64::total_cmp);

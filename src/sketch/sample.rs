@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::Texts;
+use super::values::Texts;
 
 const ROWS: usize = 2000;
 

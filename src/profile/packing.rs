@@ -1,26 +1,22 @@
-//! The stored form of a profile: a magic line, a format version, and MessagePack under zstd.
-//!
-//! Fields go by name, so a later version may add one with a default. Hashes and seeds are pinned.
+//! MessagePack under zstd, and a row sample that stays packed until it is needed.
 
 use std::{io::Read, sync::OnceLock};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 
-use super::Profile;
 use crate::sketch::Sample;
 
-pub const MAGIC: &[u8] = b"semdrift profile\n";
-const VERSION: u8 = 1;
+/// No sound profile unpacks to more, and a damaged one must not exhaust memory.
 const MOST_BYTES: u64 = 512 << 20;
 
-fn pack(value: &impl Serialize) -> Vec<u8> {
+pub fn pack(value: &impl Serialize) -> Vec<u8> {
     let plain = rmp_serde::to_vec_named(value).expect("profiles hold nothing that MessagePack lacks");
     let mut compressor = zstd::bulk::Compressor::new(1).expect("the level is valid");
     compressor.include_checksum(true).and_then(|()| compressor.compress(&plain)).expect("compression into memory works")
 }
 
-fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
+pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
     let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().filter(|&size| size <= MOST_BYTES);
     let size = size.ok_or("the profile is damaged or cut short")?;
     let mut plain = Vec::with_capacity(size as usize);
@@ -46,7 +42,7 @@ impl LazySample {
         })
     }
 
-    fn to_bytes(&self) -> Vec<u8> {
+    pub fn to_bytes(&self) -> Vec<u8> {
         self.sample.get().filter(|_| self.packed.is_empty()).map_or_else(|| self.packed.clone(), pack)
     }
 }
@@ -66,41 +62,5 @@ impl From<ByteBuf> for LazySample {
 impl From<LazySample> for ByteBuf {
     fn from(sample: LazySample) -> Self {
         sample.to_bytes().into()
-    }
-}
-
-impl Profile {
-    pub fn encode(&self) -> Vec<u8> {
-        [MAGIC, &[VERSION], &pack(self)].concat()
-    }
-
-    pub fn decode(bytes: &[u8]) -> Result<Self, String> {
-        match bytes.strip_prefix(MAGIC).and_then(<[u8]>::split_first) {
-            Some((&VERSION, packed)) => unpack(packed),
-            Some((version, _)) => Err(format!(
-                "the profile has format version {version}, and this semdrift reads {VERSION}; upgrade semdrift"
-            )),
-            None => {
-                Err("it is not a semdrift profile; make one with `semdrift profile FILE --out X.profile`".to_owned())
-            }
-        }
-    }
-
-    /// The summary and the row sample, apart, so that the sample can be pruned alone.
-    pub fn encode_apart(&self) -> (Vec<u8>, Vec<u8>) {
-        let summary = Self {
-            source: self.source.clone(),
-            key: self.key.clone(),
-            columns: self.columns.clone(),
-            facts: self.facts.clone(),
-            parts: Vec::new(),
-            sample: LazySample::default(),
-            ..*self
-        };
-        (summary.encode(), self.sample.to_bytes())
-    }
-
-    pub fn decode_apart(summary: &[u8], sample: Vec<u8>) -> Result<Self, String> {
-        Ok(Self { sample: ByteBuf::from(sample).into(), ..Self::decode(summary)? })
     }
 }

@@ -1,0 +1,138 @@
+//! The finished profile of one load.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{
+    column::Column,
+    packing::LazySample,
+    personal::{WITHHELD, Withheld},
+    rows::{RowDigest, SampleFacts, is_missing},
+    source::Source,
+    spelling::Spelling,
+};
+use crate::{
+    model::ColumnType,
+    sketch::{self, Sample, SampleColumn},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Profile {
+    pub rows: u64,
+    pub malformed_rows: u64,
+    pub digest: RowDigest,
+    pub source: Source,
+    /// The columns by which rows were sampled; none for the whole row.
+    pub key: Vec<String>,
+    pub columns: Vec<Column>,
+    pub facts: SampleFacts,
+    /// The parts that were merged into this, or its own label.
+    pub(super) parts: Vec<u64>,
+    pub(super) sample: LazySample,
+}
+
+impl Profile {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.names().position(|known| known == name)
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.position(name).map(|at| &self.columns[at])
+    }
+
+    /// What this load proves about its columns' spellings, for reading the next.
+    pub fn spellings(&self) -> BTreeMap<String, Spelling> {
+        self.columns.iter().map(|column| (column.name.clone(), column.proven)).collect()
+    }
+
+    /// Empty once it has been pruned.
+    pub fn sample(&self) -> &Sample {
+        self.sample.get(self.columns.len())
+    }
+
+    /// The type as a loader meets it: in JSON, a number in quotes is a string.
+    pub fn type_of(&self, column: &Column) -> ColumnType {
+        let in_quotes =
+            self.source.is_unordered() && column.quoted().unwrap_or(0) > column.tally.classes.filled() / 100;
+        if in_quotes { ColumnType::String } else { column.column_type() }
+    }
+
+    pub fn shape_hash(&self) -> String {
+        let spell = |column: &Column| {
+            let name = column.name.replace('\\', "\\\\").replace(':', "\\:").replace('|', "\\|");
+            format!("{name}:{}", self.type_of(column))
+        };
+        hex(&Sha256::digest(self.columns.iter().map(spell).collect::<Vec<_>>().join("|"))[..6])
+    }
+
+    /// The same for the same header and rows, in any order and any format.
+    pub fn fingerprint(&self) -> String {
+        let mut names: Vec<&str> = self.names().collect();
+        if self.source.is_unordered() {
+            names.sort_unstable();
+        }
+        let header = sketch::hash(names.join("\0").as_bytes());
+        format!("{:016x}{:016x}{:016x}-{}", header, self.digest.sum, self.digest.parity, self.rows)
+    }
+
+    /// Names this part, so that `merge` tells it from another with the same rows.
+    pub fn label_part(&mut self, label: &str) {
+        self.parts = vec![sketch::hash(label.as_bytes())];
+    }
+
+    pub(super) fn part_ids(&self) -> Vec<u64> {
+        if self.parts.is_empty() && self.rows > 0 {
+            vec![sketch::hash(self.fingerprint().as_bytes())]
+        } else {
+            self.parts.clone()
+        }
+    }
+
+    /// Drops a column's values from its summary and from the sample.
+    pub fn withhold(&mut self, at: usize, why: Withheld) {
+        self.columns[at].withhold(why);
+        let mut sample = self.sample().clone();
+        if let Some(sampled) = sample.columns.get_mut(at) {
+            *sampled = withheld_cells(sampled);
+        }
+        self.sample = sample.into();
+    }
+
+    /// Drops what only merging needs.
+    pub fn drop_sketches(&mut self) {
+        self.columns.iter_mut().for_each(|column| column.rest = None);
+    }
+
+    /// Readies the profile for a store. It can no longer be merged: the sketches are dropped, and
+    /// the hashes of keys and rows are hashed again under the store's secret.
+    pub fn seal(&mut self, secret: &[u8]) {
+        self.drop_sketches();
+        let mut sample = self.sample().clone();
+        for rank in &mut sample.ranks {
+            let keyed = Sha256::new().chain_update(secret).chain_update(rank.to_le_bytes()).finalize();
+            *rank = u32::from_le_bytes([keyed[0], keyed[1], keyed[2], keyed[3]]).into();
+        }
+        sample.row_hashes.fill(0);
+        self.sample = sample.into();
+    }
+}
+
+/// Keeps only whether each cell is null.
+pub(super) fn withheld_cells(sampled: &SampleColumn) -> SampleColumn {
+    let hide = |text| if is_missing(text, ColumnType::Empty) { text } else { WITHHELD };
+    sampled.map(hide).into_iter().collect()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
+}
