@@ -20,7 +20,7 @@ pub use schedule::Schedule;
 use crate::{
     contract::Contract,
     model::{Error, FeedRules, Result, Stamp, suggestion},
-    read::ReadSettings,
+    read::{ReadSettings, decode_document},
     scorecard::{Quarter, Vendor},
     source::{self, Address, LoadedInto, Source},
 };
@@ -75,12 +75,7 @@ pub struct Config {
 /// A text file as an editor on any system may have saved it.
 pub fn read_text(path: &Path) -> Result<String> {
     let bytes = std::fs::read(path).map_err(Error::io("read", path))?;
-    let is_unicode = encoding_rs::Encoding::for_bom(&bytes).is_some() || std::str::from_utf8(&bytes).is_ok();
-    Ok(if is_unicode { encoding_rs::UTF_8 } else { encoding_rs::WINDOWS_1252 }
-        .decode(&bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
+    Ok(decode_document(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// A name as it is written in a table's header.

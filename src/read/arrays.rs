@@ -13,7 +13,7 @@ use arrow::{
 use bytes::Bytes;
 use chrono::{Datelike, NaiveDate};
 
-use super::{Fault, limits};
+use super::{fault::Fault, limits};
 use crate::profile::{Cell, CellWriter, Cells, hex};
 
 pub fn leaf_names(fields: &Fields, prefix: &str, depth: usize, names: &mut Vec<String>) -> Result<(), Fault> {

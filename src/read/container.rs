@@ -1,72 +1,46 @@
-//! Telling formats apart by their content, and unpacking gzip, zstd and zip.
+//! Unpacking gzip, zstd and zip, and handing what is inside to the format that recognises it.
 
 use std::{
     fs::File,
-    io::{self, BufReader, Read},
-    path::Path,
+    io::{BufReader, Read},
 };
 
-use tempfile::NamedTempFile;
 use zip::ZipArchive;
 
 use super::{
-    Fault, Sink, delimited, ipc, json,
+    content::Content,
+    fault::Fault,
+    format::Clue,
+    formats,
     limits::{self, Expansion},
-    parquet,
-    text::{self, Seen},
-    xlsx,
+    scratch::is_scratch_file,
+    sink::Sink,
 };
 use crate::profile::Source;
 
-const HEAD_BYTES: u64 = 64 << 10;
+/// Text has at most one control character in this many bytes. Random bytes have one in twelve.
+const BYTES_A_CONTROL: usize = 50;
 
 pub struct Opener<'a, 'b> {
     pub sink: &'a mut Sink<'b>,
     pub expansion: Expansion,
+    /// The number of archives around what is being read.
     pub depth: usize,
 }
 
-/// Runs `read` on the stream's own file, or on a temporary copy where it has none.
-fn seekable<T>(
-    mut stream: impl Read,
-    path: Option<&Path>,
-    read: impl FnOnce(&Path) -> Result<T, Fault>,
-) -> Result<T, Fault> {
-    if let Some(path) = path {
-        return read(path);
-    }
-    let mut copy = NamedTempFile::new()?;
-    io::copy(&mut stream, &mut copy)?;
-    read(copy.path())
-}
-
 impl Opener<'_, '_> {
-    /// `path` is given where the stream is the whole of a file that can be opened again.
-    pub fn read(&mut self, stream: Box<dyn Read + Send + '_>, path: Option<&Path>) -> Result<Source, Fault> {
-        let (head, stream) = text::peek(stream, HEAD_BYTES)?;
-        let refuse = |cause: &str| Err(Fault::content(cause));
-        match head.as_slice() {
-            [] => refuse("it is empty"),
-            [0x1f, 0x8b, ..] => self.unpack("gzip", flate2::read::MultiGzDecoder::new(stream)),
+    pub fn read(&mut self, mut content: Content<'_>) -> Result<Source, Fault> {
+        if let Some(format) = formats::recognise(Clue::Bytes(content.head())) {
+            return format.read(&mut content, self.sink);
+        }
+        match content.head() {
+            [] => Err(Fault::content("it is empty")),
+            [0x1f, 0x8b, ..] => self.unpack("gzip", flate2::read::MultiGzDecoder::new(content)),
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                self.unpack("zstd", zstd::Decoder::new(stream)?)
+                self.unpack("zstd", zstd::Decoder::new(content)?)
             }
-            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => seekable(stream, path, |path| self.read_zip(path)),
-            [b'P', b'A', b'R', b'1', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_graphic) => {
-                seekable(stream, path, |path| parquet::read(path, self.sink))
-            }
-            [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => {
-                seekable(stream, path, |path| ipc::read_file(path, self.sink))
-            }
-            [0xff, 0xff, 0xff, 0xff, ..] => ipc::read_stream(stream, self.sink),
-            [0xd0, 0xcf, 0x11, 0xe0, ..] => {
-                refuse("it is an old .xls or a password-protected workbook; ask for xlsx or CSV")
-            }
-            [b'%', b'P', b'D', b'F', ..] => refuse("it is a PDF document, not a table"),
-            [b'B', b'Z', b'h', _, b'1', b'A', ..] | [0xfd, b'7', b'z', ..] | [b'7', b'z', 0xbc, ..] => {
-                refuse("it is packed with bzip2, xz or 7z; gzip, zstd and zip can be read")
-            }
-            _ => self.read_text(&head, stream),
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => self.read_zip(content),
+            _ => self.read_text(content),
         }
     }
 
@@ -78,40 +52,25 @@ impl Opener<'_, '_> {
             )));
         }
         self.depth += 1;
-        let source = self.read(Box::new(self.expansion.guard(stream)), None)?;
+        let source = self.read(Content::new(self.expansion.limited(stream), None, self.expansion.clone())?)?;
         self.depth -= 1;
         Ok(Source { compression: Some(compression.to_owned()), ..source })
     }
 
-    fn read_zip(&mut self, path: &Path) -> Result<Source, Fault> {
+    /// An archive that is no format of its own holds the parts of one load.
+    fn read_zip(&mut self, mut content: Content<'_>) -> Result<Source, Fault> {
         let damaged = Fault::damaged("zip or xlsx");
-        let mut archive = ZipArchive::new(BufReader::new(File::open(path)?)).map_err(&damaged)?;
+        let mut archive = ZipArchive::new(BufReader::new(File::open(content.file()?)?)).map_err(&damaged)?;
         if archive.len() > limits::ARCHIVE_FILES {
             return Err(Fault::Content(format!("it holds more files than the limit of {}", limits::ARCHIVE_FILES)));
         }
         let name_at = |at: usize| archive.name_for_index(at).and_then(Result::ok).unwrap_or_default().into_owned();
-        let mut entries: Vec<(String, usize)> = (0..archive.len()).map(|at| (name_at(at), at)).collect();
-        if entries.iter().any(|(name, _)| name == "xl/workbook.xml") {
-            // An entry's stated size may be false, so each is measured before the workbook is opened.
-            let mut held = 0;
-            for (name, at) in entries {
-                let bytes =
-                    io::copy(&mut self.expansion.guard(archive.by_index(at).map_err(&damaged)?), &mut io::sink())?;
-                held += if name.starts_with("xl/worksheets/") { 0 } else { bytes };
-                if held > limits::WORKBOOK_TABLE_BYTES {
-                    let limit = limits::WORKBOOK_TABLE_BYTES >> 20;
-                    return Err(Fault::Content(format!(
-                        "its strings and styles are larger than the limit of {limit} MiB"
-                    )));
-                }
-            }
-            return xlsx::read(path, self.sink);
+        let names: Vec<String> = (0..archive.len()).map(name_at).collect();
+        if let Some(format) = formats::recognise(Clue::ZipEntries(&names)) {
+            return format.read(&mut content, self.sink);
         }
-        entries.retain(|(name, _)| {
-            let file = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-            let is_paperwork = ["readme", "license", "manifest"].iter().any(|word| file.starts_with(word));
-            !name.starts_with("__MACOSX/") && !super::is_scratch_file(&file) && !is_paperwork
-        });
+        let mut entries: Vec<(String, usize)> =
+            names.into_iter().zip(0..).filter(|(name, _)| could_be_table(name)).collect();
         entries.sort();
         let mut source = Err(Fault::content("the zip archive holds no table"));
         for (name, at) in entries {
@@ -124,36 +83,22 @@ impl Opener<'_, '_> {
         source
     }
 
-    fn read_text(&mut self, head: &[u8], stream: Box<dyn Read + Send + '_>) -> Result<Source, Fault> {
-        let configured = self.sink.settings.text_encoding().map_err(Fault::Setting)?;
-        let encoding = configured.or_else(|| text::streamed_encoding(head));
-        let has_mark = head.starts_with("\u{feff}".as_bytes());
-        let stream = if encoding.is_some() || has_mark { text::decoded(stream, encoding) } else { stream };
-        let (head, stream) = text::peek(stream, HEAD_BYTES)?;
-        let controls = head.iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();
-        let is_own_delimiter =
-            self.sink.settings.delimiter.as_ref().is_some_and(|text| text.as_bytes() < b"\t".as_slice());
-        if controls * 50 > head.len() && !is_own_delimiter {
-            return Err(Fault::content(
-                "it is binary data in no format that semdrift reads; if it is text, set read.encoding",
-            ));
-        }
-        let head = String::from_utf8_lossy(&head);
-        let start = head.trim_start().chars().take(1000).collect::<String>().to_lowercase();
-        if start.starts_with('<')
-            && ["<!doctype", "<html", "<head", "<body", "<?xml", "</"].iter().any(|tag| start.contains(tag))
+    fn read_text(&mut self, content: Content<'_>) -> Result<Source, Fault> {
+        let settings = self.sink.settings;
+        let mut text = content.into_text(settings.text_encoding().map_err(Fault::Setting)?)?;
+        let controls = text.head().iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();
+        let delimiter_is_control = settings.delimiter.as_deref().is_some_and(|delimiter| delimiter < "\t");
+        if (controls * BYTES_A_CONTROL <= text.head().len() || delimiter_is_control)
+            && let Some(format) = formats::recognise(Clue::Text(&String::from_utf8_lossy(text.head())))
         {
-            return Err(Fault::content("it is an HTML or XML page, such as a login or error page, not a table"));
+            return format.read(&mut text, self.sink);
         }
-        if json::looks_like_json(&head) {
-            return json::read(stream, &head, self.sink);
-        }
-        let (source, seen) = delimited::read(stream, None, self.sink)?;
-        let name = match (encoding, seen) {
-            (Some(encoding), _) => encoding.name().to_lowercase(),
-            (None, Seen::Windows1252) => "windows-1252".to_owned(),
-            (None, _) => "utf-8".to_owned(),
-        };
-        Ok(Source { encoding: Some(name), ascii: encoding.is_none() && seen == Seen::Ascii && !has_mark, ..source })
+        Err(Fault::content("it is binary data in no format that semdrift reads; if it is text, set read.encoding"))
     }
+}
+
+fn could_be_table(entry: &str) -> bool {
+    let file = entry.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let is_paperwork = ["readme", "license", "manifest"].iter().any(|word| file.starts_with(word));
+    !entry.starts_with("__MACOSX/") && !is_scratch_file(&file) && !is_paperwork
 }

@@ -6,6 +6,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
+use super::limits::PastLimit;
 use crate::model::Error;
 
 #[derive(Debug)]
@@ -38,10 +39,12 @@ impl Fault {
 
 impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Self {
-        match error.to_string() {
-            _ if error.raw_os_error().is_some() => Self::System(error),
-            cause if cause.contains("the limit of") => Self::Content(cause),
-            cause => Self::Content(format!("it is damaged or cut short ({cause})")),
+        if error.raw_os_error().is_some() {
+            Self::System(error)
+        } else if error.get_ref().is_some_and(|cause| cause.is::<PastLimit>()) {
+            Self::Content(error.to_string())
+        } else {
+            Self::Content(format!("it is damaged or cut short ({error})"))
         }
     }
 }

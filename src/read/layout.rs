@@ -1,7 +1,8 @@
 //! Finding the table in a file that was made for people: its delimiter, header and end.
 
 use super::{
-    ReadSettings,
+    limits,
+    settings::ReadSettings,
     tokens::{Dialect, Record, Tokens},
 };
 use crate::{
@@ -53,7 +54,7 @@ fn rows(text: &[u8], dialect: Dialect, is_last: bool) -> Vec<Row> {
             Record::End | Record::Incomplete => break,
             Record::Unclosed => {}
             Record::Whole => {
-                spans.truncate(super::limits::COLUMNS + 1);
+                spans.truncate(limits::COLUMNS + 1);
                 let row = Row { cells: tokens.strings(&spans), start, end: tokens.position };
                 if row.filled() > 0 {
                     rows.push(row);

@@ -45,6 +45,11 @@ impl Meter {
     }
 }
 
+/// Why `Metered` refused a read. Its type tells a limit from damage when it comes out of a decoder.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PastLimit(String);
+
 /// Reports each read to `on_read`, which may refuse it.
 pub struct Metered<R, F> {
     pub inner: R,
@@ -54,7 +59,7 @@ pub struct Metered<R, F> {
 impl<R: Read, F: FnMut(u64) -> Result<(), String>> Read for Metered<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let bytes = self.inner.read(buffer)?;
-        (self.on_read)(bytes as u64).map_err(io::Error::other)?;
+        (self.on_read)(bytes as u64).map_err(|cause| io::Error::other(PastLimit(cause)))?;
         Ok(bytes)
     }
 }
@@ -67,7 +72,8 @@ pub struct Expansion {
 }
 
 impl Expansion {
-    pub fn guard<R: Read + Send>(&self, inner: R) -> impl Read + Send + use<R> {
+    /// Counts what is read from `inner` as unpacked, and fails once that is too much.
+    pub fn limited<R: Read + Send>(&self, inner: R) -> impl Read + Send + use<R> {
         let Self { packed, unpacked } = self.clone();
         let on_read = move |bytes| match unpacked.add(bytes) {
             total if total > EXPANSION_FREE_BYTES.max(packed.add(0) * EXPANSION) => {

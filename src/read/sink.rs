@@ -3,7 +3,7 @@
 use chrono::{NaiveDate, NaiveDateTime};
 use hashbrown::HashSet;
 
-use super::{Fault, ReadSettings, limits};
+use super::{fault::Fault, limits, settings::ReadSettings};
 use crate::profile::{Batch, CellWriter, Cells, Profiler, personal};
 
 pub struct Sink<'a> {

@@ -13,19 +13,46 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::{
-    Fault, RowWriter, Sink,
-    limits::{self, Meter, Metered},
-    text::{Pieces, into_utf8},
-};
 use crate::{
     model::wording::{among, name_words},
     profile::{Source, personal},
+    read::{
+        content::Content,
+        fault::Fault,
+        format::{Clue, Format},
+        limits::{self, Meter, Metered},
+        pieces::Pieces,
+        sink::{RowWriter, Sink},
+    },
 };
 
 /// The members under which an API wraps its records.
 const WRAPPERS: [&str; 7] = ["data", "results", "records", "rows", "items", "value", "features"];
 const PAGING_WORDS: &str = "count page pages paging pagination offset limit next cursor more meta links etag request";
+
+pub struct Json;
+
+impl Format for Json {
+    fn recognises(&self, clue: Clue<'_>) -> bool {
+        matches!(clue, Clue::Text(head) if looks_like_json(head))
+    }
+
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+        let (mut records, rows_before) = (Records::default(), sink.rows);
+        let format = if is_lines(&String::from_utf8_lossy(content.head())) {
+            read_lines(content, &mut records, sink)?;
+            "jsonl"
+        } else {
+            read_document(content, &mut records, sink)?;
+            "json"
+        };
+        records.flush(sink);
+        if records.parsed == 0 && sink.rows > rows_before {
+            return Err(Fault::content("none of its records is a JSON object"));
+        }
+        Ok(Source::of_format(format))
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JsonType {
@@ -234,7 +261,7 @@ impl<'de> Visitor<'de> for &mut Document<'_, '_> {
 }
 
 /// A damaged first line, or a comment, does not make the records below it a table of text.
-pub fn looks_like_json(head: &str) -> bool {
+fn looks_like_json(head: &str) -> bool {
     let opens = |text: &str| {
         let mut marks = text.chars().filter(|c| !c.is_whitespace());
         matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
@@ -267,26 +294,15 @@ fn is_lines(head: &str) -> bool {
     }
 }
 
-pub fn read(stream: impl Read, head: &str, sink: &mut Sink<'_>) -> Result<Source, Fault> {
-    let (mut records, rows_before) = (Records::default(), sink.rows);
-    let format = if is_lines(head) {
-        let mut pieces = Pieces::new(stream);
-        while !pieces.finished {
-            let piece = into_utf8(pieces.next(sink.rows)?).0;
-            for line in String::from_utf8_lossy(&piece).split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
-                records.push(line, sink)?;
-            }
+fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<(), Fault> {
+    let mut pieces = Pieces::new(text);
+    while !pieces.finished {
+        let piece = pieces.next(sink.rows)?;
+        for line in String::from_utf8_lossy(&piece).split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
+            records.push(line, sink)?;
         }
-        "jsonl"
-    } else {
-        read_document(stream, &mut records, sink)?;
-        "json"
-    };
-    records.flush(sink);
-    if records.parsed == 0 && sink.rows > rows_before {
-        return Err(Fault::content("none of its records is a JSON object"));
     }
-    Ok(Source::of_format(format))
+    Ok(())
 }
 
 fn read_document(stream: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<(), Fault> {

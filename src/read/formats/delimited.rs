@@ -8,16 +8,19 @@ use std::io::Read;
 use bytes::Bytes;
 use rayon::prelude::*;
 
-use super::{
-    Fault, Sink,
-    layout::Layout,
-    limits,
-    text::{Pieces, Seen, into_utf8},
-    tokens::{Dialect, Record, Span, Tokens},
-};
 use crate::{
     model::wording::counted,
     profile::{Batch, Cell, Cells, DateOrder, Decimal, Source, Spelling},
+    read::{
+        content::Content,
+        fault::Fault,
+        format::{Clue, Format},
+        layout::Layout,
+        limits,
+        pieces::Pieces,
+        sink::Sink,
+        tokens::{Dialect, Record, Span, Tokens},
+    },
 };
 
 /// A batch's cells are bounded too, since short rows in a wide table cost more than their text.
@@ -26,6 +29,21 @@ const MOST_PIECES_AT_ONCE: usize = 16;
 /// So many cells stay in the cache between being split and being hashed.
 const BLOCK_CELLS: usize = 4096;
 
+pub struct Delimited;
+
+impl Format for Delimited {
+    fn recognises(&self, clue: Clue<'_>) -> bool {
+        matches!(clue, Clue::Text(_))
+    }
+
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+        let (mut source, length) = read_table(&mut *content, None, sink)?;
+        content.note_encoding(length, &mut source);
+        Ok(source)
+    }
+}
+
+/// The rows that were found in one piece.
 struct Split {
     batch: Batch,
     text: Bytes,
@@ -97,14 +115,18 @@ fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> 
     }
 }
 
+/// Reads a table from UTF-8. It also gives the length of the text that counts as the table's: the
+/// whole first piece, and the others up to any totals row or closing note.
+///
 /// `spreadsheet` is the dialect of text made from a sheet, whose rows leave out their empty ends.
-pub fn read(
-    stream: impl Read + Send,
+pub fn read_table(
+    text: impl Read + Send,
     spreadsheet: Option<Dialect>,
     sink: &mut Sink<'_>,
-) -> Result<(Source, Seen), Fault> {
-    let mut pieces = Pieces::new(stream);
-    let (mut head, mut seen) = into_utf8(pieces.next(0)?);
+) -> Result<(Source, usize), Fault> {
+    let mut pieces = Pieces::new(text);
+    let mut head = pieces.next(0)?;
+    let mut length = head.len();
     let dialect = spreadsheet.or(sink.settings.dialect().map_err(Fault::Setting)?);
     let layout = Layout::find(&head, pieces.finished, sink.settings, dialect)
         .ok_or_else(|| Fault::content("it has no header and no rows"))?;
@@ -134,7 +156,7 @@ pub fn read(
     }
 
     let split = |text: Vec<u8>, is_last: bool| split(text, &layout, is_last, spreadsheet.is_some());
-    let (mut round, mut carried) = (vec![head], Vec::new());
+    let (mut round, mut carried, mut is_first) = (vec![head], Vec::new(), true);
     loop {
         let last = pieces.finished.then(|| round.len() - 1);
         if let Some(text) = last.map(|last| &mut round[last]) {
@@ -144,17 +166,16 @@ pub fn read(
             }
             text.truncate(end);
         }
-        let decode_and_split = |(at, bytes): (usize, Vec<u8>)| {
-            let (text, seen) = into_utf8(bytes);
-            (split(text, Some(at) == last), seen)
-        };
-        let splits: Vec<(Split, Seen)> = match round.len() {
-            1 => round.into_iter().enumerate().map(decode_and_split).collect(),
-            _ => round.into_par_iter().enumerate().map(decode_and_split).collect(),
+        if !std::mem::take(&mut is_first) {
+            length += round.iter().map(Vec::len).sum::<usize>();
+        }
+        let split_piece = |(at, text): (usize, Vec<u8>)| split(text, Some(at) == last);
+        let splits: Vec<Split> = match round.len() {
+            1 => round.into_iter().enumerate().map(split_piece).collect(),
+            _ => round.into_par_iter().enumerate().map(split_piece).collect(),
         };
         let mut batches = Vec::new();
-        for (at, (mut found, piece_seen)) in splits.into_iter().enumerate() {
-            seen = seen.max(piece_seen);
+        for (at, mut found) in splits.into_iter().enumerate() {
             if !carried.is_empty() {
                 found = split([carried.as_slice(), &found.text].concat(), Some(at) == last);
             }
@@ -173,7 +194,7 @@ pub fn read(
         }
         if last.is_some() {
             sink.rows(batches);
-            return Ok((source, seen));
+            return Ok((source, length));
         }
         let read_ahead = || {
             let mut round = Vec::new();

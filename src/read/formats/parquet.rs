@@ -15,19 +15,37 @@ use parquet::{
 };
 use rayon::prelude::*;
 
-use super::{
-    Fault, Sink,
-    arrays::{Speller, leaf_names},
-    fault::decoding,
-    limits,
+use crate::{
+    profile::{Batch, Cells, Source},
+    read::{
+        arrays::{Speller, leaf_names},
+        content::Content,
+        fault::{Fault, decoding},
+        format::{Clue, Format},
+        limits,
+        sink::Sink,
+    },
 };
-use crate::profile::{Batch, Cells, Source};
 
 const CELLS_A_BATCH: usize = 300_000;
 const BYTES_A_BATCH: usize = 8 << 20;
 /// Each group holds a file handle.
 const MOST_GROUPS: usize = 64;
 
+pub struct Parquet;
+
+impl Format for Parquet {
+    /// A table of text may start with `PAR1` too, but a printable character then follows.
+    fn recognises(&self, clue: Clue<'_>) -> bool {
+        matches!(clue, Clue::Bytes([b'P', b'A', b'R', b'1', rest @ ..]) if !rest.first().is_some_and(u8::is_ascii_graphic))
+    }
+
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+        read_file(&content.file()?, sink)
+    }
+}
+
+/// Some of the columns, which one thread decodes.
 struct Group {
     reader: ParquetRecordBatchReader,
     spellers: Vec<Speller>,
@@ -101,7 +119,7 @@ fn open(path: &Path, sink: &mut Sink<'_>) -> Result<Vec<Group>, Fault> {
     roots.chunks(roots.len().div_ceil(MOST_GROUPS).max(1)).map(group).collect()
 }
 
-pub fn read(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
     let mut groups = decoding("Parquet", || open(path, sink))?;
     let width = sink.profiler.names().len();
     let mut decode = || {

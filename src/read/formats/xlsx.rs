@@ -3,29 +3,76 @@
 
 use std::{
     fs::File,
-    io::{BufReader, BufWriter, Seek, Write},
+    io::{self, BufReader, BufWriter, Seek, Write},
     path::Path,
 };
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Reader, SheetType, SheetVisible};
 use chrono::{NaiveTime, SubsecRound};
+use zip::ZipArchive;
 
-use super::{Fault, Sink, delimited, fault::decoding, limits, tokens::Dialect};
+use super::delimited;
 use crate::{
     model::wording::{list, rounded},
     profile::{Decimal, Source},
+    read::{
+        content::Content,
+        fault::{Fault, decoding},
+        format::{Clue, Format},
+        limits::{self, Expansion},
+        sink::Sink,
+        tokens::Dialect,
+    },
 };
 
-type Workbook = Xlsx<BufReader<File>>;
+/// It stands between the cells of a sheet that is spelled out.
+const SEPARATOR: u8 = 0x1f;
+/// Excel shows this many digits of a number; the rest is the noise of binary fractions.
+const SHOWN_DIGITS: usize = 15;
+
+type Workbook = calamine::Xlsx<BufReader<File>>;
+
+pub struct Xlsx;
+
+impl Format for Xlsx {
+    fn recognises(&self, clue: Clue<'_>) -> bool {
+        matches!(clue, Clue::ZipEntries(names) if names.iter().any(|name| name == "xl/workbook.xml"))
+    }
+
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+        let path = content.file()?;
+        check_size(&path, &content.expansion)?;
+        read_workbook(&path, sink)
+    }
+}
+
+/// An entry's stated size may be false, so each is measured before the workbook is opened.
+fn check_size(path: &Path, expansion: &Expansion) -> Result<(), Fault> {
+    let damaged = Fault::damaged("zip or xlsx");
+    let mut archive = ZipArchive::new(BufReader::new(File::open(path)?)).map_err(&damaged)?;
+    let mut held_in_memory = 0;
+    for at in 0..archive.len() {
+        let name = archive.name_for_index(at).and_then(Result::ok);
+        let is_sheet = name.is_some_and(|name| name.starts_with("xl/worksheets/"));
+        let bytes = io::copy(&mut expansion.limited(archive.by_index(at).map_err(&damaged)?), &mut io::sink())?;
+        held_in_memory += if is_sheet { 0 } else { bytes };
+        if held_in_memory > limits::WORKBOOK_TABLE_BYTES {
+            let limit = limits::WORKBOOK_TABLE_BYTES >> 20;
+            return Err(Fault::Content(format!("its strings and styles are larger than the limit of {limit} MiB")));
+        }
+    }
+    Ok(())
+}
 
 fn spell(value: &DataRef<'_>, decimal: Option<Decimal>) -> String {
     match value {
         DataRef::Empty => String::new(),
         DataRef::Int(whole) => whole.to_string(),
-        // Excel shows 15 digits; the rest is the noise of binary fractions.
-        DataRef::Float(number) if decimal == Some(Decimal::Comma) => rounded(*number, 15).to_string().replace('.', ","),
+        DataRef::Float(number) if decimal == Some(Decimal::Comma) => {
+            rounded(*number, SHOWN_DIGITS).to_string().replace('.', ",")
+        }
         DataRef::Float(number) if number.fract() == 0.0 => number.to_string(),
-        DataRef::Float(number) => rounded(*number, 15).to_string(),
+        DataRef::Float(number) => rounded(*number, SHOWN_DIGITS).to_string(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::Bool(truth) => truth.to_string(),
@@ -60,17 +107,17 @@ fn spell_sheet(workbook: &mut Workbook, name: &str, decimal: Option<Decimal>) ->
         } else if bytes > limits::ROW_BYTES {
             return Err(Fault::Content(limits::row_too_long(u64::from(row) + 1)));
         }
-        text.write_all(&b"\x1f".repeat(cell_column.saturating_sub(column) as usize))?;
+        text.write_all(&[SEPARATOR].repeat(cell_column.saturating_sub(column) as usize))?;
         write!(text, "\"{}\"", value.replace('"', "\"\""))?;
         (column, filled) = (cell_column, filled + 1);
     }
     text.write_all(b"\n")?;
-    let mut file = text.into_inner().map_err(std::io::IntoInnerError::into_error)?;
+    let mut file = text.into_inner().map_err(io::IntoInnerError::into_error)?;
     file.rewind()?;
     Ok((file, filled))
 }
 
-pub fn read(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_workbook(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
     let (text, sheet, sheets) = decoding("xlsx", || {
         let mut workbook = Workbook::new(BufReader::new(File::open(path)?)).map_err(Fault::damaged("xlsx"))?;
         let all = workbook.sheets_metadata().to_vec();
@@ -93,7 +140,7 @@ pub fn read(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
         })?;
         Ok((text, name, filled_sheets))
     })?;
-    let (mut source, _) = delimited::read(text, Some(Dialect::of(0x1f)), sink)?;
+    let (mut source, _) = delimited::read_table(text, Some(Dialect::of(SEPARATOR)), sink)?;
     if sheets > 1 {
         source.notes.push(format!("{sheet:?} is the fullest of {sheets} sheets; set read.sheet to decide"));
     }

@@ -1,36 +1,49 @@
 //! Arrow IPC, as a file or as a stream: the way in from Spark.
 
-use std::{
-    fs::File,
-    io::{BufReader, Read},
-    path::Path,
-};
+use std::{fs::File, io::BufReader};
 
 use arrow::{
     array::RecordBatchReader,
     ipc::reader::{FileReader, StreamReader},
 };
 
-use super::{
-    Fault, Sink,
-    arrays::{Speller, leaf_names},
-    fault::decoding,
+use crate::{
+    profile::{Batch, Source},
+    read::{
+        arrays::{Speller, leaf_names},
+        content::Content,
+        fault::{Fault, decoding},
+        format::{Clue, Format},
+        sink::Sink,
+    },
 };
-use crate::profile::{Batch, Source};
 
+const FILE_START: &[u8] = b"ARROW1\0";
+const STREAM_START: &[u8] = &[0xff; 4];
 const CELLS_A_BATCH: usize = 300_000;
 
-pub fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
-    let file = BufReader::new(File::open(path)?);
-    read(decoding("Arrow", || FileReader::try_new(file, None).map_err(Fault::damaged("Arrow")))?, sink)
+pub struct ArrowIpc;
+
+impl Format for ArrowIpc {
+    fn recognises(&self, clue: Clue<'_>) -> bool {
+        matches!(clue, Clue::Bytes(head) if head.starts_with(FILE_START) || head.starts_with(STREAM_START))
+    }
+
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+        if content.head().starts_with(FILE_START) {
+            let file = BufReader::new(File::open(content.file()?)?);
+            read_batches(decoding("Arrow", || FileReader::try_new(file, None).map_err(Fault::damaged("Arrow")))?, sink)
+        } else {
+            let stream = BufReader::new(content);
+            read_batches(
+                decoding("Arrow", || StreamReader::try_new(stream, None).map_err(Fault::damaged("Arrow")))?,
+                sink,
+            )
+        }
+    }
 }
 
-pub fn read_stream(stream: impl Read, sink: &mut Sink<'_>) -> Result<Source, Fault> {
-    let stream = BufReader::new(stream);
-    read(decoding("Arrow", || StreamReader::try_new(stream, None).map_err(Fault::damaged("Arrow")))?, sink)
-}
-
-fn read(mut reader: impl RecordBatchReader, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink<'_>) -> Result<Source, Fault> {
     let mut names = Vec::new();
     leaf_names(reader.schema().fields(), "", 1, &mut names)?;
     sink.header(&names)?;

@@ -1,0 +1,58 @@
+//! Cutting text into pieces that end at a line end, so that they can be split side by side.
+
+use std::io::Read;
+
+use super::{fault::Fault, limits};
+
+/// A piece of this size stays in a core's cache while it is split.
+const PIECE_BYTES: usize = 512 << 10;
+/// The last piece is at least this long, so that it holds any totals row and closing notes.
+const HELD_BACK: usize = 8 << 10;
+/// A column is counted a piece at a time, which only pays with some hundreds of its cells in the piece.
+const BYTES_A_COLUMN: usize = 3000;
+/// DOS programs end a file with this byte.
+const END_OF_FILE: u8 = 0x1a;
+
+pub struct Pieces<R> {
+    stream: R,
+    rest: Vec<u8>,
+    piece_bytes: usize,
+    pub finished: bool,
+}
+
+impl<R: Read> Pieces<R> {
+    pub fn new(stream: R) -> Self {
+        Self { stream, rest: Vec::new(), piece_bytes: PIECE_BYTES, finished: false }
+    }
+
+    /// Gives a wide table longer pieces.
+    pub fn suit_width(&mut self, columns: usize) {
+        self.piece_bytes = (columns * BYTES_A_COLUMN).clamp(PIECE_BYTES, 6 * PIECE_BYTES);
+    }
+
+    /// `rows` is the number read so far, for the message about a row that never ends.
+    pub fn next(&mut self, rows: u64) -> Result<Vec<u8>, Fault> {
+        let mut piece = std::mem::take(&mut self.rest);
+        loop {
+            let (known, wanted) = (piece.len(), self.piece_bytes.max(piece.len() / 2));
+            // The spare room lets the unescaped cells be appended without copying the piece.
+            piece.reserve(wanted + wanted / 8);
+            self.stream.by_ref().take(wanted as u64).read_to_end(&mut piece)?;
+            if piece.len() < known + wanted {
+                self.finished = true;
+                if piece.last() == Some(&END_OF_FILE) {
+                    piece.pop();
+                }
+                return Ok(piece);
+            }
+            let searched = &piece[..piece.len() - HELD_BACK];
+            if let Some(end) = memchr::memrchr2(b'\n', b'\r', searched) {
+                self.rest = piece.split_off(end + if piece[end..].starts_with(b"\r\n") { 2 } else { 1 });
+                return Ok(piece);
+            }
+            if searched.len() > limits::ROW_BYTES {
+                return Err(Fault::Content(limits::row_too_long(rows + 1)));
+            }
+        }
+    }
+}
