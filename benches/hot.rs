@@ -11,7 +11,7 @@ fn date(day: u32) -> NaiveDate {
     NaiveDate::from_epoch_days(20_458).unwrap_or_default() + TimeDelta::days(day.into())
 }
 
-/// 34 columns: a key, a time, an address, two amounts, a long list of names and 28 code lists.
+/// Makes a load of 34 columns: a key, a time, an address, two amounts, a long list of names and 28 code lists.
 fn export(day: u32, rows: u32) -> String {
     let mut random = ChaCha8Rng::seed_from_u64(day.into());
     let header: Vec<String> = (0..28).map(|column| format!("code_{column}")).collect();

@@ -6,7 +6,7 @@ use std::{fs, sync::LazyLock};
 
 use semdrift::{CheckOptions, Profile};
 
-/// Any bytes as a load: containers, encodings, layout, the tokeniser and JSON.
+/// Reads any bytes as a load, which tries containers, encodings, layout, the tokeniser and JSON.
 fn load(bytes: &[u8]) {
     if let Ok(profile) = Profile::from_reader(bytes, &[]) {
         let saved = Profile::from_reader(profile.to_bytes().as_slice(), &[]).expect("a saved profile opens");
@@ -14,7 +14,7 @@ fn load(bytes: &[u8]) {
     }
 }
 
-/// Each line as a cell of a sound file: numbers, dates and personal values.
+/// Reads each line as a cell of a sound file, which tries numbers, dates and personal values.
 fn cells(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\n', " ");
     let rows: Vec<String> = text.lines().map(|cell| serde_json::json!({"n": 1, "cell": cell}).to_string()).collect();
@@ -23,7 +23,7 @@ fn cells(bytes: &[u8]) {
     assert!(profile.to_json().starts_with('{'));
 }
 
-/// Two loads under one header, parted by a form feed: merging, and every detector that needs no history.
+/// Reads two loads that a form feed parts, which tries merging and every detector that needs no history.
 fn diff(bytes: &[u8]) {
     let read = |rows: &[u8]| Profile::from_reader([b"id,kind,amount,at\n", rows].concat().as_slice(), &[]).ok();
     if let [old, new] = bytes.splitn(2, |&byte| byte == 0x0c).filter_map(read).collect::<Vec<_>>().as_slice() {
@@ -34,7 +34,7 @@ fn diff(bytes: &[u8]) {
     }
 }
 
-/// The first line as a feed's path, and the rest as its contract.
+/// Takes the first line as a feed's path, and the rest as its contract.
 fn settings(bytes: &[u8]) {
     static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().expect("a scratch folder"));
     let text = String::from_utf8_lossy(bytes);

@@ -21,17 +21,21 @@ use crate::{
 
 /// Longer values are measured and not kept.
 pub const LONGEST_KEPT: usize = 256;
-/// Past the cap, one unknown value in this many is let into the counter: a common one soon is.
+/// Past the cap, one unknown value in this many is let into the counter, so a common value soon gets in.
 const ADMIT_ONE_IN: u64 = 32;
+/// A full counter is cut down to this many values, so that it does not fill again at once.
+const KEPT_AFTER_SPILL: usize = CAP * 3 / 4;
 
+/// The sketches of the cells whose values are not in the counter.
 #[derive(Debug, Default)]
 struct Overflow {
     tally: Tallier,
     distinct: Distinct,
     digest: Digest,
-    /// Fixed when the counter first fills, from the values that it holds then.
+    /// It is fixed when the counter first fills, from the values that it holds then.
     evidence: Option<Evidence>,
     reading: Reading,
+    /// Long numbers in this column are ids, even where one passes the checksum of a card.
     long_ids: bool,
 }
 
@@ -70,7 +74,11 @@ impl Overflow {
     fn add(&mut self, text: &[u8], parsed: Parsed, count: u64) {
         if let Parsed::Number(number) = parsed {
             // A card number among amounts must not become their maximum.
-            if !self.long_ids && text.len() >= 11 && number.whole && personal::checksummed(text).is_some() {
+            if !self.long_ids
+                && text.len() >= personal::FEWEST_CHECKSUM_DIGITS
+                && number.whole
+                && personal::checksummed(text).is_some()
+            {
                 return self.tally.observe(text, Parsed::Text, count);
             }
             self.digest.insert(number.value, count);
@@ -131,7 +139,7 @@ impl Accumulator {
         }
     }
 
-    /// Lets into the counter those of the `missed` cells that it will have, and leaves the others in `unkept`.
+    /// Counts each of the `missed` cells that the counter knows or has room for, and leaves the others in `unkept`.
     #[inline(never)]
     fn admit(&mut self, cells: &Cells, missed: impl ExactSizeIterator<Item = Cell>, unkept: &mut Vec<Cell>) {
         let has_spilled = self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some());
@@ -152,13 +160,14 @@ impl Accumulator {
         }
     }
 
-    /// Call it after the last cell too.
+    /// Cuts down a counter that has passed the cap. Call it after the last cell too.
     pub fn keep_to_cap(&mut self) {
         if self.counter.len() > CAP {
-            self.spill(CAP * 3 / 4);
+            self.spill(KEPT_AFTER_SPILL);
         }
     }
 
+    /// Moves all but the `keep` commonest values from the counter to the sketches.
     #[cold]
     fn spill(&mut self, keep: usize) {
         let evidence = self.evidence();
@@ -214,7 +223,7 @@ impl Accumulator {
             .unwrap_or_else(|| Evidence::of(self.counter.iter()))
     }
 
-    /// Whether bare digits that pass a checksum are masked; none where the column is exempt from masks.
+    /// Whether bare digits that pass a checksum are masked; `None` where the feed says the column is not personal.
     pub fn masking(&self) -> Option<bool> {
         (self.personal != Some(false)).then(|| !personal::holds_long_ids(self.counter.iter().map(|value| value.0)))
     }
@@ -273,7 +282,7 @@ impl Accumulator {
         let withheld = match self.personal {
             Some(true) => Some(Withheld::Personal),
             Some(false) => None,
-            None => personal::judge(
+            None => personal::reason_to_withhold(
                 &column.name,
                 &column.values,
                 filled,
@@ -295,6 +304,7 @@ impl Accumulator {
     }
 }
 
+/// Says which spelling was only guessed, and which setting decides it.
 fn doubt(column: &Column, evidence: Evidence, known: Spelling, usual: Spelling) -> Option<String> {
     let column_type = column.column_type();
     if column_type.is_temporal() && evidence.has_ambiguous_date && known.order.is_none() {

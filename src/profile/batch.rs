@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use crate::sketch;
 
+/// These two stand in place of a hash, for an empty cell and for one that its row lacks.
 pub const BLANK: u64 = 0;
 pub const ABSENT: u64 = 1;
 
@@ -36,7 +37,7 @@ impl Cell {
 
 #[derive(Clone, Debug, Default)]
 pub struct Cells {
-    /// UTF-8. The columns of a delimited file share one buffer.
+    /// The text is UTF-8. The columns of a delimited file share one buffer.
     pub text: Bytes,
     pub cells: Vec<Cell>,
     /// In a format with types, how many of the cells are stored as strings.
@@ -56,7 +57,7 @@ impl Cells {
         &self.text[cell.start as usize..][..cell.length as usize]
     }
 
-    /// A fixed number of bytes from the cell's start, whoever they belong to.
+    /// A fixed number of bytes from the cell's start, which may reach into the cells that follow.
     #[inline]
     pub fn window_at<const BYTES: usize>(&self, cell: Cell) -> Option<&[u8; BYTES]> {
         self.text[cell.start as usize..].first_chunk()
@@ -82,7 +83,7 @@ impl CellWriter {
         self.text.extend_from_slice(text);
     }
 
-    /// A value that its format stores as a string.
+    /// Adds a value that its format stores as a string.
     pub fn push_string(&mut self, text: &[u8]) {
         self.push(text);
         self.stored_as_text += u64::from(!text.trim_ascii().is_empty());
@@ -106,6 +107,6 @@ impl CellWriter {
 pub struct Batch {
     pub rows: usize,
     pub malformed: u64,
-    /// One for each name that the profiler has been given, each `rows` long.
+    /// There is one for each name that the profiler has been given, and each is `rows` long.
     pub columns: Vec<Cells>,
 }

@@ -9,6 +9,9 @@ use super::{
 };
 use crate::model::ColumnType;
 
+/// No number or date is spelled in more bytes than this.
+pub(super) const LONGEST_PARSED: usize = 48;
+
 /// How a column's ambiguous spellings are read. It is decided per column, never per cell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading {
@@ -25,7 +28,7 @@ pub enum Parsed {
     Boolean,
     /// Digits with a leading zero, which make a code and not a number.
     Padded,
-    /// Null among numbers and dates, and a value among text.
+    /// A word such as `NA`, which is null among numbers and dates, and a value among text.
     NullWord,
     Text,
 }
@@ -51,7 +54,7 @@ impl Reading {
         if first.is_ascii_alphabetic() {
             return self.parse_word(text, last);
         }
-        if text.len() > 48 {
+        if text.len() > LONGEST_PARSED {
             return Parsed::Text;
         }
         // A date's first number has at most four digits.
@@ -96,7 +99,7 @@ impl Reading {
         if matches!(text, [_, b'$', ..] | [b'U', b'S', b'$', ..] | [b'C', b'H', b'F', ..] | [b'k', b'r', b' ', ..]) {
             return number::parse(text, self.decimal).map_or(Parsed::Text, Parsed::Number);
         }
-        let could_be_date = (8..=48).contains(&text.len())
+        let could_be_date = (8..=LONGEST_PARSED).contains(&text.len())
             && matches!(last, b'0'..=b'9' | b'M' | b'T' | b'C' | b'Z')
             && text[1].is_ascii_alphabetic();
         could_be_date.then(|| time::parse(text, self.order)).flatten().map_or(Parsed::Text, Parsed::Moment)

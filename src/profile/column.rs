@@ -43,7 +43,7 @@ pub struct Column {
     pub complete: bool,
     pub withheld: Option<Withheld>,
     pub reading: Reading,
-    /// The half of `reading` that the values or the feed's history prove.
+    /// The part of `reading` that the values or the feed's history prove.
     pub proven: Spelling,
     /// Why `reading` is a guess, and the setting that decides it.
     pub doubt: Option<String>,
@@ -55,7 +55,7 @@ pub struct Column {
     pub(super) derived: Derived,
 }
 
-/// Worked out when first needed, and then kept while the load stays in some history.
+/// What is worked out when first needed, and then kept for as long as the profile is in memory.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Derived {
     numbers: OnceLock<Vec<(f64, u64)>>,
@@ -164,7 +164,7 @@ impl Column {
         }
     }
 
-    /// The cells that a cumulative export gained since `before`; none where many cells changed too.
+    /// The cells that a cumulative export gained since `before`; `None` where many cells changed too.
     /// `load` tells one earlier load from another.
     pub fn gained_since(&self, before: &Self, load: u64) -> Option<Cow<'_, Self>> {
         match self.derived.gained.get_or_init(|| (load, self.minus(before).map(Box::new))) {
@@ -192,6 +192,7 @@ impl Column {
         (gained.rows() <= rows + rows / 4).then_some(gained)
     }
 
+    /// This column with other values, and everything that follows from them worked out again.
     fn recounted(&self, values: Values) -> Self {
         let column = Self {
             name: self.name.clone(),

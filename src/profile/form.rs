@@ -18,7 +18,7 @@ const SYMBOLS: [u8; 256] = {
     symbols
 };
 
-/// The last 16 bytes.
+/// Packs the last 16 symbols into one integer.
 #[inline]
 pub fn pack(symbols: &[u8]) -> u128 {
     symbols.iter().fold(0, |form, &symbol| form << 8 | u128::from(symbol))
@@ -67,7 +67,7 @@ fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
     above_low.min(u8x16::splat(high - low)).simd_eq(above_low)
 }
 
-/// Equal where two printable bytes have one symbol: digits and letters are lowered to the first of their range.
+/// Gives equal bytes where two printable bytes have one symbol: digits and letters are lowered to the first of their range.
 #[inline(always)]
 fn symbols(bytes: u8x16) -> u8x16 {
     let lowering = |low: u8, high: u8| within(bytes, low, high) & (bytes - u8x16::splat(low));

@@ -24,7 +24,7 @@ pub struct Profile {
     pub malformed_rows: u64,
     pub digest: RowDigest,
     pub source: Source,
-    /// The columns by which rows were sampled; none for the whole row.
+    /// The columns by which rows were sampled. It is empty where the whole row was used.
     pub key: Vec<String>,
     pub columns: Vec<Column>,
     pub facts: SampleFacts,
@@ -51,7 +51,7 @@ impl Profile {
         self.columns.iter().map(|column| (column.name.clone(), column.proven)).collect()
     }
 
-    /// Empty once it has been pruned.
+    /// The sample is empty once the store has pruned it.
     pub fn sample(&self) -> &Sample {
         self.sample.get(self.columns.len())
     }
@@ -71,7 +71,7 @@ impl Profile {
         hex(&Sha256::digest(self.columns.iter().map(spell).collect::<Vec<_>>().join("|"))[..6])
     }
 
-    /// The same for the same header and rows, in any order and any format.
+    /// It is the same for the same header and rows, in any order and any format.
     pub fn fingerprint(&self) -> String {
         let mut names: Vec<&str> = self.names().collect();
         if self.source.is_unordered() {

@@ -12,9 +12,9 @@ use crate::model::{Error, Result, wording::list};
 /// Merges named parts, in the order given.
 pub fn merge(parts: &[(String, &Profile)]) -> Result<Profile> {
     // An empty JSON or Spark part may know no columns at all.
-    let leader = parts.iter().find(|(_, part)| !part.columns.is_empty()).or(parts.first());
-    let (first_name, first) = leader.ok_or_else(|| Error::invalid("there is no profile to merge"))?;
-    let mut seen = BTreeSet::new();
+    let first_with_columns = parts.iter().find(|(_, part)| !part.columns.is_empty()).or(parts.first());
+    let (first_name, first) = first_with_columns.ok_or_else(|| Error::invalid("there is no profile to merge"))?;
+    let mut part_ids = BTreeSet::new();
     let options =
         Options { key: Key::Known(first.key.iter().map(|name| vec![name.clone()]).collect()), ..Options::default() };
     let mut whole = Profiler::new(options, None);
@@ -33,7 +33,7 @@ pub fn merge(parts: &[(String, &Profile)]) -> Result<Profile> {
         if part.rows > 0 && part.sample().len() == 0 {
             return refuse("its row sample is damaged".to_owned());
         }
-        if !part.part_ids().into_iter().all(|id| seen.insert(id)) {
+        if !part.part_ids().into_iter().all(|id| part_ids.insert(id)) {
             return refuse("it holds a part that was already given, which would count twice; if two parts really have the same rows, profile each with its own --part".to_owned());
         }
         for column in part.names() {
@@ -43,5 +43,5 @@ pub fn merge(parts: &[(String, &Profile)]) -> Result<Profile> {
         }
     }
     parts.iter().for_each(|(_, part)| whole.absorb(part));
-    Ok(Profile { parts: seen.into_iter().collect(), ..whole.finish(first.source.clone())? })
+    Ok(Profile { parts: part_ids.into_iter().collect(), ..whole.finish(first.source.clone())? })
 }

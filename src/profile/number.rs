@@ -22,7 +22,7 @@ impl Decimal {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Number {
     pub value: f64,
-    /// Spelled with no decimal mark and no exponent.
+    /// It is spelled with no decimal mark and no exponent.
     pub whole: bool,
     /// The spelling with its digits left out, such as `$9,999.9`.
     pub form: u128,
@@ -33,7 +33,7 @@ const SIGNS: [&str; 14] = ["US$", "R$", "A$", "C$", "$", "€", "£", "¥", "₹
 const CODES: &str = "USD EUR GBP JPY CNY CAD AUD NZD SEK NOK DKK PLN CZK HUF BRL MXN INR ZAR SGD HKD KRW TRY AED";
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
 
-/// The common case, with no allocation: a sign, up to 15 digits and one decimal mark.
+/// Parses the common case, with no allocation: a sign, up to 15 digits and one decimal mark.
 #[inline(always)]
 pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
@@ -62,10 +62,11 @@ pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
 }
 
 pub fn parse(text: &[u8], decimal: Decimal) -> Option<Number> {
-    parse_plain(text, decimal).or_else(|| parse_dressed(std::str::from_utf8(text).ok()?, decimal))
+    parse_plain(text, decimal).or_else(|| parse_decorated(std::str::from_utf8(text).ok()?, decimal))
 }
 
-fn parse_dressed(text: &str, decimal: Decimal) -> Option<Number> {
+/// Parses a number with groups, brackets, a currency or an exponent.
+fn parse_decorated(text: &str, decimal: Decimal) -> Option<Number> {
     let (mut body, mut negative) = (text.trim(), false);
     let (mut before, mut after) = ("", "");
     // A sign or brackets may stand outside or inside the currency sign.

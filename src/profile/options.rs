@@ -9,12 +9,12 @@ use super::spelling::Spelling;
 pub enum Key {
     #[default]
     WholeRow,
-    /// The first column that could be a key, to judge by the first rows.
+    /// The first column whose first rows look like a key is taken.
     Guess,
     /// Each entry lists the names under which one part of the key may stand.
-    /// Where a part is missing, the whole row is used: the finding is the dropped column.
+    /// Where a part is missing, the whole row is used, and the dropped column is reported later.
     Known(Vec<Vec<String>>),
-    /// Asked for by name, so a missing one is an error.
+    /// The user asked for these by name, so a missing one is an error.
     Required(Vec<String>),
 }
 
@@ -27,11 +27,12 @@ impl Key {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     pub key: Key,
-    /// Configured, and so stronger than the values' own evidence.
+    /// This is configured, and so is stronger than the values' own evidence.
     pub forced: Spelling,
-    /// By column, what the feed's earlier loads proved.
+    /// What the feed's earlier loads proved about each column.
     pub hints: BTreeMap<String, Spelling>,
-    /// The last resort: what files of this dialect tend to use.
+    /// What files of this dialect tend to use. It only counts where nothing else decides.
     pub usual: Spelling,
+    /// The columns that the feed declares to be personal, or not to be.
     pub personal: BTreeMap<String, bool>,
 }

@@ -26,7 +26,7 @@ pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
     rmp_serde::from_slice(&plain).map_err(|cause| damaged(&cause))
 }
 
-/// A row sample that is only unpacked when a witness is called. Most of a history's never are.
+/// A row sample that is only unpacked when a detector asks for it. Most samples of earlier loads never are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "ByteBuf", from = "ByteBuf")]
 pub struct LazySample {

@@ -23,6 +23,17 @@ pub enum Withheld {
 pub const WITHHELD: &str = "[withheld]";
 const MASKS: [&str; 7] = ["[email]", "[phone]", "[card]", "[tax id]", "[account]", "[name]", WITHHELD];
 
+/// The shortest number with a checksum, a Brazilian CPF, has this many digits.
+pub const FEWEST_CHECKSUM_DIGITS: usize = 11;
+/// Once this share of a column's cells looks personal, the others probably are too.
+const PERSONAL_SHARE: f64 = 0.3;
+/// With more distinct values to a cell than this, a column is no list of codes.
+const VARIED: f64 = 0.5;
+/// A varied column is free text once this share of its cells are sentences.
+const SENTENCE_SHARE: f64 = 0.5;
+/// A column that is named as a note is free text once this share of its cells has several words.
+const PHRASE_SHARE: f64 = 0.3;
+
 const PERSONAL_WORDS: &str = "email emails phone telephone telefone telefon telefono tel fax cellphone celular msisdn \
     surname forename firstname lastname fullname username nickname sobrenome apellido vorname nachname prenom \
     ssn cpf nino nif passport iban dob birthdate birthday birth dateofbirth address addr endereco emailaddress \
@@ -90,7 +101,7 @@ pub fn mask(text: &str, bare_digits: bool) -> Option<&'static str> {
     if Reading::default().position(text).is_some() {
         return None;
     }
-    // Digits that stand alone or in even groups; a run inside a code such as `TX4111…` is left be.
+    // Only digits that stand alone or in groups are checked, and not those inside a code such as `TX4111…`.
     let runs = text.split(|c: char| !c.is_ascii_digit() && c != ' ' && c != '-');
     let apart = runs.filter(|run| run.contains(' ') || (run.len() == text.len() && run.matches('-').count() == 3));
     let mut digit_runs = apart.map(|run| run.bytes().filter(u8::is_ascii_digit).collect::<Vec<u8>>());
@@ -109,7 +120,7 @@ fn has_email(text: &[u8]) -> bool {
     })
 }
 
-/// A payment card (Luhn) or a Brazilian CPF, from its digits alone.
+/// The mask for digits that pass the checksum of a payment card (Luhn) or of a Brazilian CPF.
 #[inline]
 pub fn checksummed(digits: &[u8]) -> Option<&'static str> {
     let digit = |at: usize| u32::from(digits[at].wrapping_sub(b'0'));
@@ -135,7 +146,7 @@ fn has_iban_checksum(text: &str) -> bool {
 
 /// Whether the column holds long ids: many have the length of a card or tax number, and few its checksum.
 pub fn holds_long_ids<'a>(values: impl Iterator<Item = &'a [u8]>) -> bool {
-    let long = values.filter(|text| text.len() >= 11 && text.iter().all(u8::is_ascii_digit));
+    let long = values.filter(|text| text.len() >= FEWEST_CHECKSUM_DIGITS && text.iter().all(u8::is_ascii_digit));
     let (all, passing) =
         long.fold((0, 0), |(all, passing), text| (all + 1, passing + u32::from(checksummed(text).is_some())));
     all >= 8 && passing * 3 < all
@@ -169,7 +180,7 @@ fn holds_names(values: &Values) -> bool {
                         || FAMILY.contains(if last.is_empty() { &first } else { &last }.as_str())
                 })
     };
-    // Different names have become one mask.
+    // Different names have become one mask, so it counts as several values.
     let weight = |(text, rows): (&str, u64)| if text == "[name]" { rows.min(4) } else { 1 };
     let probes = || values.iter().step_by(values.len() / 64 + 1);
     let names: u64 = probes().filter(|value| is_name(value.0)).map(weight).sum();
@@ -198,24 +209,26 @@ fn has_personal_member(text: &str) -> bool {
 }
 
 /// Why a column's values may not be kept, if they may not. `values` are already masked.
-pub fn judge(name: &str, values: &Values, filled: u64, distinct: u64, is_text: bool) -> Option<Withheld> {
+pub fn reason_to_withhold(name: &str, values: &Values, filled: u64, distinct: u64, is_text: bool) -> Option<Withheld> {
     let kept = values.total();
     let share_of = |test: &dyn Fn(&str) -> bool| ratio(values.iter().filter(|v| test(v.0)).map(|v| v.1).sum(), kept);
     let words = name_words(name);
     let variety = ratio(distinct, filled);
-    // A bare `name` may be a station's or a product's; those repeat.
+    // A bare `name` may be a station's or a product's, but those repeat.
     let vaguely_named = matches!(words.as_slice(), [word] if among(word, "name nome nombre mobile contact customer"));
     if has_personal_name(name)
-        || share_of(&is_mask) >= 0.3
+        || share_of(&is_mask) >= PERSONAL_SHARE
         || values.iter().any(|(text, _)| has_personal_member(text))
-        || (is_text && ((vaguely_named && variety > 0.5 && distinct > 1) || holds_names(values)))
+        || (is_text && ((vaguely_named && variety > VARIED && distinct > 1) || holds_names(values)))
     {
         return Some(Withheld::Personal);
     }
     let is_note = words.iter().any(|word| among(word, NOTE_WORDS)) && !words.iter().any(|w| among(w, "type code id"));
     let is_sentence = |text: &str| text.len() >= 30 && text.matches(' ').count() >= 4 && !text.starts_with(['{', '[']);
-    let is_prose = kept * 2 < filled && values.len() < 64 || (variety > 0.5 && share_of(&is_sentence) >= 0.5);
-    (is_text && (is_prose || is_note && share_of(&|text| text.contains(' ')) >= 0.3)).then_some(Withheld::FreeText)
+    let is_prose =
+        kept * 2 < filled && values.len() < 64 || (variety > VARIED && share_of(&is_sentence) >= SENTENCE_SHARE);
+    (is_text && (is_prose || is_note && share_of(&|text| text.contains(' ')) >= PHRASE_SHARE))
+        .then_some(Withheld::FreeText)
 }
 
 #[cfg(test)]

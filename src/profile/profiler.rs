@@ -23,6 +23,7 @@ use crate::{
 
 /// Below this many cells, waking other threads costs more than it saves.
 const PARALLEL_FROM: usize = 40_000;
+/// A guessed key must be filled and unique in this many rows.
 const KEY_PROBE_ROWS: usize = 256;
 
 /// Something else that must see every row, such as a contract.
@@ -30,6 +31,7 @@ pub trait Observer: Send {
     fn observe(&mut self, names: &[String], batch: &Batch);
 }
 
+/// What is gathered about whole rows, as opposed to columns.
 #[derive(Default)]
 struct Rows {
     count: u64,
@@ -41,6 +43,7 @@ struct Rows {
 }
 
 impl Rows {
+    /// Hashes each row over `columns`, which are positions with their salts.
     fn hashes(&self, batch: &Batch, columns: impl Iterator<Item = (usize, u64)>) -> Vec<u64> {
         let mut sums = vec![0_u64; batch.rows];
         for (at, salt) in columns {
@@ -57,7 +60,7 @@ impl Rows {
         self.count += batch.rows as u64;
         self.malformed += batch.malformed;
         let row_hashes = self.hashes(batch, self.salts.iter().copied().enumerate());
-        // Salted by position in the key, so that a renamed key still samples the same rows.
+        // The salt is the position in the key and not the name, so that a renamed key still samples the same rows.
         let key = self.key.as_ref().filter(|key| !key.is_empty());
         let ranks = key.map(|key| self.hashes(batch, key.iter().zip(1..).map(|(&at, part)| (at, mix(part) | 1))));
         for (row, &row_hash) in row_hashes.iter().enumerate() {
@@ -92,7 +95,7 @@ impl<'a> Profiler<'a> {
         Self { options, observer, ..Self::default() }
     }
 
-    /// What is likeliest where nothing proves a spelling. Call it before adding columns.
+    /// Sets the spelling to assume where nothing proves one. Call it before adding columns.
     pub fn expect(&mut self, usual: Spelling) {
         self.options.usual = usual;
     }
@@ -137,14 +140,14 @@ impl<'a> Profiler<'a> {
             Key::Known(parts) => parts.iter().map(|names| names.iter().find_map(position)).collect(),
             Key::Guess => first.and_then(|batch| {
                 let could_be_key = |column: &Cells| {
-                    let mut seen = HashSet::new();
+                    let mut distinct = HashSet::new();
                     column.cells.iter().take(KEY_PROBE_ROWS).all(|&cell| {
                         let text = column.text_of(cell);
                         let is_label = match Reading::default().parse(text) {
                             Parsed::Number(number) => number.whole,
                             parsed => matches!(parsed, Parsed::Text | Parsed::Padded) && text.len() <= 64,
                         };
-                        cell.is_filled() && is_label && seen.insert(cell.hash)
+                        cell.is_filled() && is_label && distinct.insert(cell.hash)
                     })
                 };
                 batch.columns.iter().position(could_be_key).map(|at| vec![at])

@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::{cell::is_null_word, column::Column};
 use crate::{model::ColumnType, sketch::Sample};
 
+/// Rarer patterns are dropped, which bounds the size of a profile.
 const NULL_PATTERNS_KEPT: usize = 64;
 
-/// The same for the same rows in any order.
+/// A digest that is the same for the same rows in any order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowDigest {
     pub sum: u64,
-    /// Zero exactly when every row stands an even number of times.
+    /// It is zero exactly when every row occurs an even number of times.
     pub parity: u64,
 }
 

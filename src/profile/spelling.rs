@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    cell::Reading,
+    cell::{LONGEST_PARSED, Reading},
     number::{self, Decimal},
     time::{self, DateOrder},
 };
 
-/// A reading of which either half may be unknown.
+/// A `Reading` whose decimal mark or order of day and month may be unknown.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spelling {
     pub decimal: Option<Decimal>,
@@ -41,7 +41,7 @@ impl Evidence {
         let (mut point, mut comma, mut day_first, mut month_first) = (0, 0, 0, 0);
         for (text, count) in values {
             let text = text.trim_ascii();
-            if text.len() > 48 || !text.iter().any(u8::is_ascii_digit) {
+            if text.len() > LONGEST_PARSED || !text.iter().any(u8::is_ascii_digit) {
                 continue;
             }
             if matches!(text, [b'0'..=b'9', b'/' | b'-', ..] | [b'0'..=b'9', _, b'/' | b'-', ..]) {

@@ -11,7 +11,9 @@ use crate::{
 
 /// Lengths from here on share one bin.
 pub const LONGEST_BIN: usize = 4096;
+/// Free text has endless forms, so only the first ones that turn up are counted.
 const FORMS_COUNTED: usize = 256;
+/// Only the commonest forms are stored, which bounds the size of a profile.
 const FORMS_KEPT: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -169,7 +171,7 @@ impl Tallier {
         self.add_spelling(parsed.form(text), characters, count);
     }
 
-    /// Text whose form and length are known.
+    /// Counts text whose form and length are already known.
     #[inline(always)]
     pub fn observe_text(&mut self, form: u128, characters: usize, count: u64) {
         self.classes.text += count;

@@ -21,7 +21,7 @@ impl DateOrder {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moment {
-    /// Since 1970, in UTC where the text has an offset and as written where it has none.
+    /// The seconds since 1970, in UTC where the text has an offset and as written where it has none.
     pub seconds: i64,
     pub has_time: bool,
     /// The spelling, such as `d/m/Y H:M`.
@@ -174,7 +174,7 @@ impl Cursor<'_> {
         Some((year, month, day))
     }
 
-    /// Seconds since midnight. Fractions leave no mark, since writers drop them when they are zero.
+    /// Seconds since midnight. Fractions are left out of the form, since writers drop them when they are zero.
     #[inline]
     fn clock(&mut self) -> Option<i64> {
         let mut hour = self.digits(2)?.0;

@@ -16,6 +16,10 @@ use chrono::{Datelike, NaiveDate};
 use super::{fault::Fault, limits};
 use crate::profile::{Cell, CellWriter, Cells, hex};
 
+/// So many cells make a batch: enough to keep the threads busy, and few enough to stay small in memory.
+pub const CELLS_A_BATCH: usize = 300_000;
+
+/// Adds to `names` the dotted path of each field that is not a struct.
 pub fn leaf_names(fields: &Fields, prefix: &str, depth: usize, names: &mut Vec<String>) -> Result<(), Fault> {
     if depth > limits::NESTING {
         return Err(Fault::Content(limits::too_deep()));
@@ -58,7 +62,7 @@ impl Speller {
         Ok(())
     }
 
-    /// What stands in a null slot is left to the caller to blank.
+    /// A null gets whatever its slot holds, so the caller must blank it.
     fn spell(&mut self, array: &ArrayRef) -> Result<Cells, ArrowError> {
         if let Some(keyed) = array.as_any_dictionary_opt() {
             let is_known = |known: &ArrayRef| {
@@ -143,6 +147,7 @@ fn is_text(data_type: &DataType) -> bool {
     }
 }
 
+/// Makes cells that point into the array's own buffer, so that no text is copied.
 fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
     struct Shared(Buffer);
     impl AsRef<[u8]> for Shared {
@@ -156,14 +161,14 @@ fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
     Cells { text: Bytes::from_owner(Shared(array.values().clone())), cells, stored_as_text: None }
 }
 
-/// Cells of values that `write` spells out. A value that came lately is spelled and hashed only once.
+/// Makes cells of the values that `write` spells out. A value that soon repeats is spelled and hashed only once.
 #[inline]
 fn spelled(values: impl ExactSizeIterator<Item = i64>, write: impl Fn(i64, &mut Vec<u8>)) -> Cells {
     let (mut text, mut ends) = (Vec::with_capacity(values.len() * 12), Vec::with_capacity(values.len() + 1));
     ends.push(0);
-    let mut lately = [(0, u32::MAX); 1024];
+    let mut recent = [(0, u32::MAX); 1024];
     let code = |value: i64| {
-        let known = &mut lately[((value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
+        let known = &mut recent[((value as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 54) as usize];
         if known.0 != value || known.1 == u32::MAX {
             *known = (value, ends.len() as u32 - 1);
             write(value, &mut text);
@@ -184,7 +189,7 @@ fn spelled_whole(array: &ArrayRef, write: impl Fn(i64, &mut Vec<u8>)) -> Result<
     Ok(spelled(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().iter().copied(), write))
 }
 
-/// None unless the array is of decimals that fit 64 bits, as nearly all do.
+/// Gives `None` unless the array is of decimals that fit 64 bits, as nearly all do.
 fn spelled_decimals(array: &ArrayRef) -> Option<Cells> {
     let decimals = array.as_primitive_opt::<Decimal128Type>()?;
     let scale = usize::try_from(decimals.scale()).ok()?;

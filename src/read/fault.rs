@@ -28,6 +28,7 @@ impl Fault {
         move |cause| Self::Content(format!("the {format} file is damaged or cut short ({cause})"))
     }
 
+    /// Makes the error that names the file.
     pub fn blame(self, file: &str) -> Error {
         match self {
             Self::Content(cause) => Error::Unreadable { file: file.to_owned(), cause },

@@ -6,12 +6,28 @@ use super::{
     tokens::{Dialect, Record, Tokens},
 };
 use crate::{
-    model::wording::among,
-    profile::{Decimal, Parsed, Reading, personal},
+    model::wording::{among, name_words},
+    profile::{DateOrder, Decimal, Parsed, Reading, personal},
 };
 
+/// So many rows show a table's width and its kinds of cell, and are quick to split under every delimiter.
 const ROWS_SNIFFED: usize = 200;
+/// A report's title and parameters take fewer rows than this.
 const MOST_TITLE_ROWS: usize = 30;
+/// A blank line sets a title apart only if it comes within this many rows.
+const TITLE_BLOCK_ROWS: usize = 6;
+/// Totals and closing notes take fewer lines than this.
+const MOST_CLOSING_LINES: usize = 24;
+/// The first row is compared with this many below it, to tell whether it is a header.
+const ROWS_COMPARED: usize = 50;
+/// A total must reach the sum of this many rows above it, which an ordinary row hardly does.
+const ROWS_SUMMED: usize = 40;
+/// A delimiter scores the share of rows that it splits evenly. A first row of names adds this much.
+const HEADER_BONUS: f64 = 0.2;
+/// Cells that still hold another delimiter or a quote take away up to this much.
+const LEFTOVER_PENALTY: f64 = 0.5;
+/// The logarithm of the width counts just enough to break a tie.
+const WIDTH_BONUS: f64 = 0.02;
 const TOTAL_WORDS: &str = "total totals grandtotal subtotal sum summe gesamt gesamtsumme totale totaal totaux totalgeral \
     totalgeneral totalrows totalrecords totalcount rowcount recordcount";
 const NOTE_WORDS: &str = "generated exported printed created source end page report confidential copyright note notes";
@@ -19,7 +35,7 @@ const NOTE_WORDS: &str = "generated exported printed created source end page rep
 #[derive(Debug)]
 pub struct Layout {
     pub dialect: Dialect,
-    /// Empty names where there is no header.
+    /// The names are empty where there is no header.
     pub names: Vec<String>,
     /// Empty columns to the left of the table, as in a sheet whose table starts at C3.
     pub margin: usize,
@@ -65,7 +81,8 @@ fn rows(text: &[u8], dialect: Dialect, is_last: bool) -> Vec<Row> {
     rows
 }
 
-/// The commonest number of cells, and the share of rows that have it. One cell is the last resort.
+/// The commonest number of cells, and the share of rows that have it. A width of one
+/// counts for less, since titles and notes have it too.
 fn usual_width(rows: &[Row]) -> (usize, f64) {
     let count = |width: usize| rows.iter().filter(|row| row.cells.len() == width).count();
     let widths = rows.iter().rev().map(|row| row.cells.len());
@@ -85,7 +102,7 @@ fn is_number(cell: &str) -> bool {
 
 fn looks_like_data(cell: &str) -> bool {
     let parsed = |order| Reading { order, ..Reading::default() }.parse(cell.as_bytes());
-    let orders = [crate::profile::DateOrder::DayFirst, crate::profile::DateOrder::MonthFirst];
+    let orders = [DateOrder::DayFirst, DateOrder::MonthFirst];
     is_number(cell) || orders.into_iter().any(|order| !matches!(parsed(order), Parsed::Text | Parsed::NullWord))
 }
 
@@ -101,7 +118,8 @@ pub fn guess_dialect(text: &[u8], is_last: bool) -> Dialect {
         if width < 2 {
             0.0
         } else {
-            share + f64::from(u8::from(header_fits)) * 0.2 - leftovers * 0.5 + (width as f64).ln() * 0.02
+            share + f64::from(u8::from(header_fits)) * HEADER_BONUS - leftovers * LEFTOVER_PENALTY
+                + (width as f64).ln() * WIDTH_BONUS
         }
     };
     let with_spaces = |delimiter: u8| {
@@ -135,10 +153,10 @@ fn header_position(rows: &[Row], width: usize) -> usize {
     let is_title = |at: usize| {
         let below = candidates[at + 1..].iter().find(|row| row.filled() > candidates[at].filled());
         let is_label = candidates[at].cells[0].trim_end().ends_with(':') || candidates[at].cells[0].starts_with('#');
-        let set_apart = candidates[at..].windows(2).take(6).any(|pair| pair[0].end < pair[1].start);
+        let set_apart = candidates[at..].windows(2).take(TITLE_BLOCK_ROWS).any(|pair| pair[0].end < pair[1].start);
         let looks_odd = is_label || set_apart || candidates[at].data_cells() > 0;
         // `Period, 1 March, 31 March` may be as wide as the table, whose header then follows a gap.
-        let after_gap = candidates[at..].windows(2).take(6).find(|pair| pair[0].end < pair[1].start);
+        let after_gap = candidates[at..].windows(2).take(TITLE_BLOCK_ROWS).find(|pair| pair[0].end < pair[1].start);
         let names_follow = after_gap.is_some_and(|pair| pair[1].data_cells() == 0 && pair[1].filled() >= fullest);
         (candidates[at].data_cells() > 0 && names_follow)
             || (looks_odd && below.is_some_and(|row| row.data_cells() == 0 && row.filled() >= fullest))
@@ -155,7 +173,7 @@ fn is_data(first: &Row, below: &[Row]) -> bool {
     let (mut like, mut unlike, mut recurring) = (0, 0, 0);
     for (at, cell) in first.cells.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty()) {
         let column: Vec<&String> =
-            below.iter().take(50).filter_map(|row| row.cells.get(at)).filter(|c| !c.is_empty()).collect();
+            below.iter().take(ROWS_COMPARED).filter_map(|row| row.cells.get(at)).filter(|c| !c.is_empty()).collect();
         if column.iter().filter(|cell| looks_like_data(cell)).count() * 2 > column.len() {
             *(if looks_like_data(cell) { &mut like } else { &mut unlike }) += 1;
         } else if column.contains(&cell) {
@@ -175,7 +193,7 @@ fn is_data(first: &Row, below: &[Row]) -> bool {
 }
 
 impl Layout {
-    /// None where the text has no row with anything in it.
+    /// Gives `None` where the text has no row with anything in it.
     pub fn find(text: &[u8], is_last: bool, settings: &ReadSettings, mut dialect: Option<Dialect>) -> Option<Self> {
         let mut start = 0;
         let first_line = text[..line_length(text)].trim_ascii_start();
@@ -221,7 +239,7 @@ impl Layout {
     /// Whether a row with no label is a total: it lacks the first cell, which the rows above it all
     /// have, and each of its numbers is at least their sum.
     fn sums_rows_above(&self, total: &Row, text: &[u8]) -> bool {
-        let lines = text.rsplit(|byte| b"\r\n".contains(byte)).take(40);
+        let lines = text.rsplit(|byte| b"\r\n".contains(byte)).take(ROWS_SUMMED);
         let above: Vec<Row> = lines.filter_map(|line| rows(line, self.dialect, true).pop()).collect();
         let sums = |(at, cell): (usize, &String)| {
             let parts: Vec<f64> = above.iter().filter_map(|row| number(row.cells.get(at)?)).collect();
@@ -239,7 +257,7 @@ impl Layout {
         let is_blank =
             |line: &[u8]| line.iter().all(|byte| byte.is_ascii_whitespace() || *byte == self.dialect.delimiter);
         let (mut end, mut scanned, mut notes_only) = (text.len(), text.len(), false);
-        for _ in 0..24 {
+        for _ in 0..MOST_CLOSING_LINES {
             let body = text[..scanned].strip_suffix(b"\n").unwrap_or(&text[..scanned]);
             let body = body.strip_suffix(b"\r").unwrap_or(body);
             let start = body.iter().rposition(is_end).map_or(0, |at| at + 1);
@@ -255,7 +273,7 @@ impl Layout {
             };
             let mut filled = row.cells.iter().map(|cell| cell.trim()).filter(|cell| !cell.is_empty());
             let label = filled.next().unwrap_or_default();
-            let words = crate::model::wording::name_words(label);
+            let words = name_words(label);
             let is_total = filled.all(is_number)
                 && (among(&words.concat(), TOTAL_WORDS)
                     || (is_number(label) && self.sums_rows_above(&row, &text[..start])));

@@ -16,7 +16,9 @@ pub const ARCHIVE_DEPTH: usize = 3;
 pub const ARCHIVE_FILES: usize = 10_000;
 /// All parts of a workbook but its sheets are held in memory.
 pub const WORKBOOK_TABLE_BYTES: u64 = 192 << 20;
+/// Tables seldom pack better than this, and an archive bomb packs far better.
 const EXPANSION: u64 = 250;
+/// Up to this size any ratio is let through, since it does no harm.
 const EXPANSION_FREE_BYTES: u64 = 128 << 20;
 
 pub fn row_too_long(row: u64) -> String {
@@ -64,7 +66,7 @@ impl<R: Read, F: FnMut(u64) -> Result<(), String>> Read for Metered<R, F> {
     }
 }
 
-/// What a file weighs, against what has been unpacked from it.
+/// The size of a file, and how much has been unpacked from it.
 #[derive(Clone, Debug, Default)]
 pub struct Expansion {
     pub packed: Meter,

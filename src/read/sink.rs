@@ -6,11 +6,16 @@ use hashbrown::HashSet;
 use super::{fault::Fault, limits, settings::ReadSettings};
 use crate::profile::{Batch, CellWriter, Cells, Profiler, personal};
 
+/// So many cells decide whether a column is in the configured date format.
+const DATES_PROBED: usize = 50;
+/// Rows are handed on once they take about this much memory.
+const BATCH_BYTES: usize = 4 << 20;
+
 pub struct Sink<'a> {
     pub profiler: Profiler<'a>,
     pub settings: &'a ReadSettings,
     pub rows: u64,
-    /// By column, whether it is in the configured date format. The first filled batch decides.
+    /// Whether each column is in the configured date format. The first filled batch decides.
     dated: Vec<Option<bool>>,
 }
 
@@ -70,6 +75,7 @@ impl<'a> Sink<'a> {
     }
 }
 
+/// Rewrites a column in the configured format as ISO dates, which the profiler recognises.
 fn respell_dates(cells: &mut Cells, format: &str, dated: &mut Option<bool>) {
     let in_iso = |text: &[u8]| {
         let text = std::str::from_utf8(text).ok()?;
@@ -77,7 +83,7 @@ fn respell_dates(cells: &mut Cells, format: &str, dated: &mut Option<bool>) {
         with_time.or_else(|_| NaiveDate::parse_from_str(text, format).map(|date| date.to_string())).ok()
     };
     if dated.is_none() {
-        let probes: Vec<_> = cells.cells.iter().filter(|cell| cell.is_filled()).take(50).collect();
+        let probes: Vec<_> = cells.cells.iter().filter(|cell| cell.is_filled()).take(DATES_PROBED).collect();
         let fitting = probes.iter().filter(|cell| in_iso(cells.text_of(***cell)).is_some()).count();
         *dated = (!probes.is_empty()).then_some(fitting * 10 >= probes.len() * 9);
     }
@@ -101,7 +107,7 @@ pub struct RowWriter {
 }
 
 impl RowWriter {
-    /// Sets a cell of the current row. The first value for a column stands.
+    /// Sets a cell of the current row. If a column is set twice, the first value is kept.
     pub fn set(&mut self, at: usize, text: &[u8], is_string: bool) {
         if at >= self.columns.len() {
             self.columns.resize_with(at + 1, CellWriter::default);
@@ -121,7 +127,7 @@ impl RowWriter {
     pub fn end_row(&mut self, malformed: bool, sink: &mut Sink<'_>) {
         self.rows += 1;
         self.malformed += u64::from(malformed);
-        if self.bytes + 16 * self.rows * sink.profiler.names().len().max(1) > 4 << 20 {
+        if self.bytes + 16 * self.rows * sink.profiler.names().len().max(1) > BATCH_BYTES {
             self.flush(sink);
         }
     }

@@ -5,6 +5,7 @@
 
 use std::mem::take;
 
+/// A column with up to this many distinct values is counted exactly.
 pub const CAP: usize = 4096;
 /// The most hashes that `count_known` takes at once.
 pub const BLOCK: usize = 1024;
@@ -23,7 +24,7 @@ struct Entry {
 /// Values are told apart by their 64-bit hash, so counting a known one never touches its text.
 #[derive(Clone, Debug)]
 pub struct Counter {
-    /// Entries, by linear probing.
+    /// Each slot holds the number of an entry. Collisions go to the next free slot.
     slots: Vec<u16>,
     entries: Vec<Entry>,
     /// Where each entry's text ends.
@@ -46,14 +47,15 @@ impl Counter {
     }
 
     /// Counts the hashes that stand in their first slot, and leaves the positions of the others in
-    /// `missed`. Some of those may be known too, which `add` tells. Gives how many were 0 and 1.
+    /// `missed`. Some of those may be known too, which `add` tells. Gives the number of
+    /// blank and of absent cells, whose hashes are 0 and 1.
     #[inline]
     pub fn count_known(&mut self, hashes: impl Iterator<Item = u64>, missed: &mut Vec<u16>) -> [u64; 2] {
         let (slots, entries) = (self.slots.as_slice(), self.entries.as_mut_slice());
         let (mut positions, mut misses) = ([0_u16; BLOCK], 0);
         for (position, hash) in hashes.enumerate() {
             let entry = &mut entries[usize::from(slots[hash as usize & (slots.len() - 1)])];
-            // Sums, since the compiler turns a choice between two values back into a branch.
+            // These are sums, since the compiler turns a choice between two values back into a branch.
             entry.count += u64::from(entry.hash == hash);
             positions[misses % BLOCK] = position as u16;
             misses += usize::from(entry.hash != hash);
@@ -91,7 +93,7 @@ impl Counter {
         at != 0
     }
 
-    /// The caller evicts long before an entry's number outgrows a slot.
+    /// Adds an unknown value. The caller evicts long before an entry's number outgrows a slot's 16 bits.
     pub fn insert(&mut self, hash: u64, text: &[u8], count: u64) {
         self.text.extend_from_slice(text);
         self.ends.push(self.text.len() as u32);

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::hashing;
 
+/// This gives the standard error above, in 16,384 registers.
 const PRECISION: u8 = 14;
 const REGISTERS: usize = 1 << PRECISION;
 
@@ -44,12 +45,12 @@ impl BuildHasher for Unhashed {
 #[serde(transparent)]
 pub struct Distinct {
     sketch: HyperLogLogPlus<u64, Unhashed>,
-    /// In a dense sketch, the highest rank that each register has been given, to spare it what would not move it.
+    /// A dense sketch notes the highest rank of each register here, to skip hashes that would change nothing.
     #[serde(skip)]
     ranks: Vec<u8>,
 }
 
-/// Sparse at first, and so nearly exact for a few thousand values.
+/// The sketch is sparse at first, and so nearly exact for a few thousand values.
 impl Default for Distinct {
     fn default() -> Self {
         let sketch = HyperLogLogPlus::new(PRECISION, Unhashed::default()).expect("the precision is in range");
@@ -58,7 +59,7 @@ impl Default for Distinct {
 }
 
 impl Distinct {
-    /// For many values. It skips the sparse stage, which costs 3 ms and which the crate can only be
+    /// A sketch for many values. It skips the sparse stage, which costs 3 ms and which the crate can only be
     /// told to leave out through its stored form.
     pub fn dense() -> Self {
         static EMPTY: LazyLock<Distinct> = LazyLock::new(|| {
@@ -85,11 +86,11 @@ impl Distinct {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        // It only fails between precisions, and there is one.
+        // Merging only fails between different precisions, and every sketch has the same.
         let _ = self.sketch.merge(&other.sketch);
     }
 
-    /// Also settles the sketch's unordered buffer, so call it before serialising.
+    /// Counting also settles the sketch's unordered buffer, so call it before serialising.
     pub fn count(&mut self) -> u64 {
         self.sketch.count().round() as u64
     }

@@ -6,9 +6,11 @@ use serde_bytes::ByteBuf;
 
 use super::hashing::mix;
 
-/// Sorting into a t-digest is dear, so past this many values it is given one in `THINNING`.
+/// Sorting into a t-digest is slow, so past this many values it is given one in `THINNING`.
 const ALL_UP_TO: u64 = 1 << 16;
 const THINNING: u64 = 16;
+/// So many points stand in for a digest, which keeps each quantile well within 1% of its rank.
+const MOST_POINTS: u64 = 512;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "ByteBuf", try_from = "ByteBuf")]
@@ -16,7 +18,7 @@ struct Stored(TDigestMut);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Digest {
-    /// Each with the number of values that it stands for.
+    /// Each digest comes with the number of values that it stands for.
     first: (Stored, u64),
     thinned: (Stored, u64),
 }
@@ -26,12 +28,12 @@ impl Digest {
     pub fn insert(&mut self, value: f64, count: u64) {
         for _ in 0..count {
             let is_early = self.first.1 < ALL_UP_TO;
-            let (digest, seen) = if is_early { &mut self.first } else { &mut self.thinned };
+            let (digest, total) = if is_early { &mut self.first } else { &mut self.thinned };
             // The count is mixed, so that no period in the data lines up with the thinning.
-            if is_early || mix(*seen).is_multiple_of(THINNING) {
+            if is_early || mix(*total).is_multiple_of(THINNING) {
                 digest.0.update(value);
             }
-            *seen += 1;
+            *total += 1;
         }
     }
 
@@ -45,7 +47,7 @@ impl Digest {
     /// Evenly spaced stand-ins for the digested values, with their weights.
     pub fn points(&mut self) -> Vec<(f64, f64)> {
         let stand_ins = |(digest, total): &mut (Stored, u64)| {
-            let count = (*total).min(512);
+            let count = (*total).min(MOST_POINTS);
             let ranks: Vec<f64> = (0..count).map(|at| (at as f64 + 0.5) / count as f64).collect();
             let (values, weight) = (digest.0.quantiles(&ranks).ok().flatten(), *total as f64 / count as f64);
             values.into_iter().flatten().map(move |value| (value, weight))

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::Texts;
 
+/// A share among this many rows has a standard error of about one point at most.
 const ROWS: usize = 2000;
 
 #[derive(Debug)]

@@ -2,6 +2,9 @@
 
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
+/// In a normal distribution, the standard deviation is this many median distances from the median.
+const MEDIAN_DISTANCE_TO_DEVIATION: f64 = 1.4826;
+
 pub fn ratio(part: u64, whole: u64) -> f64 {
     if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }
@@ -37,7 +40,7 @@ pub fn deviation(values: &[f64]) -> f64 {
 /// The standard deviation that the median distance from the median implies.
 pub fn spread(values: &[f64]) -> f64 {
     let centre = median(values);
-    1.4826 * median(&values.iter().map(|value| (value - centre).abs()).collect::<Vec<_>>())
+    MEDIAN_DISTANCE_TO_DEVIATION * median(&values.iter().map(|value| (value - centre).abs()).collect::<Vec<_>>())
 }
 
 pub fn highest(values: impl IntoIterator<Item = f64>) -> f64 {

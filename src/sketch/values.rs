@@ -29,7 +29,7 @@ impl Texts {
     }
 }
 
-// Lengths compress far better than offsets.
+// The stored form has lengths, since they compress far better than offsets.
 impl From<Texts> for (String, Vec<u32>) {
     fn from(Texts { text, mut ends }: Texts) -> Self {
         for at in (1..ends.len()).rev() {

@@ -1,7 +1,7 @@
 //! Delimited text, on all cores.
 //!
-//! Pieces end at line ends and are split in parallel on the bet that each starts a record. A piece
-//! that ends inside a quoted cell loses the bet for the next one, which is then split again.
+//! Pieces end at line ends, and are split in parallel as if each started a record. Where a piece
+//! ends inside a quoted cell, that is wrong for the next one, which is then split again.
 
 use std::io::Read;
 
@@ -25,6 +25,7 @@ use crate::{
 
 /// A batch's cells are bounded too, since short rows in a wide table cost more than their text.
 const MOST_CELLS: usize = 1 << 19;
+/// This bounds the text in memory on a machine with many cores.
 const MOST_PIECES_AT_ONCE: usize = 16;
 /// So many cells stay in the cache between being split and being hashed.
 const BLOCK_CELLS: usize = 4096;
@@ -53,6 +54,7 @@ struct Split {
     is_full: bool,
 }
 
+/// With `pads_rows`, a short row is filled up and is not malformed.
 fn split(mut text: Vec<u8>, layout: &Layout, is_last: bool, pads_rows: bool) -> Split {
     let (width, length) = (layout.names.len(), text.len());
     let lines = memchr::memchr_iter(b'\n', &text).count().min(MOST_CELLS / width) + 1;
@@ -156,6 +158,7 @@ pub fn read_table(
     }
 
     let split = |text: Vec<u8>, is_last: bool| split(text, &layout, is_last, spreadsheet.is_some());
+    // A round is the pieces that are split together. `carried` is a record that a piece left unfinished.
     let (mut round, mut carried, mut is_first) = (vec![head], Vec::new(), true);
     loop {
         let last = pieces.finished.then(|| round.len() - 1);

@@ -1,4 +1,4 @@
-//! Arrow IPC, as a file or as a stream: the way in from Spark.
+//! Arrow IPC, as a file or as a stream. Spark sends its rows this way.
 
 use std::{fs::File, io::BufReader};
 
@@ -10,7 +10,7 @@ use arrow::{
 use crate::{
     profile::{Batch, Source},
     read::{
-        arrays::{Speller, leaf_names},
+        arrays::{CELLS_A_BATCH, Speller, leaf_names},
         content::Content,
         fault::{Fault, decoding},
         format::{Clue, Format},
@@ -20,7 +20,6 @@ use crate::{
 
 const FILE_START: &[u8] = b"ARROW1\0";
 const STREAM_START: &[u8] = &[0xff; 4];
-const CELLS_A_BATCH: usize = 300_000;
 
 pub struct ArrowIpc;
 

@@ -28,6 +28,7 @@ use crate::{
 
 /// The members under which an API wraps its records.
 const WRAPPERS: [&str; 7] = ["data", "results", "records", "rows", "items", "value", "features"];
+/// Members with these words in their names describe an answer of an API, and not a record.
 const PAGING_WORDS: &str = "count page pages paging pagination offset limit next cursor more meta links etag request";
 
 pub struct Json;
@@ -126,7 +127,7 @@ impl<'a> Visitor<'a> for Flatten<'a, '_> {
     }
 }
 
-/// An array with no space outside its strings, and how deep it nests.
+/// Gives an array's text with no space outside its strings, and how deep it nests.
 fn compact(raw: &str) -> (String, usize) {
     let (mut in_string, mut escaped, mut depth, mut deepest) = (false, false, 0_usize, 0);
     let keep = |&c: &char| {
@@ -157,7 +158,7 @@ fn flatten_under<'a>(
     parser.end().map_err(|_| BadRecord::NotAnObject).and(outcome)
 }
 
-/// The fields of one record, in place of what `fields` held.
+/// Replaces what `fields` held by the fields of one record.
 pub fn flatten<'a>(record: &'a str, fields: &mut Vec<Field<'a>>) -> Result<(), BadRecord> {
     fields.clear();
     flatten_under(record, "", 1, fields)
@@ -180,7 +181,7 @@ impl Records {
         }
     }
 
-    /// None stands for a record that does not parse.
+    /// `None` stands for a record that does not parse.
     pub fn push_fields(&mut self, fields: Option<&[Field<'_>]>, sink: &mut Sink<'_>) -> Result<(), Fault> {
         for field in fields.unwrap_or_default() {
             let at = match self.positions.get(field.path.as_ref()) {
@@ -195,7 +196,7 @@ impl Records {
     }
 
     fn place(&mut self, path: &str, sink: &mut Sink<'_>) -> Result<usize, Fault> {
-        // An object may be keyed by people's addresses.
+        // An object may be keyed by people's addresses, which must not become the names of columns.
         let name = personal::mask(path, true).unwrap_or(path);
         let known = sink.profiler.names().iter().position(|known| known == name);
         if known.is_none() {
@@ -263,14 +264,15 @@ impl<'de> Visitor<'de> for &mut Document<'_, '_> {
 /// A damaged first line, or a comment, does not make the records below it a table of text.
 fn looks_like_json(head: &str) -> bool {
     let opens = |text: &str| {
-        let mut marks = text.chars().filter(|c| !c.is_whitespace());
-        matches!((marks.next(), marks.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
+        let mut symbols = text.chars().filter(|c| !c.is_whitespace());
+        matches!((symbols.next(), symbols.next()), (Some('{'), Some('"' | '}')) | (Some('['), Some('{' | ']' | '[')))
     };
     let (first, below) = head.trim_start().split_once('\n').unwrap_or_default();
     let could_be_name = first.trim().chars().all(|c| c.is_alphanumeric() || ",;|\t_- ".contains(c));
     opens(head) || (!could_be_name && opens(below))
 }
 
+/// Whether the text has a record on each line, as opposed to being one document.
 fn is_lines(head: &str) -> bool {
     let lines: Vec<&str> = head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
     let starts_record = |line: &str| line.starts_with('{') && line.len() > 1;
@@ -320,7 +322,7 @@ fn read_document(stream: impl Read, records: &mut Records, sink: &mut Sink<'_>) 
         (Some(fault), _) => Err(fault),
         (_, Ok(true)) => Ok(()),
         (_, Err(error)) if error.is_io() => Err(std::io::Error::from(error).into()),
-        // The parser's own message may quote a value.
+        // The parser's own words are left out, since they may quote a personal value.
         (_, Err(error)) if !error.is_data() => {
             let cause = if error.is_eof() { "is cut short" } else { "is not valid" };
             Err(Fault::Content(format!("the JSON {cause} at line {}, column {}", error.line(), error.column())))

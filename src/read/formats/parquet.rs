@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use crate::{
     profile::{Batch, Cells, Source},
     read::{
-        arrays::{Speller, leaf_names},
+        arrays::{CELLS_A_BATCH, Speller, leaf_names},
         content::Content,
         fault::{Fault, decoding},
         format::{Clue, Format},
@@ -27,9 +27,9 @@ use crate::{
     },
 };
 
-const CELLS_A_BATCH: usize = 300_000;
+/// Long rows make a batch shorter, so that it takes about this much memory at most.
 const BYTES_A_BATCH: usize = 8 << 20;
-/// Each group holds a file handle.
+/// Each group holds a file handle, and a process has only so many.
 const MOST_GROUPS: usize = 64;
 
 pub struct Parquet;
@@ -108,15 +108,15 @@ fn open(path: &Path, sink: &mut Sink<'_>) -> Result<Vec<Group>, Fault> {
         return Err(Fault::Content(format!("its rows are longer than the limit of {} MiB", limits::ROW_BYTES >> 20)));
     }
     let batch_rows = (CELLS_A_BATCH / names.len().max(1)).clamp(256, 16_384).min(BYTES_A_BATCH / row_bytes).max(1);
-    let roots: Vec<usize> = (0..metadata.schema().fields().len()).collect();
-    let group = |roots: &[usize]| {
+    let top_fields: Vec<usize> = (0..metadata.schema().fields().len()).collect();
+    let group = |top_fields: &[usize]| {
         let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, metadata.clone());
-        let mask = ProjectionMask::roots(metadata.parquet_schema(), roots.iter().copied());
+        let mask = ProjectionMask::roots(metadata.parquet_schema(), top_fields.iter().copied());
         let reader =
             builder.with_projection(mask).with_batch_size(batch_rows).build().map_err(Fault::damaged("Parquet"))?;
-        Ok(Group { reader, spellers: roots.iter().map(|_| Speller::default()).collect() })
+        Ok(Group { reader, spellers: top_fields.iter().map(|_| Speller::default()).collect() })
     };
-    roots.chunks(roots.len().div_ceil(MOST_GROUPS).max(1)).map(group).collect()
+    top_fields.chunks(top_fields.len().div_ceil(MOST_GROUPS).max(1)).map(group).collect()
 }
 
 fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
