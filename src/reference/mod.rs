@@ -1,5 +1,6 @@
 //! What normal is: the approved baseline, the loads since, and what people said about them. No I/O.
 
+mod fraction;
 mod learn;
 mod relation;
 mod roles;
@@ -10,6 +11,7 @@ use std::{
     sync::Arc,
 };
 
+pub use fraction::Fraction;
 pub use learn::{Learned, LearnedColumn, identities, key_overlap, matched_rows};
 pub use relation::{Relation, Table, Trial};
 pub use roles::{infer_role, is_amount, is_money};

@@ -13,7 +13,7 @@ use super::{
     likeness::between_values,
     pair::ColumnPair,
     segment::located,
-    witness::{Testimony, testimonies},
+    witness::{Testimony, Vote, testimonies},
 };
 use crate::{
     model::{
@@ -21,16 +21,81 @@ use crate::{
         wording::{bare, count, counted, percent, value},
     },
     profile::{Withheld, personal::WITHHELD},
-    reference::is_amount,
+    reference::{Fraction, is_amount},
     sketch::stats::{highest, ratio},
 };
 
 /// When a whole list changes, the largest codes tell the story.
 const MOST_RECODES: usize = 50;
+/// A reader learns nothing from more new codes than this, or from more missing ones.
 const MOST_OTHERS: usize = 10;
+/// Judging a value reads the samples, so only this many of the largest new and missing ones are judged.
+const MOST_JUDGED: usize = 40;
 /// A list this short is of kinds of things. A longer one may be of the things themselves.
 const SHORT_LIST: usize = 30;
+/// A column with one value is a constant, which says nothing of what other values it may take.
+const SHORTEST_LIST: usize = 2;
+/// More recodes than this are too many to read one by one.
+const MOST_LISTED_RECODES: usize = 20;
+/// When recodes cover more than this share of the rows, it is the list that was replaced, not a few codes.
+const REPLACED_LIST_SHARE: f64 = 0.5;
+/// This many new values or fewer are each worth a finding, however many rows they have.
+const FEW_NEW_VALUES: usize = 2;
+/// A witness that knows this share of the rows would also know an old entity under a new code.
+const WELL_INFORMED_WITNESS: Fraction = Fraction(8, 10);
 
+/// Unless it is this unlikely that all its rows fell in one load, a new value may be a rare old one.
+const ALL_IN_ONE_LOAD_CHANCE: f64 = 1e-4;
+/// A few rows change their code on any day, so it takes this many to name where a new value came from.
+const FEWEST_ORIGIN_ROWS: usize = 8;
+/// An origin that accounts for fewer than one in this many of a value's rows does not explain the value.
+const ORIGIN_ROWS_ONE_IN: u64 = 2;
+/// A witness sees only the sample, so a large value is treated as if it had this many rows.
+const ORIGIN_ROWS_CAP: u64 = 100;
+/// Counts have rare values in their tails, so a new number needs this share of the rows to be a code.
+const NEW_NUMBER_SHARE: f64 = 0.02;
+/// Nothing marks a number as a code, so it must also be this unlike the column's earlier newcomers.
+const NEW_NUMBER_CHANCE: f64 = 1e-3;
+/// A list can look closed after a few loads and still have values rarer than this.
+const YOUNG_LIST_SHARE: f64 = 0.01;
+/// A short list that has rare values gains more of them, so only a newcomer of this share counts.
+const OPEN_LIST_SHARE: f64 = 0.03;
+/// A list that gains a value in more than this share of its loads is expected to gain another.
+const QUIET_LIST_RATE: f64 = 0.2;
+/// New entities are built like the old ones, so a value that is not has its chance cut by this factor.
+const ALIEN_NEWCOMER_FACTOR: f64 = 0.2;
+/// Where newcomers are normal, only one whose size is this unlikely is worth a finding.
+const LARGE_NEWCOMER_CHANCE: f64 = 2e-3;
+/// In a large load even a trifle is unlikely, so a newcomer also needs this share of the rows.
+const LARGE_NEWCOMER_SHARE: f64 = 0.005;
+/// In a long list single things are renamed all the time, so a witnessed newcomer needs this share.
+const WITNESSED_NEWCOMER_SHARE: f64 = 0.01;
+
+/// Fewer rows than this may all have moved to the same code by coincidence.
+const FEWEST_MERGED_ROWS: usize = 5;
+/// An absence this unlikely proves nothing alone, but it is enough beside other evidence.
+const UNUSUAL_ABSENCE_CHANCE: f64 = 0.05;
+/// An entity with this share of the rows is too large to leave unreported.
+const MAJOR_ENTITY_SHARE: f64 = 0.2;
+/// Numbers go missing whenever a level moves, so their absence has to be far less likely than a code's.
+const MISSING_NUMBER_CHANCE: f64 = 1e-6;
+/// Any of a list's codes may be missing by chance, so they share this chance of a false alarm.
+const MISSING_CODE_CHANCE: f64 = 1e-3;
+/// The chance is shared among at least this many codes, so that a flag is not the easiest to alarm.
+const FEWEST_SHARING_CODES: usize = 3;
+/// The rest of a longer list is too rare to be missed, so it does not make the test stricter.
+const MOST_SHARING_CODES: usize = 100;
+
+/// In a small load a few rows are a large share, so a code that crept in needs this many.
+const FEWEST_GROWN_ROWS: u64 = 20;
+/// An unapproved code on one row in this many is no longer a stray.
+const GROWN_ONE_IN: u64 = 20;
+/// A code that has had this share before was reported then, and is not reported on every load.
+const ALREADY_GROWN_SHARE: f64 = 0.05;
+/// Withheld values show only their forms, and a move this large in those means that the values changed.
+const CHANGED_FORMS_DISTANCE: f64 = 0.2;
+
+/// What happened to one column's codes.
 #[derive(Default)]
 pub struct Codes {
     pub recoded: Vec<Finding>,
@@ -41,31 +106,32 @@ pub struct Codes {
     pub unjudged: usize,
 }
 
-fn has_codes(view: &ColumnPair<'_>) -> bool {
-    let keeps_values = view.now.withheld.is_none() && view.past.iter().all(|seen| seen.column.withheld.is_none());
+fn has_codes(column: &ColumnPair<'_>) -> bool {
+    let keeps_values = column.now.withheld.is_none() && column.past.iter().all(|past| past.column.withheld.is_none());
     keeps_values
-        && match view.role {
+        && match column.role {
             Role::Code | Role::Entity | Role::Key => true,
             // Whole numbers may be codes that nothing marks as such.
-            Role::Measure => view.expected == ColumnType::Integer && view.now.complete && !is_amount(view.name),
+            Role::Measure => column.expected == ColumnType::Integer && column.now.complete && !is_amount(column.name),
             Role::Calendar | Role::Time | Role::Text => false,
         }
 }
 
-/// The history is held in accepted codes, so evidence from it says when it counts a code's forerunner.
-fn forerunner(view: &ColumnPair<'_>, code: &str) -> String {
-    let accepted = view.load.reference.accepted.iter().filter(|mark| mark.original_names == [view.original_name]);
-    let recode = accepted.map(|mark| &mark.finding).rfind(|finding| finding.to.as_deref() == Some(code));
+/// An accepted recode rewrites the history, so evidence from it says when it counts a code's forerunner.
+fn forerunner(column: &ColumnPair<'_>, code: &str) -> String {
+    let accepted =
+        column.load.reference.accepted.iter().filter(|tracked| tracked.original_names == [column.original_name]);
+    let recode = accepted.map(|tracked| &tracked.finding).rfind(|finding| finding.to.as_deref() == Some(code));
     let earlier = recode.filter(|finding| finding.kind == Kind::CategoryRecoded).and_then(|f| f.from.as_deref());
     earlier
         .map(|earlier| format!(" (the history counts the earlier {} as {})", value(earlier), value(code)))
         .unwrap_or_default()
 }
 
-fn recoded(view: &ColumnPair<'_>, from: &str, to: &str, evidence: &str) -> Finding {
-    let message = format!("{} became {}: {evidence}{}", value(from), value(to), forerunner(view, from));
-    let finding = view.finding(Kind::CategoryRecoded, message);
-    finding.was(from).became(to).on_rows(view.now.values.count(to))
+fn recoded(column: &ColumnPair<'_>, from: &str, to: &str, evidence: &str) -> Finding {
+    let message = format!("{} became {}: {evidence}{}", value(from), value(to), forerunner(column, from));
+    let finding = column.finding(Kind::CategoryRecoded, message);
+    finding.was(from).became(to).on_rows(column.now.values.count(to))
 }
 
 /// A flag that has always been off may come on.
@@ -76,50 +142,65 @@ fn is_other_half_of_flag(roster: &Roster<'_>, text: &str) -> bool {
     roster.turnover.values.len() == 1 && roster.turnover.values.keys().all(|known| is_pair(known))
 }
 
+/// Whether a witness names the old code of enough of a new value's rows, as it does while a recode rolls out.
+fn explains_newcomer(vote: &Vote<'_>, new: &Fresh<'_>) -> bool {
+    vote.is_clear()
+        && vote.rows >= FEWEST_ORIGIN_ROWS
+        && vote.rows as u64 * ORIGIN_ROWS_ONE_IN >= new.rows.min(ORIGIN_ROWS_CAP)
+}
+
+/// Whether a new value is more than the column's usual coming and going.
+fn is_notable_newcomer(
+    column: &ColumnPair<'_>,
+    roster: &Roster<'_>,
+    new: &Fresh<'_>,
+    has_origin: bool,
+    is_new_entity: bool,
+) -> bool {
+    let (turnover, share) = (&roster.turnover, ratio(new.rows, column.filled()));
+    let earlier_rows: u64 = column.past.iter().map(|past| past.column.filled_as(column.expected)).sum();
+    let is_no_accident =
+        ratio(column.filled(), column.filled() + earlier_rows).powf(new.rows as f64) < ALL_IN_ONE_LOAD_CHANCE;
+    let is_short = turnover.values.len() <= SHORT_LIST && column.role == Role::Code;
+    let joins_closed_list = || turnover.is_closed() && (!column.is_young() || share >= YOUNG_LIST_SHARE);
+    let joins_quiet_list = || share >= OPEN_LIST_SHARE && turnover.rate() <= QUIET_LIST_RATE && !column.is_young();
+    match column.role {
+        _ if is_other_half_of_flag(roster, new.text) => false,
+        Role::Measure => {
+            turnover.is_closed()
+                && (SHORTEST_LIST..=SHORT_LIST).contains(&turnover.values.len())
+                && share >= NEW_NUMBER_SHARE
+                && new.chance < NEW_NUMBER_CHANCE
+                && !column.is_young()
+        }
+        _ if roster.is_census => true,
+        _ if turnover.is_churn(share) && !new.is_alien && !has_origin => false,
+        _ if !is_no_accident || (is_new_entity && !is_short) => false,
+        _ if is_short && (joins_closed_list() || joins_quiet_list()) => true,
+        Role::Key => false,
+        _ => {
+            let chance = new.chance * if new.is_alien { ALIEN_NEWCOMER_FACTOR } else { 1.0 };
+            (chance < LARGE_NEWCOMER_CHANCE && share >= LARGE_NEWCOMER_SHARE)
+                || (has_origin && (share >= WITNESSED_NEWCOMER_SHARE || is_short))
+        }
+    }
+}
+
 fn appeared(
-    view: &ColumnPair<'_>,
+    column: &ColumnPair<'_>,
     roster: &Roster<'_>,
     new: &Fresh<'_>,
     testimonies: &[Testimony<'_>],
     is_new_entity: bool,
 ) -> Option<Finding> {
-    let (turnover, share) = (&roster.turnover, ratio(new.rows, view.filled()));
-    let earlier_rows: u64 = view.past.iter().map(|seen| seen.column.filled_as(view.expected)).sum();
-    let is_no_accident = ratio(view.filled(), view.filled() + earlier_rows).powf(new.rows as f64) < 1e-4;
-    let is_short = turnover.values.len() <= SHORT_LIST && view.role == Role::Code;
-    // The rows of a code that rolls out are known to their witnesses under the old one.
+    let (turnover, share) = (&roster.turnover, ratio(new.rows, column.filled()));
     let origin = testimonies.iter().find_map(|testimony| {
-        let vote = testimony
-            .origin_of(new.text)
-            .filter(|vote| vote.is_clear() && vote.rows >= 8 && vote.rows as u64 * 2 >= new.rows.min(100))?;
+        let vote = testimony.origin_of(new.text).filter(|vote| explains_newcomer(vote, new))?;
         let how = if testimony.is_across_loads { "had" } else { "elsewhere has" };
         Some(format!("; {} {how} {} are among them", testimony.rows_whose(vote.rows, vote.of), value(vote.value)))
     });
-    let is_telling = match view.role {
-        _ if is_other_half_of_flag(roster, new.text) => false,
-        Role::Measure => {
-            turnover.is_closed()
-                && (2..=SHORT_LIST).contains(&turnover.values.len())
-                && share >= 0.02
-                && new.chance < 1e-3
-                && !view.is_young()
-        }
-        _ if roster.is_census => true,
-        _ if turnover.is_churn(share) && !new.is_alien && origin.is_none() => false,
-        _ if !is_no_accident || (is_new_entity && !is_short) => false,
-        _ if is_short
-            && (turnover.is_closed() && (!view.is_young() || share >= 0.01)
-                || (share >= 0.03 && turnover.rate() <= 0.2 && !view.is_young())) =>
-        {
-            true
-        }
-        Role::Key => false,
-        _ => {
-            (new.chance * if new.is_alien { 0.2 } else { 1.0 } < 2e-3 && share >= 0.005)
-                || (origin.is_some() && (share >= 0.01 || is_short))
-        }
-    };
-    let list = format!("{} in {}", counted(turnover.values.len(), "value"), counted(view.past.len(), "earlier load"));
+    let is_notable = is_notable_newcomer(column, roster, new, origin.is_some(), is_new_entity);
+    let list = format!("{} in {}", counted(turnover.values.len(), "value"), counted(column.past.len(), "earlier load"));
     let message = format!(
         "{} is new, on {} ({}), beside {list}{}",
         value(new.text),
@@ -127,104 +208,113 @@ fn appeared(
         percent(share),
         origin.unwrap_or_default()
     );
-    is_telling.then(|| {
-        located(view, view.finding(Kind::CategoryAppeared, message).became(new.text).on_rows(new.rows), |text| {
+    is_notable.then(|| {
+        located(column, column.finding(Kind::CategoryAppeared, message).became(new.text).on_rows(new.rows), |text| {
             text == new.text
         })
     })
 }
 
+/// Whether a value's absence is more than chance, or than the column's usual coming and going.
+fn is_notable_absence(
+    column: &ColumnPair<'_>,
+    roster: &Roster<'_>,
+    old: &Gone<'_>,
+    testimonies: &[Testimony<'_>],
+) -> bool {
+    let values = roster.turnover.values.len();
+    // An entity that leaves, such as a station that is shut, takes the values of its witnesses with it.
+    let left_too = |testimony: &Testimony<'_>| {
+        testimony.is_across_loads && !testimony.is_key && testimony.fate_of(old.text).is_none()
+    };
+    let has_left = values > SHORT_LIST && testimonies.iter().any(left_too) && old.usual < MAJOR_ENTITY_SHARE;
+    let limit = match column.role {
+        Role::Measure if values > SHORT_LIST => 0.0,
+        Role::Measure => MISSING_NUMBER_CHANCE,
+        _ => MISSING_CODE_CHANCE / values.clamp(FEWEST_SHARING_CODES, MOST_SHARING_CODES) as f64,
+    };
+    roster.is_census || (old.chance < limit && !has_left && !roster.turnover.is_churn(old.usual))
+}
+
+/// A missing value has vanished, or was recoded if a witness finds its rows under another code.
 fn vanished(
-    view: &ColumnPair<'_>,
+    column: &ColumnPair<'_>,
     roster: &Roster<'_>,
     old: &Gone<'_>,
     testimonies: &[Testimony<'_>],
 ) -> Option<Finding> {
-    let across_loads = || testimonies.iter().filter(|testimony| testimony.is_across_loads);
-    let expected = old.usual * view.filled() as f64;
-    let folded = across_loads().find_map(|testimony| {
-        Some((testimony, testimony.fate_of(old.text).filter(|vote| vote.is_clear() && vote.rows >= 5)?))
+    let expected = old.usual * column.filled() as f64;
+    let merged = testimonies.iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
+        let vote = testimony.fate_of(old.text).filter(|vote| vote.is_clear() && vote.rows >= FEWEST_MERGED_ROWS)?;
+        Some((testimony, vote))
     });
-    if let Some((testimony, vote)) = folded.filter(|_| old.chance < 0.05 || roster.is_census) {
+    if let Some((testimony, vote)) = merged.filter(|_| old.chance < UNUSUAL_ABSENCE_CHANCE || roster.is_census) {
         let evidence = format!(
             "it is gone, and {} had it now have {}",
             testimony.rows_whose(vote.rows, vote.of),
             value(vote.value)
         );
-        return Some(recoded(view, old.text, vote.value, &evidence).on_rows(expected as u64));
+        return Some(recoded(column, old.text, vote.value, &evidence).on_rows(expected as u64));
     }
-    // A station that is shut takes its witnesses with it.
-    let values = roster.turnover.values.len();
-    let has_left = values > SHORT_LIST
-        && across_loads().any(|testimony| !testimony.is_key && testimony.fate_of(old.text).is_none())
-        && old.usual < 0.2;
-    let limit = match view.role {
-        Role::Measure if values > SHORT_LIST => 0.0,
-        Role::Measure => 1e-6,
-        _ => 1e-3 / values.clamp(3, 100) as f64,
-    };
-    let is_certain = roster.is_census || (old.chance < limit && !has_left && !roster.turnover.is_churn(old.usual));
     let message = format!(
         "{} is gone: it was {} of rows in {}, so about {} were expected{}",
         value(old.text),
         percent(old.usual),
         counted(old.loads, "load"),
         count(expected.round() as u64),
-        forerunner(view, old.text)
+        forerunner(column, old.text)
     );
-    (is_certain && !view.is_borrowed())
-        .then(|| view.finding(Kind::CategoryVanished, message).was(old.text).on_rows(expected as u64))
+    (is_notable_absence(column, roster, old, testimonies) && !column.is_borrowed())
+        .then(|| column.finding(Kind::CategoryVanished, message).was(old.text).on_rows(expected as u64))
 }
 
-fn is_reviewed(view: &ColumnPair<'_>, code: &str) -> bool {
-    view.load.reference.settled().any(|mark| mark.finding.to.as_deref() == Some(code))
+fn is_reviewed(column: &ColumnPair<'_>, code: &str) -> bool {
+    column.load.reference.settled().any(|tracked| tracked.finding.to.as_deref() == Some(code))
 }
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
-fn crept_in(view: &ColumnPair<'_>) -> Option<Finding> {
-    let approved = view
-        .learned?
-        .codes
-        .as_ref()
-        .filter(|codes| view.role == Role::Code && codes.len() <= SHORT_LIST && codes.len() > 1)?;
+fn crept_in(column: &ColumnPair<'_>) -> Option<Finding> {
+    let codes = column.learned?.codes.as_ref();
+    let approved =
+        codes.filter(|codes| column.role == Role::Code && (SHORTEST_LIST..=SHORT_LIST).contains(&codes.len()))?;
     let has_grown = |&(text, rows): &(&str, u64)| {
-        let largest = || {
-            highest(view.rates(|column| column.values.count(text)).iter().map(|&(rows, filled)| ratio(rows, filled)))
+        let largest_share = || {
+            highest(column.rates(|cells| cells.values.count(text)).iter().map(|&(rows, filled)| ratio(rows, filled)))
         };
-        rows >= 20
-            && rows * 20 >= view.filled()
+        rows >= FEWEST_GROWN_ROWS
+            && rows * GROWN_ONE_IN >= column.filled()
             && !approved.contains(text)
-            && !is_reviewed(view, text)
-            && largest() > 0.0
-            && largest() < 0.05
+            && !is_reviewed(column, text)
+            && largest_share() > 0.0
+            && largest_share() < ALREADY_GROWN_SHARE
     };
-    let (text, rows) = view.now.values_as(view.expected).find(has_grown)?;
+    let (text, rows) = column.now.values_as(column.expected).find(has_grown)?;
     let message = format!(
         "{} is not in the approved list, and has grown to {} of rows",
         value(text),
-        percent(ratio(rows, view.filled()))
+        percent(ratio(rows, column.filled()))
     );
-    Some(view.finding(Kind::CategoryAppeared, message).became(text).on_rows(rows))
+    Some(column.finding(Kind::CategoryAppeared, message).became(text).on_rows(rows))
 }
 
 /// Names or addresses among the codes cannot be shown, but they are still new values.
-fn strayed_in(view: &ColumnPair<'_>) -> Option<Finding> {
-    let approved = view.learned.filter(|learned| learned.withheld.is_none())?.codes.as_ref()?;
-    let has_new_values = view.now.distinct > approved.len() as u64
-        || between_values(&view.now.tally.forms, &view.past.last()?.column.tally.forms) > 0.2;
+fn strayed_in(column: &ColumnPair<'_>) -> Option<Finding> {
+    let approved = column.learned.filter(|learned| learned.withheld.is_none())?.codes.as_ref()?;
+    let has_new_values = column.now.distinct > approved.len() as u64
+        || between_values(&column.now.tally.forms, &column.past.last()?.column.tally.forms) > CHANGED_FORMS_DISTANCE;
     let message = "new values look personal, so none of this load's are kept".to_owned();
-    let were_kept = view.past.iter().all(|seen| seen.column.withheld.is_none());
-    (view.now.withheld == Some(Withheld::Personal) && view.role == Role::Code && were_kept && has_new_values)
-        .then(|| view.finding(Kind::CategoryAppeared, message).became(WITHHELD))
+    let were_kept = column.past.iter().all(|past| past.column.withheld.is_none());
+    (column.now.withheld == Some(Withheld::Personal) && column.role == Role::Code && were_kept && has_new_values)
+        .then(|| column.finding(Kind::CategoryAppeared, message).became(WITHHELD))
 }
 
-pub fn detect(view: &ColumnPair<'_>) -> Codes {
-    if !has_codes(view) {
-        return Codes { others: strayed_in(view).into_iter().collect(), ..Codes::default() };
+pub fn detect(column: &ColumnPair<'_>) -> Codes {
+    if !has_codes(column) {
+        return Codes { others: strayed_in(column).into_iter().collect(), ..Codes::default() };
     }
-    let mut codes = in_this_load(view);
+    let mut codes = in_this_load(column);
     if codes.recoded.is_empty()
-        && let Some(recode) = takeover::detect(view)
+        && let Some(recode) = takeover::detect(column)
     {
         codes.others.retain(|other| !other.foreshadows(&recode));
         codes.recoded.push(recode);
@@ -232,45 +322,57 @@ pub fn detect(view: &ColumnPair<'_>) -> Codes {
     codes
 }
 
-fn in_this_load(view: &ColumnPair<'_>) -> Codes {
-    let Some(roster) = Roster::of(view) else {
-        return Codes { others: crept_in(view).into_iter().collect(), ..Codes::default() };
-    };
-    let is_disputed =
-        |text: &str| roster.gone.iter().any(|old| old.text == text) || !roster.turnover.values.contains_key(text);
-    let mut testimonies = testimonies(view, |text| roster.turnover.values.contains_key(text));
+/// The witnesses that are right about the values that neither came nor went.
+fn credible_testimonies<'a>(column: &'a ColumnPair<'a>, roster: &Roster<'_>) -> Vec<Testimony<'a>> {
+    let is_known = |text: &str| roster.turnover.values.contains_key(text);
+    let is_disputed = |text: &str| roster.gone.iter().any(|old| old.text == text) || !is_known(text);
+    let mut testimonies = testimonies(column, is_known);
     testimonies.retain(|testimony| testimony.is_credible(is_disputed));
-    let is_new_entity = |text: &str| {
-        let knows_most = |testimony: &Testimony<'_>| testimony.pairs().count() * 10 >= testimony.was.len() * 8;
-        testimonies.iter().any(|t| {
-            t.is_across_loads
-                && !t.is_key
-                && knows_most(t)
-                && t.now.iter().any(|cell| cell == text)
-                && t.origin_of(text).is_none()
-        })
+    testimonies
+}
+
+/// Whether a witness that knows most rows knows none of this value's, so that the thing itself is new.
+fn is_unknown_to_witness(testimonies: &[Testimony<'_>], text: &str) -> bool {
+    testimonies.iter().any(|testimony| {
+        testimony.is_across_loads
+            && !testimony.is_key
+            && WELL_INFORMED_WITNESS.is_reached(testimony.pairs().count(), testimony.was.len())
+            && testimony.now.iter().any(|cell| cell == text)
+            && testimony.origin_of(text).is_none()
+    })
+}
+
+/// What this load shows by itself. Values are paired first, and those left over are judged alone.
+fn in_this_load(column: &ColumnPair<'_>) -> Codes {
+    let Some(roster) = Roster::of(column) else {
+        return Codes { others: crept_in(column).into_iter().collect(), ..Codes::default() };
     };
-    let mut pairs = pairing::pairs(view, &roster, &testimonies, is_new_entity);
-    let paired: f64 = pairs.iter().map(|pair| ratio(view.now.values.count(pair.to), view.filled())).sum();
+    let testimonies = credible_testimonies(column, &roster);
+    let is_new_entity = |text: &str| is_unknown_to_witness(&testimonies, text);
+    let mut pairs = pairing::pairs(column, &roster, &testimonies, is_new_entity);
+    let paired_share: f64 = pairs.iter().map(|pair| ratio(column.now.values.count(pair.to), column.filled())).sum();
     let is_paired = |text: &str| pairs.iter().any(|pair| pair.from == text || pair.to == text);
+
     // What is left over from a list that was replaced as a whole is part of that one cause.
-    let is_wholesale = paired > 0.5 && roster.fresh.len() > 2;
-    let fresh = roster.fresh.iter().filter(|new| !is_paired(new.text) && !is_wholesale);
-    let arrivals: Vec<Option<Finding>> =
-        fresh.take(40).map(|new| appeared(view, &roster, new, &testimonies, is_new_entity(new.text))).collect();
-    let gone = roster.gone.iter().filter(|old| !is_paired(old.text) && !is_wholesale);
-    let (mut folded, departures): (Vec<_>, Vec<_>) = gone
-        .take(40)
-        .filter_map(|old| vanished(view, &roster, old, &testimonies))
+    let is_list_replaced = paired_share > REPLACED_LIST_SHARE && roster.fresh.len() > FEW_NEW_VALUES;
+    let fresh = roster.fresh.iter().filter(|new| !is_paired(new.text) && !is_list_replaced);
+    let arrivals: Vec<Option<Finding>> = fresh
+        .take(MOST_JUDGED)
+        .map(|new| appeared(column, &roster, new, &testimonies, is_new_entity(new.text)))
+        .collect();
+    let gone = roster.gone.iter().filter(|old| !is_paired(old.text) && !is_list_replaced);
+    let (mut recodes, departures): (Vec<_>, Vec<_>) = gone
+        .take(MOST_JUDGED)
+        .filter_map(|old| vanished(column, &roster, old, &testimonies))
         .partition(|finding| finding.kind == Kind::CategoryRecoded);
     let unjudged =
-        if view.role == Role::Code { arrivals.iter().filter(|arrival| arrival.is_none()).count() } else { 0 };
+        if column.role == Role::Code { arrivals.iter().filter(|arrival| arrival.is_none()).count() } else { 0 };
 
-    pairs.sort_by_key(|pair| u64::MAX - view.now.values.count(pair.to));
-    let is_long = pairs.len() > 20 || (is_wholesale && roster.turnover.values.len() > SHORT_LIST);
-    let is_long_list_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && folded.is_empty();
-    folded.splice(0..0, pairs.iter().map(|pair| recoded(view, pair.from, pair.to, &pair.evidence)));
-    folded.truncate(MOST_RECODES);
+    pairs.sort_by_key(|pair| u64::MAX - column.now.values.count(pair.to));
+    let is_long = pairs.len() > MOST_LISTED_RECODES || (is_list_replaced && roster.turnover.values.len() > SHORT_LIST);
+    let is_long_list_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && recodes.is_empty();
+    recodes.splice(0..0, pairs.iter().map(|pair| recoded(column, pair.from, pair.to, &pair.evidence)));
+    recodes.truncate(MOST_RECODES);
     let others = arrivals.into_iter().flatten().take(MOST_OTHERS).chain(departures.into_iter().take(MOST_OTHERS));
-    Codes { recoded: folded, is_long_list_respelled, others: others.chain(crept_in(view)).collect(), unjudged }
+    Codes { recoded: recodes, is_long_list_respelled, others: others.chain(crept_in(column)).collect(), unjudged }
 }
