@@ -22,7 +22,8 @@ mod tests {
 
     #[test]
     fn a_tie_reaches_a_fraction_and_does_not_exceed_it() {
-        let outcomes = [26, 27, 28].map(|part| (Fraction(9, 10).is_reached(part, 30), Fraction(9, 10).is_exceeded(part, 30)));
+        let outcomes =
+            [26, 27, 28].map(|part| (Fraction(9, 10).is_reached(part, 30), Fraction(9, 10).is_exceeded(part, 30)));
         assert_eq!(outcomes, [(false, false), (true, false), (true, true)]);
     }
 }

@@ -225,7 +225,8 @@ impl<'p, 'a> Pairing<'p, 'a> {
                 || (column.role == Role::Code && ESTABLISHED_LOADS.is_exceeded(old.loads, column.recent().len()))
         };
         let respelled = roster.gone.iter().filter(is_respelled).find(is_established);
-        let (old, evidence) = self.witnessed(new).or_else(|| respelled.map(|old| (old, by_shares(column, old, new))))?;
+        let (old, evidence) =
+            self.witnessed(new).or_else(|| respelled.map(|old| (old, by_shares(column, old, new))))?;
         Some(Pair { from: old.text, to: new.text, evidence, is_respelling: is_respelled(&old) })
     }
 
@@ -240,7 +241,8 @@ impl<'p, 'a> Pairing<'p, 'a> {
                 && votes.any(|vote| vote.is_clear() && vote.rows >= FEWEST_WITNESSED_ROWS)
         };
         // Where a list is being respelled, a known value in the new spelling has not replaced another one.
-        let spellings: HashSet<String> = if proven.iter().filter(|pair| pair.is_respelling).count() < FEWEST_RESPELLINGS {
+        let spellings: HashSet<String> = if proven.iter().filter(|pair| pair.is_respelling).count() < FEWEST_RESPELLINGS
+        {
             HashSet::new()
         } else {
             roster.turnover.values.keys().map(|known| bare(known)).collect()
@@ -249,8 +251,9 @@ impl<'p, 'a> Pairing<'p, 'a> {
             && spellings.len() > SHORT_LIST
             && RESPELLED_THROUGHOUT.is_exceeded(proven.len(), roster.fresh.len());
         let is_unpaired = |new: &&Fresh<'_>| proven.iter().all(|pair| pair.to != new.text) && !is_witnessed(new);
-        let is_stranger =
-            |new: &&Fresh<'_>| spellings.is_empty() || !(is_respelled_throughout || spellings.contains(&bare(new.text)));
+        let is_stranger = |new: &&Fresh<'_>| {
+            spellings.is_empty() || !(is_respelled_throughout || spellings.contains(&bare(new.text)))
+        };
         roster.fresh.iter().filter(is_unpaired).filter(is_stranger).collect()
     }
 

@@ -1,9 +1,28 @@
-//! new = factor x old + offset.
+//! A change of scale as a straight line: new = factor x old + offset.
 
+use super::{CENT, FEWEST_POINTS, LEAST_FACTOR_CHANGE};
 use crate::{
     model::wording::{number, rounded},
+    reference::Fraction,
     sketch::stats::median,
 };
+
+/// The medians that fit a line cannot outvote a stray among fewer pairs than this.
+const FEWEST_PAIRS: usize = 5;
+/// A factor that is fitted to rounded values is slightly off, so a value may miss the line by this share of itself.
+const FIT_TOLERANCE: f64 = 3e-4;
+/// A line with an offset can always fit a few more pairs, so it must fit more than this many times as many.
+const OFFSET_ADVANTAGE: Fraction = Fraction(103, 100);
+/// A rate that a person sets, such as 0.971 or 1.075, is rarely given to more digits than this.
+const SIMPLE_DIGITS: usize = 4;
+/// A factor this close to a simple one differs from it only by the noise of fitting.
+const SIMPLE_TOLERANCE: f64 = 1.5e-4;
+/// Messages show this many digits of a number, so the factor keeps no more.
+const FACTOR_DIGITS: usize = 6;
+/// A factor of no more digits than this reads well as it is, and needs no divisor beside it.
+const READABLE_DIGITS: usize = 3;
+/// A divisor is only shown if it gives the factor back to within the factor's own rounding.
+const DIVISOR_TOLERANCE: f64 = 1e-5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Line {
@@ -29,7 +48,7 @@ impl Line {
     pub fn is_change(self) -> bool {
         self.factor.is_finite()
             && self.factor != 0.0
-            && ((self.factor - 1.0).abs() > 0.002 || self.offset.abs() >= 0.01)
+            && ((self.factor - 1.0).abs() > LEAST_FACTOR_CHANGE || self.offset.abs() >= CENT)
     }
 
     /// The factor that fits best, with this offset.
@@ -50,33 +69,38 @@ impl Line {
         let slope = median(&slopes);
         let offset = median(&sorted.iter().map(|(old, new)| new - slope * old).collect::<Vec<_>>());
         let alone = Self::times(median(&sorted.iter().map(|(old, new)| new / old).collect::<Vec<_>>()));
-        let judged = [alone, Self { factor: slope, offset: (offset * 100.0).round() / 100.0 }].map(|line| {
-            // No fee is taken from nothing.
-            let fits = |line: Self, &(old, new): &(f64, f64)| {
-                (old == 0.0 && new == 0.0) || (line.apply(old) - new).abs() <= rounding + 3e-4 * new.abs()
-            };
-            let line = line.refitted(sorted.iter().copied().filter(|pair| fits(line, pair)));
-            (line, pairs.iter().filter(|pair| fits(line, pair)).count())
-        });
-        let has_three_points = sorted.chunk_by(|a, b| a.0 == b.0).count() >= 3;
-        let best = judged[usize::from(has_three_points && judged[1].1 * 100 > judged[0].1 * 103)];
-        (best.0.is_change() && sorted.len() >= 5).then_some(best)
+        let [without_offset, with_offset] = [alone, Self { factor: slope, offset: (offset * 100.0).round() / 100.0 }]
+            .map(|line| {
+                // No fee is taken from an amount of zero, so a zero that stays one fits every line.
+                let fits = |line: Self, &(old, new): &(f64, f64)| {
+                    (old == 0.0 && new == 0.0) || (line.apply(old) - new).abs() <= rounding + FIT_TOLERANCE * new.abs()
+                };
+                let line = line.refitted(sorted.iter().copied().filter(|pair| fits(line, pair)));
+                (line, pairs.iter().filter(|pair| fits(line, pair)).count())
+            });
+        let needs_offset = sorted.chunk_by(|a, b| a.0 == b.0).count() >= FEWEST_POINTS
+            && OFFSET_ADVANTAGE.is_exceeded(with_offset.1, without_offset.1);
+        let best = if needs_offset { with_offset } else { without_offset };
+        (best.0.is_change() && sorted.len() >= FEWEST_PAIRS).then_some(best)
     }
 
-    /// Without the digits that are only the noise of fitting.
+    /// The same line without the digits that are only the noise of fitting.
     pub fn tidied(self) -> Self {
         let near = |digits: usize| [rounded(self.factor, digits), 1.0 / rounded(1.0 / self.factor, digits)];
-        let simple = (1..=4).flat_map(near).find(|simple| (simple / self.factor - 1.0).abs() < 1.5e-4);
-        Self { factor: rounded(simple.unwrap_or(self.factor), 6), offset: (self.offset * 100.0).round() / 100.0 + 0.0 }
+        let simple =
+            (1..=SIMPLE_DIGITS).flat_map(near).find(|simple| (simple / self.factor - 1.0).abs() < SIMPLE_TOLERANCE);
+        // Adding zero turns a negative zero into a positive one.
+        let offset = (self.offset * 100.0).round() / 100.0 + 0.0;
+        Self { factor: rounded(simple.unwrap_or(self.factor), FACTOR_DIGITS), offset }
     }
 
-    /// `0.971 x the old value - 0.30`.
+    /// The line in words, such as `0.971 x the old value - 0.30`.
     pub fn spelled(self) -> String {
-        let divisor = rounded(1.0 / self.factor, 4);
+        let divisor = rounded(1.0 / self.factor, SIMPLE_DIGITS);
         let is_division = self.factor > 0.0
             && self.factor < 1.0
-            && rounded(self.factor, 3) != self.factor
-            && (divisor * self.factor - 1.0).abs() < 1e-5;
+            && rounded(self.factor, READABLE_DIGITS) != self.factor
+            && (divisor * self.factor - 1.0).abs() < DIVISOR_TOLERANCE;
         let aside = if is_division { format!(" (divided by {})", number(divisor)) } else { String::new() };
         let offset = match self.offset {
             0.0 => String::new(),

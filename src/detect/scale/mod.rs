@@ -1,50 +1,114 @@
 //! Another unit, or gross become net. A factor is only named on evidence, strongest first:
 //! a witness, recurring values, round endings, the step between values, and last the level.
+//!
+//! A column's *level* is the logarithm of its typical size, so a factor adds to it, and a small
+//! difference of levels is a relative one: 0.02 is 2%.
 
 mod endings;
+mod leap;
 mod line;
 mod partial;
+mod prices;
 mod recurrence;
+mod search;
 mod units;
 
+use std::collections::BTreeSet;
+
 pub use line::Line;
-use recurrence::{Prices, Recurrence};
+use prices::Prices;
+use recurrence::Recurrence;
 
 use super::{
     observation::{level, level_error},
     pair::ColumnPair,
     segment,
-    witness::testimonies,
+    witness::{Testimony, testimonies},
 };
 use crate::{
     model::{Direction, Finding, Kind, Role},
     profile::Column,
+    reference::Fraction,
     sketch::stats::{deviation, latest, median},
 };
 
-pub fn finding(view: &ColumnPair<'_>, line: Line, evidence: &str) -> Finding {
+/// What is usual is taken from this many of the latest loads, so that a daily feed has every weekday in it.
+const WEEK: usize = 7;
+/// Money is rounded to this, so fees and round endings are counted in it.
+const CENT: f64 = 0.01;
+/// Values with one decimal place are usually readings, though a short list of them may be prices.
+const TENTH: f64 = 0.1;
+/// Rounding moves a value by half a unit of its last place, and a fitted factor adds a little to that.
+const ROUNDING: f64 = 0.52;
+/// A factor closer to one than this is rounding or daily drift, and no unit or tax.
+const LEAST_FACTOR_CHANGE: f64 = 0.002;
+/// Some line goes through any two values, so it takes this many to test one that may have an offset.
+const FEWEST_POINTS: usize = 3;
+/// A change on less than this share of a segment's rows is about some items in it, and not about the segment.
+const AFFECTED_SEGMENT_SHARE: f64 = 0.5;
+/// However steady a level has been, it is taken to be this uncertain, so that a tiny spread proves nothing.
+const LEAST_LEVEL_ERROR: f64 = 0.02;
+/// A young history cannot show that loads differ by more than sampling, so that error is widened by this factor.
+const YOUNG_ERROR_FACTOR: f64 = 1.5;
+/// A young history has not shown how much the level moves from day to day, so this much is assumed.
+const YOUNG_LEVEL_NOISE: f64 = 0.1;
+/// A busy day may raise a level by less than this factor with no change of unit.
+const BUSY_DAY_FACTOR: f64 = 1.5;
+
+/// Values that recur exactly say more than the level does, so their support is multiplied by this.
+const RECURRENCE_WEIGHT: f64 = 4.0;
+/// Levels wander, so it takes this many standard deviations of one to make a point of support.
+const DEVIATIONS_PER_POINT: f64 = 3.0;
+/// The level gives no more points than this, so that it cannot outweigh values that all recur.
+const MOST_LEVEL_SUPPORT: f64 = 2.0;
+/// Two likenesses that differ by no more than this may do so by sampling, and then the level decides.
+const CLEAR_LIKENESS_GAP: f64 = 0.1;
+
+/// One price that changed fits some factor, so a witness must see this many change alike.
+const FEWEST_WITNESSED_VALUES: usize = 2;
+/// Among many segments, two prices may change alike by luck, so a claim about one needs this many.
+const FEWEST_WITNESSED_IN_SEGMENT: usize = 3;
+/// Whole numbers that moved by no more than this may be counters, and those fit many a line.
+const COUNTER_STEP: f64 = 3.0;
+/// Some amounts change for reasons of their own, so the line need only fit this share of the changed rows.
+const FITTING_ROWS: Fraction = Fraction(9, 10);
+/// When this share of the known rows changed, the change is the whole column's and no segment is sought.
+const WHOLE_COLUMN_ROWS: Fraction = Fraction(8, 10);
+
+pub fn finding(column: &ColumnPair<'_>, line: Line, evidence: &str) -> Finding {
     let line = line.tidied();
-    let finding = view.finding(Kind::ScaleChanged, format!("is now {}: {evidence}", line.spelled()));
+    let finding = column.finding(Kind::ScaleChanged, format!("is now {}: {evidence}", line.spelled()));
     let direction = Direction::of(if line.factor == 1.0 { line.offset } else { line.factor - 1.0 });
     Finding { factor: Some(line.factor), offset: Some(line.offset), ..finding.going(direction) }
 }
 
+/// The level of each recent load, oldest first.
+fn recent_levels(column: &ColumnPair<'_>) -> Vec<f64> {
+    column.series(level).into_iter().map(|point| point.1).collect()
+}
+
 /// How much more ordinary the column is once `line` is undone; below zero if less.
-pub fn support(view: &ColumnPair<'_>, line: Line) -> f64 {
-    let old = Prices::pooled(&latest(&view.past, 7).iter().map(|seen| Prices::of(&seen.column)).collect::<Vec<_>>());
-    let now = Prices::of(&view.now);
-    let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
-    let moved = level(&view.now).map_or(0.0, |now| now - median(&levels));
-    let noise = deviation(&levels).max(if view.is_young() { 0.1 + 1.5 * level_error(&view.now) } else { 0.02 });
+pub fn support(column: &ColumnPair<'_>, line: Line) -> f64 {
+    let loads: Vec<Prices> = latest(&column.past, WEEK).iter().map(|past| Prices::of(&past.column)).collect();
+    let (old, now) = (Prices::pooled(&loads), Prices::of(&column.now));
+    let levels = recent_levels(column);
+    let moved = level(&column.now).map_or(0.0, |now| now - median(&levels));
+    let least_noise = if column.is_young() {
+        YOUNG_LEVEL_NOISE + YOUNG_ERROR_FACTOR * level_error(&column.now)
+    } else {
+        LEAST_LEVEL_ERROR
+    };
+    let noise = deviation(&levels).max(least_noise);
     let by_level = (moved.abs() - (moved - line.factor.abs().ln()).abs()) / noise;
-    4.0 * (now.likeness_under(&old, line) - now.likeness(&old)) + (by_level / 3.0).clamp(-2.0, 2.0)
+    RECURRENCE_WEIGHT * (now.likeness_under(&old, line) - now.likeness(&old))
+        + (by_level / DEVIATIONS_PER_POINT).clamp(-MOST_LEVEL_SUPPORT, MOST_LEVEL_SUPPORT)
 }
 
 /// Whether a column is more like `changed` than like `normal` in scale.
 pub fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool> {
     let prices = Prices::of(now);
     let (to_changed, to_normal) = (prices.likeness(&Prices::of(changed)), prices.likeness(&Prices::of(normal)));
-    if (to_changed - to_normal).abs() > 0.1 {
+    if (to_changed - to_normal).abs() > CLEAR_LIKENESS_GAP {
         return Some(to_changed > to_normal);
     }
     let apart = |other: &Column| {
@@ -54,64 +118,66 @@ pub fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool
 }
 
 /// The same key, or the same product, had another amount, and one rule gives all the new ones.
-fn by_witness(view: &ColumnPair<'_>) -> Option<Finding> {
-    let before = view.past.last()?.column.reading;
-    testimonies(view, |_| true).into_iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
-        let in_row = |(was, now): (&Option<&str>, &str)| {
-            before.number((*was)?).zip(view.now.reading.number(now)).filter(|pair| pair.0 != 0.0)
-        };
-        let rows: Vec<Option<(f64, f64)>> = testimony.was.iter().zip(testimony.now.iter()).map(in_row).collect();
-        let changed: Vec<(f64, f64)> = rows.iter().flatten().copied().filter(|pair| pair.0 != pair.1).collect();
-        let distinct_old =
-            || changed.iter().map(|pair| pair.0.to_bits()).collect::<std::collections::BTreeSet<_>>().len();
-        let (line, fitting) = Line::through(&changed, 0.52 * Prices::of(&view.now).unit())?;
-        // Small whole numbers that each grew by one fit many a line.
-        let is_exact = (line.factor - 1.0).abs() > 0.002
-            && distinct_old() >= 2
-            && changed.iter().any(|pair| (pair.0 - pair.1).abs() > 3.0 || pair.1.fract() != 0.0);
-        let found = finding(
-            view,
-            line,
-            &format!("{} is known from before agree", testimony.rows_whose(fitting, changed.len())),
-        );
-        if fitting * 10 < changed.len() * 9 || !is_exact {
-            return None;
-        } else if changed.len() * 10 >= rows.iter().flatten().count() * 8 {
-            // It may be the witness that was rescaled, onto values that it had before.
-            return (testimony.is_key || support(view, line) > 0.0).then_some(found);
-        }
-        let affected: Vec<bool> = rows.iter().map(|row| row.is_some_and(|pair| pair.0 != pair.1)).collect();
-        segment::confining(view, &affected)
-            .filter(|found| found.1 >= 0.5 && distinct_old() >= 3)
-            .map(|(segment, _)| segment::within(found, segment))
-    })
+fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Finding> {
+    let before = column.past.last()?.column.reading;
+    let old_and_new = |(was, now): (&Option<&str>, &str)| {
+        before.number((*was)?).zip(column.now.reading.number(now)).filter(|&(old, _)| old != 0.0)
+    };
+    let rows: Vec<Option<(f64, f64)>> = testimony.was.iter().zip(testimony.now.iter()).map(old_and_new).collect();
+    let changed: Vec<(f64, f64)> = rows.iter().flatten().copied().filter(|(old, new)| old != new).collect();
+    let distinct_old = || changed.iter().map(|(old, _)| old.to_bits()).collect::<BTreeSet<_>>().len();
+    let (line, fitting) = Line::through(&changed, ROUNDING * Prices::of(&column.now).unit())?;
+    let is_rescaling = (line.factor - 1.0).abs() > LEAST_FACTOR_CHANGE
+        && distinct_old() >= FEWEST_WITNESSED_VALUES
+        && changed.iter().any(|(old, new)| (old - new).abs() > COUNTER_STEP || new.fract() != 0.0);
+    if !FITTING_ROWS.is_reached(fitting, changed.len()) || !is_rescaling {
+        return None;
+    }
+    let found =
+        finding(column, line, &format!("{} is known from before agree", testimony.rows_whose(fitting, changed.len())));
+    if WHOLE_COLUMN_ROWS.is_reached(changed.len(), rows.iter().flatten().count()) {
+        // It may be the witness that was rescaled, onto values that it had before.
+        return (testimony.is_key || support(column, line) > 0.0).then_some(found);
+    }
+    let affected: Vec<bool> = rows.iter().map(|row| row.is_some_and(|(old, new)| old != new)).collect();
+    segment::confining(column, &affected)
+        .filter(|&(_, share)| share >= AFFECTED_SEGMENT_SHARE && distinct_old() >= FEWEST_WITNESSED_IN_SEGMENT)
+        .map(|(segment, _)| segment::within(found, segment))
 }
 
-pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
-    if view.role != Role::Measure
-        || !view.expected.is_numeric()
-        || !view.now.column_type().is_numeric()
-        || view.now.withheld.is_some()
+fn by_witness(column: &ColumnPair<'_>) -> Option<Finding> {
+    let testimonies = testimonies(column, |_| true);
+    testimonies
+        .iter()
+        .filter(|testimony| testimony.is_across_loads)
+        .find_map(|testimony| by_testimony(column, testimony))
+}
+
+pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+    if column.role != Role::Measure
+        || !column.expected.is_numeric()
+        || !column.now.column_type().is_numeric()
+        || column.now.withheld.is_some()
     {
         return None;
     }
-    let named = |(line, evidence): (Line, String)| finding(view, line, &evidence);
-    if let Some(found) = by_witness(view).or_else(|| {
-        [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| find(view)).map(named)
+    let named = |(line, evidence): (Line, String)| finding(column, line, &evidence);
+    if let Some(found) = by_witness(column).or_else(|| {
+        [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| find(column)).map(named)
     }) {
         return Some(found);
     }
-    let by_level = || units::by_level(view).filter(|_| !view.is_borrowed());
+    let by_level = || leap::by_level(column).filter(|_| !column.is_borrowed());
     // Readings recur because they fill their range, so some line always brings yesterday's back.
-    if units::is_temperature(view.name) {
-        return units::by_step(view).or_else(by_level).map(named);
+    if units::is_temperature(column.name) {
+        return units::by_step(column).or_else(by_level).map(named);
     }
-    let whole = match recurrence::detect(view) {
+    let whole = match recurrence::detect(column) {
         Recurrence::Rescaled(line, evidence, segment) => {
             Some(segment.into_iter().fold(named((line, evidence)), segment::within))
         }
-        Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(view)).map(named),
-        Recurrence::Silent => units::by_step(view).or_else(|| endings::detect(view)).or_else(by_level).map(named),
+        Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(column)).map(named),
+        Recurrence::Silent => units::by_step(column).or_else(|| endings::detect(column)).or_else(by_level).map(named),
     };
-    whole.or_else(|| partial::detect(view))
+    whole.or_else(|| partial::detect(column))
 }

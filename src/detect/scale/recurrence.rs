@@ -1,207 +1,102 @@
 //! Prices recur exactly. When they stop, look for the factor and offset that bring them back.
+//!
+//! Three likenesses to the earlier values, each from 0 to 1, decide. *Usual* is that of an ordinary
+//! load, *kept* is this load's as it stands, and *restored* is this load's under a line.
 
-use super::Line;
+use super::{
+    AFFECTED_SEGMENT_SHARE, FEWEST_POINTS, LEAST_FACTOR_CHANGE, Line, Prices, ROUNDING, WEEK, recent_levels,
+    search::{best_decoy, best_line},
+};
 use crate::{
     detect::{observation::level, pair::ColumnPair, segment},
     model::wording::percent,
-    profile::Column,
     reference::is_amount,
-    sketch::stats::{deviation, latest, lowest, mean, median},
+    sketch::stats::{deviation, latest, lowest, median},
 };
 
-/// How many loads make the list of usual values.
-const POOLED: usize = 14;
-/// Up to this many values are a price list, and from `DENSE` on they may fill every cent.
-const SHORT_LIST: usize = 60;
-const DENSE: usize = 150;
-/// The search's step, as a logarithm of the factor.
-const STEP: f64 = 1e-4;
+/// A single load lacks the rarer prices, so this many make the list of usual values.
+const POOLED_LOADS: usize = 14;
+/// Each load that shows the usual likeness needs a pool of its own, so only this many are measured.
+const MEASURED_LOADS: usize = 6;
+/// From this many values on, a column may fill every cent of its range.
+const DENSE_VALUES: usize = 150;
+/// Above this likeness most values recur, which they would not do in another unit.
+const RECURRING: f64 = 0.5;
+/// This factor is near one and no usual rate, so only values that fill their range recur under it.
+const ARBITRARY_FACTOR: f64 = 0.983;
+/// Values that keep more than this part of their likeness under an arbitrary factor would under any.
+const SMOOTH_LIKENESS: f64 = 0.9;
 
-/// Positive values, ascending, with their shares.
-#[derive(Clone, Debug, Default)]
-pub struct Prices(pub Vec<(f64, f64)>);
+/// Most loads are ordinary, so a quick look at this many comes before any pooling.
+const QUICK_LOADS: usize = 4;
+/// A load that is more like the last one than this has no room for a change of scale.
+const UNCHANGED: f64 = 0.98;
+/// Likeness varies a little even on a fixed price list, so a smaller drop than this is never a change.
+const LEAST_DROP: f64 = 0.02;
+/// Likeness varies most where it is far from 0 and 1, so the quick look allows this part of `x(1 - x)`.
+const QUICK_DROP_FACTOR: f64 = 0.1;
 
-impl Prices {
-    fn normalised(mut prices: Vec<(f64, f64)>) -> Self {
-        let total: f64 = prices.iter().map(|price| price.1).sum();
-        prices.iter_mut().for_each(|price| price.1 /= total);
-        Self(prices)
-    }
+/// With one earlier load nothing is usual yet, so a line has to multiply the kept likeness by this.
+const FIRST_GAIN_FACTOR: f64 = 2.0;
+/// A multiple of almost nothing is still luck, so the line has to add this much on top.
+const FIRST_GAIN_ON_TOP: f64 = 0.3;
+/// Likeness cannot pass one, so no larger gain than this is asked.
+const FIRST_GAIN_CAP: f64 = 0.25;
+/// With one earlier load, a likeness from here up leaves no room for that gain.
+const FIRST_MOST_KEPT: f64 = 0.75;
+/// A likeness under this part of the usual one has dropped, however much it varies.
+const COLLAPSED_OF_USUAL: f64 = 0.5;
+/// A smaller drop counts only beyond this many standard deviations, since each one costs a search.
+const DROP_DEVIATIONS: f64 = 4.0;
+/// Values whose usual likeness is below this recur only by luck, so no line can be told by them.
+const LEAST_USUAL: f64 = 0.12;
+/// Rescaled values are new ones, so a load with this share of known values only has another mix.
+const MOST_KNOWN_SHARE: f64 = 0.7;
+/// A factor leaves few prices as they were, so a load that keeps this part of the usual likeness has none.
+const MOST_KEPT_OF_USUAL: f64 = 0.55;
+/// Where no line is found, a load that keeps more than this part of the usual likeness is in the usual unit.
+const STANDING_OF_USUAL: f64 = 0.6;
 
-    pub fn of(column: &Column) -> Self {
-        Self::normalised(
-            column.numbers().iter().filter(|n| n.0 > 0.0).map(|&(value, count)| (value, count as f64)).collect(),
-        )
-    }
+/// The factor is sought around the level's move, as far as this many of the level's standard deviations.
+const REACH_DEVIATIONS: f64 = 3.0;
+/// Another mix of products moves even a steady level, so the search is never narrower than this.
+const LEAST_REACH: f64 = 0.4;
+/// Where a few loads, or one segment's values, give the level only roughly, the search is this wide.
+const ROUGH_REACH: f64 = 0.7;
+/// A wider search than this takes longer and finds more lines by luck.
+const MOST_REACH: f64 = 1.2;
 
-    pub fn pooled(loads: &[Self]) -> Self {
-        let mut all: Vec<(f64, f64)> = loads.iter().flat_map(|load| &load.0).copied().collect();
-        all.sort_by(|a, b| a.0.total_cmp(&b.0));
-        Self::normalised(
-            all.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|p| p.1).sum())).collect(),
-        )
-    }
+/// Rounding and new prices keep some values from coming back, so this part of the usual likeness is enough.
+const RESTORED_OF_USUAL: f64 = 0.55;
+/// A line that wins back less than this part of the drop is not its main cause.
+const RESTORED_OF_DROP: f64 = 0.5;
+/// A true line stands alone, so it must beat every decoy by this part of its likeness.
+const DECOY_MARGIN: f64 = 0.36;
+/// Where every cent occurs decoys do well too, so the margin is this part of what the line gains.
+const DENSE_DECOY_MARGIN: f64 = 0.5;
+/// Some line matches a few values by luck, so it normally has to match this many.
+const FEWEST_MATCHES: usize = 6;
+/// A very short price list cannot give that many, so this many do if nearly all of it is back.
+const FEWEST_MATCHES_IF_ALL_BACK: usize = 2;
+/// From this likeness on, nearly all of a list is back, which luck does not achieve.
+const ALL_BACK: f64 = 0.8;
+/// A rate or a fuel price moves by a fixed amount by itself, so a bare offset needs a list that was always this alike.
+const FIXED_LIST: f64 = 0.8;
+/// Whole numbers that lie close together meet by accident under any factor below this.
+const CROWDED_FACTOR: f64 = 5.0;
+/// Such accidents are not expected to restore this much likeness.
+const CROWDED_LIKENESS: f64 = 0.4;
 
-    fn commonest(&self, most: usize) -> Vec<(f64, f64)> {
-        let mut prices = self.0.clone();
-        prices.sort_by(|a, b| b.1.total_cmp(&a.1));
-        prices.truncate(most);
-        prices
-    }
-
-    /// The last decimal place that the values use.
-    pub fn unit(&self) -> f64 {
-        let uses = |scale: f64| {
-            self.0.iter().filter(|p| ((p.0 * scale).round() - p.0 * scale).abs() < 1e-6).map(|p| p.1).sum::<f64>()
-        };
-        1.0 / [1.0, 1e1, 1e2, 1e3, 1e4, 1e5].into_iter().find(|&scale| uses(scale) >= 0.98).unwrap_or(1e6)
-    }
-
-    /// Each value that `line` makes of some old ones, with its share, their share and one of them.
-    fn matches<'a>(&'a self, old: &'a Self, line: Line, slack: f64) -> impl Iterator<Item = Match> + 'a {
-        let mut at = 0;
-        self.0.iter().filter_map(move |&(new, share)| {
-            while old.0.get(at).is_some_and(|old| line.apply(old.0) < new - slack) {
-                at += 1;
-            }
-            let from = at;
-            while old.0.get(at).is_some_and(|old| line.apply(old.0) <= new + slack) {
-                at += 1;
-            }
-            let origin = old.0[from..at].iter().max_by(|a, b| a.1.total_cmp(&b.1))?.0;
-            Some(Match { new, old: origin, share, old_share: old.0[from..at].iter().map(|old| old.1).sum() })
-        })
-    }
-
-    /// From 0 to 1. It compares how often each value occurs, so it works where every cent does.
-    fn overlap(&self, old: &Self, line: Line, slack: f64) -> f64 {
-        self.matches(old, line, slack).map(|found| (found.share * found.old_share).sqrt()).sum()
-    }
-
-    pub fn likeness(&self, old: &Self) -> f64 {
-        self.overlap(old, Line::SAME, 0.0)
-    }
-
-    pub fn likeness_under(&self, old: &Self, line: Line) -> f64 {
-        self.overlap(old, line, 0.52 * self.unit())
-    }
-}
-
-struct Match {
-    new: f64,
-    old: f64,
-    share: f64,
-    old_share: f64,
-}
-
-/// The fixed parts of the usual payment fees.
-pub fn fees() -> impl Iterator<Item = f64> {
-    (0..=20)
-        .map(|step| step * 5)
-        .chain([9, 19, 29, 39, 49, 99, 150, 200, 250, 300, 500])
-        .map(|cents| f64::from(-cents) / 100.0)
-}
-
-/// Every pair of a new and an old value votes for the factors that would turn one into the other.
-fn voted_factor(
-    new: &[(f64, f64)],
-    old: &[(f64, f64)],
-    offset: f64,
-    unit: f64,
-    (centre, reach): (f64, f64),
-) -> Option<Line> {
-    let bins = (2.0 * reach / STEP) as usize;
-    let mut steps = vec![0.0; bins + 2];
-    for &(value, weight) in new {
-        let [low, high] = [-0.52, 0.52].map(|side| (value - offset + side * unit).max(1e-12).ln() - centre + reach);
-        for &(old_log, old_weight) in old {
-            let (from, to) = ((low - old_log) / STEP, (high - old_log) / STEP);
-            if to >= 0.0 && from < bins as f64 {
-                steps[from as usize] += weight * old_weight;
-                steps[(to as usize).min(bins) + 1] -= weight * old_weight;
-            }
-        }
-    }
-    let votes = steps.iter().scan(0.0, |votes, step| {
-        *votes += step;
-        Some(*votes)
-    });
-    let (bin, _) = votes.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    Some(Line { factor: ((bin as f64 + 0.5) * STEP + centre - reach).exp(), offset })
-}
-
-/// The commonest values of both sides, weighted for `voted_factor`.
-fn voters(now: &Prices, old: &Prices) -> [Vec<(f64, f64)>; 2] {
-    let new = now.commonest(100).into_iter().map(|price| (price.0, price.1.sqrt()));
-    [new.collect(), old.commonest(250).into_iter().map(|price| (price.0.ln(), price.1.sqrt())).collect()]
-}
-
-/// On a short list any two prices fix a line, whatever its offset.
-fn lines_through_pairs(now: &Prices, old: &Prices) -> Vec<Line> {
-    let pairs = |prices: &Prices| {
-        let top = prices.commonest(5);
-        top.iter().flat_map(|a| top.iter().filter(|b| b.0 > a.0).map(|b| (a.0, b.0))).collect::<Vec<_>>()
-    };
-    let line = |(old_low, old_high): (f64, f64), &(low, high): &(f64, f64)| {
-        let factor = (high - low) / (old_high - old_low);
-        Some(Line { factor, offset: ((low - factor * old_low) * 100.0).round() / 100.0 })
-            .filter(|line| line.offset.abs() < 0.25 * high)
-    };
-    let new_pairs = pairs(now);
-    pairs(old).into_iter().flat_map(|old| new_pairs.iter().filter_map(move |new| line(old, new))).collect()
-}
-
-/// The line under which `now` is most like `old`, and how alike they then are.
-/// `range` is the logarithm of the likeliest factor, and how far from it to look.
-fn search(now: &Prices, old: &Prices, range: (f64, f64)) -> Option<(Line, f64)> {
-    let (unit, [new_votes, old_votes]) = (now.unit(), voters(now, old));
-    // Only money has fees, and it is counted in cents.
-    let has_cents = unit == 0.01 || (unit == 0.1 && now.0.len() <= SHORT_LIST);
-    let offsets = fees().filter(|&fee| fee == 0.0 || (has_cents && range.0.abs() < range.1 + 0.3));
-    let mut lines: Vec<Line> =
-        offsets.filter_map(|fee| voted_factor(&new_votes, &old_votes, fee, unit, range)).collect();
-    if old.0.len() <= SHORT_LIST {
-        let in_range = |line: &Line| (line.factor.ln() - range.0).abs() < range.1 && (has_cents || line.offset == 0.0);
-        lines.extend(lines_through_pairs(now, old).into_iter().filter(in_range));
-    }
-    let largest = new_votes.iter().take(10).map(|price| price.0).fold(0.0, f64::max);
-    let refined = |line: Line| {
-        let near =
-            |line: Line, slack: f64| line.refitted(now.matches(old, line, slack).map(|found| (found.old, found.new)));
-        let tries = [line, near(line, 0.52 * unit), near(near(line, 0.52 * unit + STEP * largest), unit)];
-        let scored = tries
-            .into_iter()
-            .flat_map(|line| [line, line.tidied()])
-            .map(|line| (line, now.overlap(old, line, 0.52 * unit)));
-        scored.max_by(|a, b| a.1.total_cmp(&b.1))
-    };
-    // An offset has to earn its place, and needs a third price to be tested on.
-    let merit = |&(line, overlap): &(Line, f64)| match line.offset {
-        0.0 => overlap,
-        -0.5..0.0 => overlap * 0.96,
-        // Prices that all end in .99 fit as well one whole unit up or down.
-        _ => overlap * 0.75,
-    };
-    let is_testable = |line: Line| line.offset == 0.0 || now.matches(old, line, 0.52 * unit).count() >= 3;
-    let found = lines.into_iter().filter_map(refined).filter(|found| found.0.is_change() && is_testable(found.0));
-    found.max_by(|a, b| merit(a).total_cmp(&merit(b)))
-}
-
-/// How well wrong lines do. A search over thousands always finds something, and any line near the
-/// right size suits values that fill their range; a true one stands alone.
-fn best_decoy(now: &Prices, old: &Prices, line: Line) -> f64 {
-    let (unit, [new_votes, old_votes]) = (now.unit(), voters(now, old));
-    let beside = [-3.0, -2.0, 2.0, 3.0]
-        .map(|steps| now.likeness_under(old, Line { offset: line.offset + steps * unit, ..line }));
-    // On a short list, a wrong factor may well carry the commonest price onto another.
-    let sides = [-0.12, 0.12].into_iter().filter(|_| now.0.len() > 12);
-    let others =
-        sides.filter_map(|side| voted_factor(&new_votes, &old_votes, 0.0, unit, (line.factor.ln() + side, 0.1)));
-    others.map(|other| now.likeness_under(old, other)).fold(mean(&beside), f64::max)
-}
+/// Each old price gives one new one, so more than this many times as many new ones have another source.
+const MOST_NEW_PER_OLD: usize = 2;
+/// A segment may also have some new products, so the line need only explain this share of the new values.
+const SEGMENT_EXPLAINED_SHARE: f64 = 0.9;
+/// A segment's few prices fit wrong lines easily, so no decoy may reach this part of the line's likeness.
+const SEGMENT_DECOY_LIMIT: f64 = 0.6;
 
 /// What the recurring values say.
 pub enum Recurrence {
+    /// The line that brings them back, the evidence, and the segment if only one was rescaled.
     Rescaled(Line, String, Option<String>),
     /// They recur as they always do, so the scale stands.
     AsUsual,
@@ -209,105 +104,173 @@ pub enum Recurrence {
     Silent,
 }
 
-/// Amounts that fill their range evenly recur under any factor, so that their recurring proves nothing.
-pub fn is_smooth(view: &ColumnPair<'_>) -> bool {
-    let Some(last) = view.past.last().filter(|_| view.now.numbers().len() >= DENSE) else { return false };
-    let (now, old) = (Prices::of(&view.now), Prices::of(&last.column));
-    now.unit() < 1.0 && now.likeness_under(&old, Line::times(0.983)) > 0.9 * now.likeness(&old)
+impl Recurrence {
+    /// The answer where no line was sought or found.
+    fn without_line(kept: f64) -> Self {
+        if kept > RECURRING { Self::AsUsual } else { Self::Silent }
+    }
 }
 
-pub fn detect(view: &ColumnPair<'_>) -> Recurrence {
-    let now = Prices::of(&view.now);
-    let prices = |most: usize| {
-        latest(&view.past, most)
-            .iter()
-            .map(|seen| Prices::of(&seen.column))
-            .filter(|p| !p.0.is_empty())
-            .collect::<Vec<_>>()
-    };
-    let last = prices(4);
-    let Some(previous) = last.last().filter(|_| !now.0.is_empty()) else { return Recurrence::Silent };
-    let step = median(&last.windows(2).map(|pair| pair[1].likeness(&pair[0])).collect::<Vec<_>>());
+/// Amounts that fill their range evenly recur under any factor, so that their recurring proves nothing.
+pub fn is_smooth(column: &ColumnPair<'_>) -> bool {
+    let Some(last) = column.past.last().filter(|_| column.now.numbers().len() >= DENSE_VALUES) else { return false };
+    let (now, old) = (Prices::of(&column.now), Prices::of(&last.column));
+    now.unit() < 1.0 && now.likeness_under(&old, Line::times(ARBITRARY_FACTOR)) > SMOOTH_LIKENESS * now.likeness(&old)
+}
+
+/// The prices of those among the `most` latest loads that have any.
+fn earlier_prices(column: &ColumnPair<'_>, most: usize) -> Vec<Prices> {
+    let loads = latest(&column.past, most).iter().map(|past| Prices::of(&past.column));
+    loads.filter(|prices| !prices.0.is_empty()).collect()
+}
+
+/// The answer, if the load has no prices or is as like the last one as loads usually are.
+fn quick_look(column: &ColumnPair<'_>, now: &Prices) -> Option<Recurrence> {
+    let loads = earlier_prices(column, QUICK_LOADS);
+    let Some(previous) = loads.last().filter(|_| !now.0.is_empty()) else { return Some(Recurrence::Silent) };
+    let usual = median(&loads.windows(2).map(|pair| pair[1].likeness(&pair[0])).collect::<Vec<_>>());
     let kept = now.likeness(previous);
-    if kept > 0.98 || (last.len() > 1 && kept >= step - 0.02_f64.max(0.1 * step * (1.0 - step))) {
-        return if kept > 0.5 { Recurrence::AsUsual } else { Recurrence::Silent };
+    let allowed_drop = LEAST_DROP.max(QUICK_DROP_FACTOR * usual * (1.0 - usual));
+    (kept > UNCHANGED || (loads.len() > 1 && kept >= usual - allowed_drop)).then(|| Recurrence::without_line(kept))
+}
+
+/// A load's prices beside those of the loads before it.
+struct Comparison {
+    now: Prices,
+    loads: Vec<Prices>,
+    /// The latest of `loads`, pooled.
+    old: Prices,
+    /// How like its own earlier loads each of the latest was. It is empty with one earlier load.
+    usuals: Vec<f64>,
+    usual: f64,
+    kept: f64,
+}
+
+impl Comparison {
+    fn of(column: &ColumnPair<'_>, now: Prices) -> Self {
+        let loads = earlier_prices(column, POOLED_LOADS + MEASURED_LOADS);
+        let old = Prices::pooled(latest(&loads, POOLED_LOADS));
+        let likeness_at = |at: usize| loads[at].likeness(&Prices::pooled(latest(&loads[..at], POOLED_LOADS)));
+        let usuals: Vec<f64> =
+            (loads.len().saturating_sub(MEASURED_LOADS).max(1)..loads.len()).map(likeness_at).collect();
+        let kept = now.likeness(&old);
+        // With one load to go by, the recurrence that the factor brings back has to speak for itself.
+        let usual = if usuals.is_empty() {
+            (FIRST_GAIN_FACTOR * kept + FIRST_GAIN_ON_TOP).min(kept + FIRST_GAIN_CAP)
+        } else {
+            median(&usuals)
+        };
+        Self { now, loads, old, usuals, usual, kept }
     }
 
-    let loads = prices(POOLED + 6);
-    let old = Prices::pooled(latest(&loads, POOLED));
-    let earlier = |at: usize| loads[at].likeness(&Prices::pooled(latest(&loads[..at], POOLED)));
-    let usuals: Vec<f64> = (loads.len().saturating_sub(6).max(1)..loads.len()).map(earlier).collect();
-    let kept = now.likeness(&old);
-    // With one load to go by, the recurrence that the factor brings back has to speak for itself.
-    let usual = if usuals.is_empty() { (2.0 * kept + 0.3).min(kept + 0.25) } else { median(&usuals) };
-    let is_lower = match usuals.as_slice() {
-        [] => kept < 0.75,
-        _ => {
-            kept < 0.5 * usual
-                || (kept < usual - (4.0 * deviation(&usuals)).max(0.02) && kept < lowest(usuals.iter().copied()))
-        }
-    };
-    if !is_lower || usual < 0.12 {
-        return if kept > 0.5 { Recurrence::AsUsual } else { Recurrence::Silent };
+    fn lowest_usual(&self) -> f64 {
+        lowest(self.usuals.iter().copied())
     }
-    // Rescaled values are new ones, unless there is no cent left that has not occurred.
-    let all_old = Prices::pooled(&loads);
-    let known: f64 = now.matches(&all_old, Line::SAME, 0.0).map(|found| found.share).sum();
-    let is_dense = now.0.len() >= DENSE && usual > 0.5;
-    let could_be_rescaled = is_dense || (known < 0.7 && (kept < 0.55 * usual || usuals.is_empty()));
-    let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
-    let centre = level(&view.now).unwrap_or(0.0) - median(latest(&levels, 7));
-    let range = (centre, (3.0 * deviation(&levels)).clamp(if view.is_young() { 0.7 } else { 0.4 }, 1.2));
-    let is_sound = |now: &Prices, line: Line, restored: f64| {
-        let matched = now.matches(&old, line, 0.52 * now.unit()).count();
-        // A rate or a fuel price moves by a fixed amount by itself, unless it has never moved.
-        let is_steady = lowest(usuals.iter().copied()) > 0.8 && line.offset < 0.0;
-        // Whole numbers that lie close together meet by accident under any small factor.
-        let is_crowded = now.unit() == 1.0 && line.factor < 5.0 && restored < 0.4;
+
+    /// Whether the values recur clearly less than they usually do.
+    fn has_dropped(&self) -> bool {
+        let Self { usual, kept, .. } = *self;
+        if self.usuals.is_empty() {
+            return kept < FIRST_MOST_KEPT;
+        }
+        let allowed_drop = (DROP_DEVIATIONS * deviation(&self.usuals)).max(LEAST_DROP);
+        kept < COLLAPSED_OF_USUAL * usual || (kept < usual - allowed_drop && kept < self.lowest_usual())
+    }
+
+    fn is_dense(&self) -> bool {
+        self.now.0.len() >= DENSE_VALUES && self.usual > RECURRING
+    }
+
+    /// Rescaled values are new ones, unless there is no cent left that has not occurred.
+    fn could_be_rescaled(&self) -> bool {
+        let all_old = Prices::pooled(&self.loads);
+        let known: f64 = self.now.matches(&all_old, Line::SAME, 0.0).map(|found| found.share).sum();
+        self.is_dense()
+            || (known < MOST_KNOWN_SHARE && (self.kept < MOST_KEPT_OF_USUAL * self.usual || self.usuals.is_empty()))
+    }
+
+    /// Whether a line makes the values recur about as they usually do.
+    fn is_back(&self, restored: f64) -> bool {
+        let Self { usual, kept, .. } = *self;
+        if self.usuals.is_empty() {
+            return restored >= usual;
+        }
+        restored >= RESTORED_OF_USUAL * usual && restored - kept >= RESTORED_OF_DROP * (usual - kept)
+    }
+
+    /// Whether a line rests on enough values, and is not of a kind that ordinary data produces.
+    fn is_sound(&self, line: Line, restored: f64) -> bool {
+        let matched = self.now.matches(&self.old, line, ROUNDING * self.now.unit()).count();
+        let is_fee_on_fixed_list = self.lowest_usual() > FIXED_LIST && line.offset < 0.0;
+        let is_crowded = self.now.unit() == 1.0 && line.factor < CROWDED_FACTOR && restored < CROWDED_LIKENESS;
         !is_crowded
-            && (matched >= 6 || (matched >= 2 && restored >= 0.8))
-            && ((line.factor - 1.0).abs() > 0.002 || is_steady)
-    };
-    if let Some((line, restored)) = could_be_rescaled.then(|| search(&now, &old, range)).flatten() {
-        let is_back = match usuals.as_slice() {
-            [] => restored >= usual,
-            _ => restored >= 0.55 * usual && restored - kept >= 0.5 * (usual - kept),
-        };
-        let margin = if is_dense { 0.5 * (restored - kept) } else { 0.36 * restored };
-        if is_back && is_sound(&now, line, restored) && restored - best_decoy(&now, &old, line) >= margin {
-            let [kept, restored] = [kept, restored].map(|overlap| percent(overlap.abs().min(1.0)));
-            return Recurrence::Rescaled(
-                line,
-                format!("its values match the usual ones by {kept} as they stand, and by {restored} under that rule"),
-                None,
-            );
-        }
+            && (matched >= FEWEST_MATCHES || (matched >= FEWEST_MATCHES_IF_ALL_BACK && restored >= ALL_BACK))
+            && ((line.factor - 1.0).abs() > LEAST_FACTOR_CHANGE || is_fee_on_fixed_list)
     }
-    in_one_segment(view, &now, &old).unwrap_or(if kept > 0.6 * usual && kept > 0.5 {
-        Recurrence::AsUsual
+
+    fn beats_decoys(&self, line: Line, restored: f64) -> bool {
+        let margin =
+            if self.is_dense() { DENSE_DECOY_MARGIN * (restored - self.kept) } else { DECOY_MARGIN * restored };
+        restored - best_decoy(&self.now, &self.old, line) >= margin
+    }
+}
+
+pub fn detect(column: &ColumnPair<'_>) -> Recurrence {
+    let now = Prices::of(&column.now);
+    if let Some(answer) = quick_look(column, &now) {
+        return answer;
+    }
+    let prices = Comparison::of(column, now);
+    if !prices.has_dropped() || prices.usual < LEAST_USUAL {
+        return Recurrence::without_line(prices.kept);
+    }
+    let rescaled = in_whole_column(column, &prices).or_else(|| in_one_segment(column, &prices.now, &prices.old));
+    rescaled.unwrap_or(if prices.kept > STANDING_OF_USUAL * prices.usual {
+        Recurrence::without_line(prices.kept)
     } else {
         Recurrence::Silent
     })
 }
 
-/// New prices that are all old ones under one rule. Across the board that is a sale; on all rows
-/// of one segment and no others, it is a change of meaning there.
-fn in_one_segment(view: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
-    let is_new = |value: f64| value > 0.0 && old.0.binary_search_by(|old| old.0.total_cmp(&value)).is_err();
-    let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
-    let affected: Vec<bool> =
-        view.load.table().numbers(view.original_name).filter(|_| !view.is_gain)?.into_iter().map(is_new).collect();
-    if fresh.0.len() < 3 || (now.unit() == 1.0 && !is_amount(view.name)) || fresh.0.len() > 2 * old.0.len() {
+/// One line that brings back the usual values of the whole column.
+fn in_whole_column(column: &ColumnPair<'_>, prices: &Comparison) -> Option<Recurrence> {
+    if !prices.could_be_rescaled() {
         return None;
     }
-    let (segment, _) = segment::confining(view, &affected).filter(|found| found.1 >= 0.5)?;
-    let typical = |prices: &Prices| prices.0.iter().map(|price| price.0.ln() * price.1).sum::<f64>();
-    let (line, restored) = search(&fresh, old, (typical(&fresh) - typical(old), 0.7))?;
-    let explained: f64 = fresh.matches(old, line, 0.52 * fresh.unit()).map(|found| found.share).sum();
-    let evidence = format!("{} of the new values are usual ones under that rule", percent(explained.min(1.0)));
-    (explained >= 0.9 && best_decoy(&fresh, old, line) < 0.6 * restored).then_some(Recurrence::Rescaled(
+    let levels = recent_levels(column);
+    let moved = level(&column.now).unwrap_or(0.0) - median(latest(&levels, WEEK));
+    let least_reach = if column.is_young() { ROUGH_REACH } else { LEAST_REACH };
+    let reach = (REACH_DEVIATIONS * deviation(&levels)).clamp(least_reach, MOST_REACH);
+    let (line, restored) = best_line(&prices.now, &prices.old, (moved, reach))?;
+    if !(prices.is_back(restored) && prices.is_sound(line, restored) && prices.beats_decoys(line, restored)) {
+        return None;
+    }
+    let [kept, restored] = [prices.kept, restored].map(|overlap| percent(overlap.abs().min(1.0)));
+    Some(Recurrence::Rescaled(
         line,
-        evidence,
-        Some(segment),
+        format!("its values match the usual ones by {kept} as they stand, and by {restored} under that rule"),
+        None,
     ))
+}
+
+/// New prices that are all old ones under one rule. Across the board that is a sale; on all rows
+/// of one segment and no others, it is a change of meaning there.
+fn in_one_segment(column: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
+    let is_new = |value: f64| value > 0.0 && old.0.binary_search_by(|old| old.0.total_cmp(&value)).is_err();
+    let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
+    let sampled = column.load.table().numbers(column.original_name).filter(|_| !column.is_gain)?;
+    let affected: Vec<bool> = sampled.into_iter().map(is_new).collect();
+    if fresh.0.len() < FEWEST_POINTS
+        || (now.unit() == 1.0 && !is_amount(column.name))
+        || fresh.0.len() > MOST_NEW_PER_OLD * old.0.len()
+    {
+        return None;
+    }
+    let (segment, _) = segment::confining(column, &affected).filter(|&(_, share)| share >= AFFECTED_SEGMENT_SHARE)?;
+    let mean_log = |prices: &Prices| prices.0.iter().map(|price| price.0.ln() * price.1).sum::<f64>();
+    let (line, restored) = best_line(&fresh, old, (mean_log(&fresh) - mean_log(old), ROUGH_REACH))?;
+    let explained: f64 = fresh.matches(old, line, ROUNDING * fresh.unit()).map(|found| found.share).sum();
+    let evidence = format!("{} of the new values are usual ones under that rule", percent(explained.min(1.0)));
+    (explained >= SEGMENT_EXPLAINED_SHARE && best_decoy(&fresh, old, line) < SEGMENT_DECOY_LIMIT * restored)
+        .then_some(Recurrence::Rescaled(line, evidence, Some(segment)))
 }

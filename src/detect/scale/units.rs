@@ -1,25 +1,25 @@
-//! A factor from the ratio of quantiles, for values that do not recur. A level that wanders by
-//! itself is only given a known unit, and only for a leap.
+//! The known units, and the changes of scale that have a sign of their own: a coarser step between
+//! values, a flipped sign, another temperature scale, and a flat price that moved.
 
-use super::{Line, recurrence::Prices};
+use super::{Line, WEEK, prices::is_whole, recent_levels};
 use crate::{
     detect::{
         likeness::between_quantiles,
-        observation::{level, level_error},
+        observation::level,
         odds::Forecast,
         pair::{ColumnPair, PastColumn},
     },
-    model::{
-        ColumnType,
-        wording::{among, name_words, number, percent, rounded},
-    },
+    model::wording::{among, name_words, number, rounded},
     profile::Column,
-    reference::{is_amount, is_money},
-    sketch::stats::{deviation, highest, latest, lowest, median, ratio, share},
+    reference::{Fraction, is_amount, is_money},
+    sketch::stats::{deviation, highest, latest, lowest, median, share},
 };
 
+/// Cents, percents, thousands and millions can befall any column, whatever it measures.
 const POWERS: [f64; 4] = [10.0, 100.0, 1e3, 1e6];
-/// The words that say what a column measures, and the factors between the units of that.
+/// Basis points and lakhs occur too, but seldom, so they are tried apart from the common powers.
+const RARE_POWERS: [f64; 2] = [1e4, 1e5];
+/// A name hints at what a column measures, so each list of words comes with the factors between its units.
 const DIMENSIONS: [(&str, &[f64]); 7] = [
     (
         "time duration sec secs seconds min mins minutes hour hours hrs ms days elapsed delay wait latency",
@@ -32,112 +32,195 @@ const DIMENSIONS: [(&str, &[f64]); 7] = [
     ("energy wh kwh mwh", &[1e3, 3.6]),
     ("litres liters gallons", &[3.785_412, 1e3]),
 ];
-/// The rarity of a unit of another dimension than the name gives.
-const FAR_FETCHED: f64 = 6.0;
+/// A unit of another dimension than the name gives is so unlikely that only a near-exact fit pays this cost.
+const OTHER_DIMENSION_RARITY: f64 = 6.0;
+/// Where the name gives no dimension, any unit is possible, but less likely than a power of ten.
+const UNNAMED_DIMENSION_RARITY: f64 = 2.5;
+/// Where the name gives a dimension, its own units are likelier than a bare power of ten.
+const POWER_BESIDE_DIMENSION_RARITY: f64 = 2.0;
+/// A rare power has to fit more closely than a common one.
+const RARE_POWER_RARITY: f64 = 2.5;
+/// Some unit is always the nearest, so one whose misfit and rarity cost more than this is not named.
+const MOST_UNIT_COST: f64 = 6.5;
+/// A measured size or factor is an estimate, and more digits than this would claim too much.
+const MEASURED_DIGITS: usize = 3;
+
+/// Fewer distinct values than this may all be multiples of something by luck.
+const FEWEST_STEPPED_VALUES: usize = 7;
+/// A whole factor at least doubles the values, so a level that rose by less than this is not examined.
+const LEAST_STEPPED_RISE: f64 = 0.3;
+/// With more decimal places than these steps have, values are as good as unrounded and show no step.
+const OLD_STEPS: [f64; 3] = [1.0, 0.1, 0.01];
+/// Some values are computed or entered more finely, so only this share need be multiples of a step.
+const ON_STEP_SHARE: f64 = 0.7;
+/// People favour round numbers, so a step is only new if earlier loads had less than this share on it.
+const OFF_STEP_SHARE: f64 = 0.45;
+/// Every multiple of 24 is one of 12 too, so a unit gives way to a larger one within this factor.
+const NEAR_UNIT_FACTOR: f64 = 5.0;
+/// The step is the evidence and the level only picks the unit, so the level is allowed at least this error.
+const STEPPED_LEVEL_ERROR: f64 = 0.15;
+/// Coarser rounding gives multiples too, so the level must have risen by this part of the factor's logarithm.
+const STEPPED_RISE_SHARE: f64 = 0.6;
+
+/// Most values are taken to lie above this rank, so that a few outliers do not count.
+const LOW_RANK: f64 = 0.05;
+/// The median stands for a column that may be zero or negative, where a logarithm cannot.
+const MIDDLE_RANK: f64 = 0.5;
+/// Most values are taken to lie below this rank, so that a few outliers do not count.
+const HIGH_RANK: f64 = 0.95;
+/// A column that leans to one side of zero by less than this looks much the same in a mirror.
+const LEAST_USUAL_LEAN: f64 = 0.3;
+/// A column that merely balances around zero has not flipped, so it must lean the other way by this much.
+const LEAST_OPPOSITE_LEAN: f64 = 0.1;
+/// A column that leant the other way in more than this share of its loads does so by itself.
+const OPPOSITE_LOADS: Fraction = Fraction(1, 20);
+/// A median that is usually missed by more than this share of the values' width drifts, and may cross zero.
+const DRIFTING_SHARE_OF_WIDTH: f64 = 0.15;
+/// Drift has heavy tails, so it explains a miss of up to this many standard deviations.
+const DRIFT_DEVIATIONS: f64 = 8.0;
+/// Quantiles that are within this distance of some earlier load's are ordinary as they stand.
+const ORDINARY_DISTANCE: f64 = 0.12;
+/// The mirror explains the load only if it cuts that distance to less than this part.
+const MIRRORED_DISTANCE_SHARE: f64 = 0.6;
+/// Fewer cells than this may all be refunds or corrections.
+const FEWEST_FLIPPED_CELLS: u64 = 5;
+
+/// Temperature scales differ by an offset, so no factor finds Celsius to and from Fahrenheit or Kelvin.
 const TEMPERATURES: [Line; 4] = [
     Line { factor: 1.8, offset: 32.0 },
     Line { factor: 1.0 / 1.8, offset: -32.0 / 1.8 },
     Line { factor: 1.0, offset: 273.15 },
     Line { factor: 1.0, offset: -273.15 },
 ];
+/// Weather changes fast, so a temperature must miss its forecast by this many standard deviations.
+const TEMPERATURE_LEAP_DEVIATIONS: f64 = 5.0;
+/// Weather also has heavy tails, so the miss must be this many times the worst so far.
+const TEMPERATURE_LEAP_OVER_WORST: f64 = 1.5;
+/// In the old scale the reading must be ordinary, which is within this many standard deviations.
+const CONVERTED_DEVIATIONS: f64 = 3.0;
+/// A room's temperature hardly varies, so a converted reading is always allowed to miss by this many degrees.
+const CONVERTED_DEGREES: f64 = 1.0;
+
+/// Fewer rows than this may share one price because they are one order.
+const FEWEST_FLAT_ROWS: u64 = 5;
+/// It takes this many loads to show that a price is flat, and not set anew each day.
+const FEWEST_FLAT_LOADS: usize = 3;
 
 pub fn typical(value: f64) -> String {
-    number(rounded(value, 3))
+    number(rounded(value, MEASURED_DIGITS))
 }
 
-/// Each known unit, with how unlikely it is for a column of this name.
+/// Each known unit with its rarity, which is the cost of believing it for a column of this name.
 fn units(name: &str) -> impl Iterator<Item = (f64, f64)> {
     let words = name_words(name);
     let is_named = |dimension: &(&str, &[f64])| words.iter().any(|word| among(word, dimension.0));
     let has_dimension = DIMENSIONS.iter().any(is_named);
     let rarities = DIMENSIONS.map(|dimension| match (is_named(&dimension), has_dimension) {
         (true, _) => 0.0,
-        (false, true) => FAR_FETCHED,
-        (false, false) => 2.5,
+        (false, true) => OTHER_DIMENSION_RARITY,
+        (false, false) => UNNAMED_DIMENSION_RARITY,
     });
     let of_dimensions = DIMENSIONS.into_iter().zip(rarities);
     let known = of_dimensions.flat_map(|(dimension, rarity)| dimension.1.iter().map(move |&unit| (unit, rarity)));
-    let powers = POWERS.map(|unit| (unit, if has_dimension { 2.0 } else { 0.0 }));
+    let powers = POWERS.map(|unit| (unit, if has_dimension { POWER_BESIDE_DIMENSION_RARITY } else { 0.0 }));
+    let rare_powers = RARE_POWERS.map(|unit| (unit, RARE_POWER_RARITY));
+    // Money and counts are never converted by a physical constant.
     let is_counted = is_amount(name);
-    known.chain(powers).chain([(1e4, 2.5), (1e5, 2.5)]).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
+    known.chain(powers).chain(rare_powers).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
 }
 
-/// The likeliest of `units` for a move of the logarithm, if any is within what `error` allows.
+/// The likeliest of `units` for a move of the level, if any is within what `error` allows.
 fn likeliest(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Option<f64> {
     let scored = units.map(|(unit, rarity)| (unit, ((moved.abs() - unit.ln()) / error).abs(), rarity));
-    let cost = |unit: &(f64, f64, f64)| unit.1 * unit.1 / 2.0 + unit.2;
     // The less a unit is expected, the closer it has to fit.
-    Some(scored.filter(|unit| cost(unit) <= 6.5).min_by(|a, b| cost(a).total_cmp(&cost(b)))?.0.powf(moved.signum()))
+    let cost = |&(_, misfit, rarity): &(f64, f64, f64)| misfit * misfit / 2.0 + rarity;
+    let (unit, ..) = scored.filter(|unit| cost(unit) <= MOST_UNIT_COST).min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
+    Some(unit.powf(moved.signum()))
 }
 
-/// The factor of a move of the logarithm: a known unit where one fits, and else as measured.
+/// The factor of the known unit that explains a move of the level in a column of this name.
+pub fn known_factor(name: &str, moved: f64, error: f64) -> Option<f64> {
+    likeliest(units(name), moved, error)
+}
+
+/// A factor that is no known unit, without the digits that are only noise.
+pub fn as_measured(factor: f64) -> f64 {
+    rounded(factor, MEASURED_DIGITS)
+}
+
+/// The factor of a move of the level: a known unit where one fits, and else as measured.
 pub fn factor_of(name: &str, moved: f64, error: f64) -> f64 {
-    likeliest(units(name), moved, error).unwrap_or(rounded(moved.exp(), 3))
+    known_factor(name, moved, error).unwrap_or(as_measured(moved.exp()))
 }
 
 /// The share of a column's distinct positive values that are multiples of `step`.
-fn multiples(column: &Column, step: f64) -> f64 {
-    let values = || column.numbers().iter().map(|number| number.0 / step).filter(|&steps| steps > 0.0);
-    share(values().filter(|steps| (steps - steps.round()).abs() < 1e-6).count(), values().count())
+fn multiples(cells: &Column, step: f64) -> f64 {
+    let values = || cells.numbers().iter().map(|number| number.0 / step).filter(|&steps| steps > 0.0);
+    share(values().filter(|&steps| is_whole(steps)).count(), values().count())
 }
 
 /// Whole days that became hours are all multiples of 24, however much the level varies.
-pub fn by_step(view: &ColumnPair<'_>) -> Option<(Line, String)> {
-    let last = &view.past.last()?.column;
-    if view.now.numbers().len() < 7 || level(&view.now)? < level(last)? + 0.3 {
+pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+    let last = &column.past.last()?.column;
+    if column.now.numbers().len() < FEWEST_STEPPED_VALUES || level(&column.now)? < level(last)? + LEAST_STEPPED_RISE {
         return None;
     }
-    let step = [1.0, 0.1, 0.01].into_iter().find(|&step| multiples(last, step) >= 0.7)?;
-    let levels: Vec<f64> = view.series(level).into_iter().map(|point| point.1).collect();
-    let moved = level(&view.now)? - median(latest(&levels, 7));
-    // That values have merely lost their decimals is no evidence of a factor.
-    let is_lattice = |&(unit, _): &(f64, f64)| {
-        let is_rare = |seen: &PastColumn<'_>| multiples(&seen.column, unit * step) < 0.45;
+    let step = OLD_STEPS.into_iter().find(|&step| multiples(last, step) >= ON_STEP_SHARE)?;
+    let levels = recent_levels(column);
+    let moved = level(&column.now)? - median(latest(&levels, WEEK));
+    // That values have merely lost their decimals is no evidence of a factor, so the new step must be above one.
+    let gives_new_step = |&(unit, _): &(f64, f64)| {
+        let was_off_step = |past: &PastColumn<'_>| multiples(&past.column, unit * step) < OFF_STEP_SHARE;
         unit.fract() == 0.0
             && unit * step > 1.0
-            && multiples(&view.now, unit * step) >= 0.7
-            && latest(&view.past, 7).iter().all(is_rare)
+            && multiples(&column.now, unit * step) >= ON_STEP_SHARE
+            && latest(&column.past, WEEK).iter().all(was_off_step)
     };
-    let lattices: Vec<(f64, f64)> = units(view.name).filter(is_lattice).collect();
-    // Every multiple of 24 is one of 12 too, so the largest that the level allows is meant.
-    let is_largest = |unit: &(f64, f64)| !lattices.iter().any(|larger| larger.0 > unit.0 && larger.0 < 5.0 * unit.0);
-    let factor = likeliest(lattices.iter().copied().filter(is_largest), moved, deviation(&levels).max(0.15))?;
+    let fitting: Vec<(f64, f64)> = units(column.name).filter(gives_new_step).collect();
+    let is_largest =
+        |unit: &(f64, f64)| !fitting.iter().any(|larger| larger.0 > unit.0 && larger.0 < NEAR_UNIT_FACTOR * unit.0);
+    let error = deviation(&levels).max(STEPPED_LEVEL_ERROR);
+    let factor = likeliest(fitting.iter().copied().filter(is_largest), moved, error)?;
     let evidence =
         format!("its values are multiples of {}, where the step was {}", number(factor * step), number(step));
-    (moved > 0.6 * factor.ln()).then_some((Line::times(factor), evidence))
+    (moved > STEPPED_RISE_SHARE * factor.ln()).then_some((Line::times(factor), evidence))
 }
 
-pub fn sign_flip(view: &ColumnPair<'_>) -> Option<(Line, String)> {
-    let mirrored: Vec<f64> = view.now.quantiles.iter().rev().map(|value| -value).collect();
-    // How much further the values reach above zero than below it, from -1 to 1.
-    let lean = |column: &Column| {
-        let (low, high) = (column.quantile(0.05)?.min(0.0), column.quantile(0.95)?.max(0.0));
-        (high > low).then(|| (high + low) / (high - low))
-    };
-    let (now, leans) = (lean(&view.now)?, view.series(lean).into_iter().map(|point| point.1).collect::<Vec<_>>());
+/// How much further the values reach above zero than below it, from -1 to 1.
+fn lean(cells: &Column) -> Option<f64> {
+    let (low, high) = (cells.quantile(LOW_RANK)?.min(0.0), cells.quantile(HIGH_RANK)?.max(0.0));
+    (high > low).then(|| (high + low) / (high - low))
+}
+
+/// The values lie on the other side of zero, and their mirror image is like an earlier load.
+pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+    let mirrored: Vec<f64> = column.now.quantiles.iter().rev().map(|value| -value).collect();
+    let (now, leans) = (lean(&column.now)?, column.series(lean).into_iter().map(|point| point.1).collect::<Vec<_>>());
     let usual = median(&leans);
-    if usual.abs() < 0.3
-        || now * usual.signum() > -0.1
-        || leans.iter().filter(|lean| **lean * usual <= 0.0).count() * 20 > leans.len()
+    if usual.abs() < LEAST_USUAL_LEAN
+        || now * usual.signum() > -LEAST_OPPOSITE_LEAN
+        || OPPOSITE_LOADS.is_exceeded(leans.iter().filter(|lean| **lean * usual <= 0.0).count(), leans.len())
     {
         return None;
     }
     let nearest =
-        |grid: &[f64]| lowest(view.recent().iter().map(|seen| between_quantiles(grid, &seen.column.quantiles)));
-    let (as_is, flipped) = (nearest(&view.now.quantiles), nearest(&mirrored));
-    // A level that drifts may cross zero by itself.
-    let middles = view.series(|column| column.quantile(0.5));
-    let (forecast, middle) = (Forecast::of(&middles, view.stamp()), view.now.quantile(0.5)?);
-    let width = view.now.quantile(0.95)? - view.now.quantile(0.05)?;
-    let could_cross = forecast.spread() > 0.15 * width && (middle - forecast.expected).abs() < 8.0 * forecast.spread();
-    let reach =
-        |column: &Column| Some(format!("{} to {}", typical(column.quantile(0.05)?), typical(column.quantile(0.95)?)));
+        |grid: &[f64]| lowest(column.recent().iter().map(|past| between_quantiles(grid, &past.column.quantiles)));
+    let (as_is, flipped) = (nearest(&column.now.quantiles), nearest(&mirrored));
+    let middles = column.series(|cells| cells.quantile(MIDDLE_RANK));
+    let (forecast, middle) = (Forecast::of(&middles, column.stamp()), column.now.quantile(MIDDLE_RANK)?);
+    let width = column.now.quantile(HIGH_RANK)? - column.now.quantile(LOW_RANK)?;
+    let could_have_drifted = forecast.spread() > DRIFTING_SHARE_OF_WIDTH * width
+        && (middle - forecast.expected).abs() < DRIFT_DEVIATIONS * forecast.spread();
+    let reach = |cells: &Column| {
+        Some(format!("{} to {}", typical(cells.quantile(LOW_RANK)?), typical(cells.quantile(HIGH_RANK)?)))
+    };
     let evidence = format!(
         "most values run from {}, the mirror of the usual {}",
-        reach(&view.now)?,
-        reach(&view.past.last()?.column)?
+        reach(&column.now)?,
+        reach(&column.past.last()?.column)?
     );
-    (as_is > 0.12 && flipped < 0.6 * as_is && !could_cross && view.filled() >= 5)
+    let is_mirrored = as_is > ORDINARY_DISTANCE && flipped < MIRRORED_DISTANCE_SHARE * as_is;
+    (is_mirrored && !could_have_drifted && column.filled() >= FEWEST_FLIPPED_CELLS)
         .then_some((Line::times(-1.0), evidence))
 }
 
@@ -145,16 +228,21 @@ pub fn is_temperature(name: &str) -> bool {
     name_words(name).iter().any(|word| word.starts_with("temp") || word.starts_with("dew") || among(word, "tmax tmin"))
 }
 
-pub fn temperature(view: &ColumnPair<'_>) -> Option<(Line, String)> {
-    let is_named = is_temperature(view.name);
-    let middles = Some(view.series(|column| column.quantile(0.5))).filter(|_| is_named && !view.is_young())?;
-    let (forecast, now) = (Forecast::of(&middles, view.stamp()), view.now.quantile(0.5)?);
+/// A temperature that is far from its forecast, and close to it in another scale.
+pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+    if !is_temperature(column.name) || column.is_young() {
+        return None;
+    }
+    let middles = column.series(|cells| cells.quantile(MIDDLE_RANK));
+    let (forecast, now) = (Forecast::of(&middles, column.stamp()), column.now.quantile(MIDDLE_RANK)?);
     let miss = |value: f64| (value - forecast.expected).abs();
     let line = TEMPERATURES.into_iter().min_by(|a, b| miss(a.undo(now)).total_cmp(&miss(b.undo(now))))?;
+    let least_leap =
+        (TEMPERATURE_LEAP_DEVIATIONS * forecast.spread()).max(TEMPERATURE_LEAP_OVER_WORST * forecast.worst());
     // A cold front leaps too, but to a reading that the season has had.
     let known = || middles.iter().map(|point| point.1);
-    let is_leap = miss(now) > (5.0 * forecast.spread()).max(1.5 * forecast.worst())
-        && miss(line.undo(now)) < (3.0 * forecast.spread()).max(1.0)
+    let is_leap = miss(now) > least_leap
+        && miss(line.undo(now)) < (CONVERTED_DEVIATIONS * forecast.spread()).max(CONVERTED_DEGREES)
         && !(lowest(known())..=highest(known())).contains(&now);
     is_leap.then(|| {
         (
@@ -168,97 +256,15 @@ pub fn temperature(view: &ColumnPair<'_>) -> Option<(Line, String)> {
     })
 }
 
-/// A flat price that has never moved has no level to wander.
-pub fn one_price(view: &ColumnPair<'_>) -> Option<(Line, String)> {
-    let price = |column: &Column| match column.numbers() {
-        [only @ (_, 5..)] if only.0 > 0.0 => Some(only.0),
+/// A flat price that has never moved has no level to wander, so any other flat price is a change.
+pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+    let price = |cells: &Column| match *cells.numbers() {
+        [(only, rows)] if rows >= FEWEST_FLAT_ROWS && only > 0.0 => Some(only),
         _ => None,
     };
-    let (old, new) = (price(&view.past.last()?.column)?, price(&view.now)?);
-    let is_flat = view.past.len() >= 3 && view.past.iter().all(|seen| price(&seen.column) == Some(old));
+    let (old, new) = (price(&column.past.last()?.column)?, price(&column.now)?);
+    let is_flat =
+        column.past.len() >= FEWEST_FLAT_LOADS && column.past.iter().all(|past| price(&past.column) == Some(old));
     let evidence = format!("every row has {}, where every earlier one had {}", number(new), number(old));
-    Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(view.name) && found.0.is_change())
-}
-
-pub fn by_level(view: &ColumnPair<'_>) -> Option<(Line, String)> {
-    let (now, series) = (level(&view.now)?, view.series(level));
-    let levels: Vec<f64> = series.iter().map(|point| point.1).collect();
-    if levels.len() * 2 <= view.recent().len() || (now - median(latest(&levels, 3))).abs() < 0.015 {
-        return None;
-    }
-    let forecast = Forecast::of(&series, view.stamp());
-    let errors: Vec<f64> = view.recent().iter().map(|seen| level_error(&seen.column)).collect();
-    // Loads about the same things differ far less than samples would. A little less is luck.
-    let steadiness = forecast.spread() / median(&errors).max(1e-9);
-    let sampling = level_error(&view.now) * if view.is_young() { 1.5 } else { (3.0 * steadiness).min(1.0) };
-    let noise = forecast.spread().max(sampling).max(0.003);
-    let wanders = view.is_young()
-        || deviation(&levels) > (2.5 * median(&errors)).min(2.0 * forecast.spread() + 0.01).max(0.01)
-            && forecast.spread() > 0.0;
-    // A forecast of a level that stands still can only add noise.
-    let from_rest = now - median(&levels);
-    let moved =
-        if wanders || (now - forecast.expected).abs() < from_rest.abs() { now - forecast.expected } else { from_rest };
-    // A count has busy days, and no tax to lose.
-    let is_count = view.expected == ColumnType::Integer && Prices::of(&view.now).unit() == 1.0 && !is_money(view.name);
-    let least = if view.is_young() {
-        7_f64.ln()
-    } else if wanders || is_count {
-        1.5_f64.ln()
-    } else {
-        0.02
-    };
-    // Past a factor of ten, it is enough that no earlier load came near.
-    let beyond = (now - highest(levels.iter().copied())).max(lowest(levels.iter().copied()) - now);
-    let is_leap = moved.abs()
-        > (if wanders && moved.abs() < 1.1 { 8.0 } else { 5.0 } * noise).max(1.4 * forecast.worst())
-        || (beyond > 2.0 && moved.abs() > 3.5 * noise);
-    if !is_leap || moved.abs() < least || beyond <= 0.0 {
-        return None;
-    }
-
-    // A factor moves every quantile alike, and leaves signs and zeros as they were.
-    let rounding = |size: f64| (0.5 * Prices::of(&view.now).unit() / size).min(0.7);
-    let keeps_shape = (0..5).all(|at| {
-        let usual: Vec<f64> = view
-            .series(|column| Some(column.magnitudes.get(at)?.ln() - level(column)?))
-            .into_iter()
-            .map(|p| p.1)
-            .collect();
-        let allowed = (4.0 * deviation(&usual)).max(if view.is_young() { 0.7 } else { 0.02 }).max(0.08 * moved.abs())
-            + rounding(view.now.magnitudes[at]);
-        (view.now.magnitudes[at].ln() - now - median(&usual)).abs() <= allowed.min(0.6 * moved.abs())
-    });
-    let zeros = |column: &Column| Some(ratio(column.tally.numbers?.zero, column.tally.classes.filled()));
-    let usual_zeros = median(&view.series(zeros).into_iter().map(|point| point.1).collect::<Vec<_>>());
-    let non_zero = view.now.tally.classes.filled() - view.now.tally.numbers?.zero;
-    let keeps_zeros = zeros(&view.now)? > usual_zeros - 0.25;
-    let is_fine_grained =
-        view.now.distinct >= 20 && view.now.numbers().iter().all(|n| n.0 == 0.0 || n.1 * 8 <= view.now.rows());
-    // A level that wanders has moved by itself as well, and a vast leap needs no close fit to tell its unit.
-    let error = noise.max(0.02).max(if wanders { 0.015 * moved.abs() } else { 0.0 });
-    let unit = likeliest(units(view.name), moved, error + rounding(now.exp()) / 2.0);
-    let is_vast = moved.abs() > 20_f64.ln() && !view.is_young();
-    if !keeps_shape
-        || !keeps_zeros
-        || non_zero < 5
-        || (usual_zeros > 0.8 && view.now.distinct < 5)
-        || !(if wanders { unit.is_some() || is_vast } else { is_fine_grained || unit.is_some() && moved.abs() > 2.0 })
-    {
-        return None;
-    }
-    let evidence = format!(
-        "every quantile moved by about that factor, and the typical value from {} to {}, give or take {}",
-        typical((now - moved).exp()),
-        typical(now.exp()),
-        percent(noise)
-    );
-    Some((Line::times(unit.unwrap_or_else(|| tax_rate(moved.exp(), noise))), evidence))
-}
-
-/// The round rate of tax that a measured factor comes to, if its error leaves just one.
-fn tax_rate(factor: f64, error: f64) -> f64 {
-    let rates = [0.05, 0.1, 0.15, 0.2, 0.25].into_iter().flat_map(|rate| [1.0 + rate, 1.0 / (1.0 + rate)]);
-    let nearest = rates.min_by(|a: &f64, b: &f64| (a / factor).ln().abs().total_cmp(&(b / factor).ln().abs()));
-    nearest.filter(|rate| (rate / factor).ln().abs() < 1.5 * error).unwrap_or(rounded(factor, 3))
+    Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(column.name) && found.0.is_change())
 }
