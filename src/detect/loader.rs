@@ -1,4 +1,7 @@
-//! What the loader made of a file: the file's profile beside that of the rows in its table.
+//! Catches what a loader did to a file: rows lost or added, values nulled, zeros dropped, text cut.
+//! Misfires on a loader that filters or cleans on purpose.
+//!
+//! It compares the file's profile with that of the rows in its table, and needs no history.
 
 use crate::{
     model::{
@@ -22,6 +25,7 @@ fn of_column(file: &Column, table: &Column, lost: u64) -> Vec<Finding> {
     let is_text = file_type == ColumnType::String && table.stored_as_text.is_some_and(|cells| cells > 0);
     let cut =
         if is_text { file.cells_longer_than(table.longest()).saturating_sub(lost + nulled + unpadded) } else { 0 };
+    // A value that only lost its surrounding spaces was not cut.
     let only_trimmed =
         file.complete && file.values.iter().all(|(text, _)| text.trim().chars().count() <= table.longest() as usize);
     let found = [

@@ -2,34 +2,35 @@
 //!
 //! The aim is to alarm on what a real day cannot produce, and then to give one finding per cause.
 
-mod clock;
-mod codes;
 mod column;
-mod delivery;
-mod format;
+mod detectors;
+mod hours;
+mod level;
 mod likeness;
 pub mod loader;
 mod nulls;
-mod observation;
 mod odds;
 mod open_changes;
 mod pair;
-mod placeholder;
+mod partial_day;
 mod relations;
-mod scale;
+mod renames;
 mod segment;
 mod shape;
-mod swap;
+mod size;
 mod types;
 mod witness;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-pub use delivery::Size;
+use detectors::{
+    columns_swapped, doubled, duplicates, malformed_rows, relation_broken, relation_rescaled, resent, volume,
+};
 pub use likeness::distance;
 pub use open_changes::key_of;
 use pair::{ColumnPair, LoadPair};
-pub use shape::renamed_pairs;
+pub use renames::renamed_pairs;
+pub use size::Size;
 
 use crate::{
     model::{
@@ -162,11 +163,8 @@ fn fold_related(found: Vec<(Option<String>, Finding)>, views: &[ColumnPair<'_>])
 fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>, Finding)> {
     let views: Vec<ColumnPair<'_>> = (0..scene.now.columns.len()).map(|at| scene.view(at, &BTreeSet::new())).collect();
     let tried = relations::tried(scene);
-    let mut swaps = swap::columns(&views);
-    if swaps.is_empty() {
-        swaps.extend(relations::swap(scene, &views, &tried));
-    }
-    let mut rescaled = relations::rescaled(scene, &views, &tried);
+    let swaps = columns_swapped::detect(scene, &views, &tried);
+    let mut rescaled = relation_rescaled::detect(scene, &views, &tried);
     let mut found: Vec<(Option<String>, Finding)> = Vec::new();
     for view in views.iter().filter(|view| !swaps.iter().any(|swap| swap.columns().any(|name| name == view.name))) {
         outcome.skipped.extend(unjudged(view).map(|reason| Skipped::new(Some(view.name), reason)));
@@ -178,10 +176,10 @@ fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>,
     found.extend(swaps.into_iter().map(|swap| (None, swap)));
 
     let has_shifted = found.iter().any(|(_, finding)| finding.kind == Kind::TimeShifted);
-    let partial_day = views.iter().filter(|_| !has_shifted).find_map(clock::partial_day);
+    let partial_day = views.iter().filter(|_| !has_shifted).find_map(partial_day::partial_day);
     // Fewer rows and a missing code may as well be a quiet day and a merged code, and then both are said.
-    let by_itself = delivery::volume(scene, partial_day, None).filter(|volume| volume.severity > Severity::Info);
-    let volume = by_itself.clone().or_else(|| delivery::volume(scene, None, lost_values(&views, &found)));
+    let by_itself = volume::detect(scene, partial_day, None).filter(|volume| volume.severity > Severity::Info);
+    let volume = by_itself.clone().or_else(|| volume::detect(scene, None, lost_values(&views, &found)));
     let is_open = |key: &Option<String>| scene.reference.open.iter().any(|mark| Some(&mark.key) == key.as_ref());
     if let Some(volume) = &by_itself {
         // Half a file is not also thirty vanished codes and a new mix.
@@ -197,7 +195,7 @@ fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>,
             outcome.undecided.extend(of_cells.map(|mark| mark.key.clone()));
         }
     }
-    let malformed = delivery::malformed(scene);
+    let malformed = malformed_rows::detect(scene);
     if malformed.is_some() {
         // The cells of a ragged row stand in the wrong columns.
         found.retain(|(key, f)| {
@@ -206,7 +204,7 @@ fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>,
     }
     let explained =
         found.iter().filter(|(_, f)| f.severity > Severity::Info).flat_map(|(_, finding)| finding.columns());
-    let broken = relations::broken(&views, &tried, &explained.collect::<Vec<_>>());
+    let broken = relation_broken::detect(&views, &tried, &explained.collect::<Vec<_>>());
     // A file that is cut off ends in half a row.
     let is_cut = volume.as_ref().is_some_and(|volume| volume.direction == Some(Direction::Down))
         && scene.now.malformed_rows == 1;
@@ -219,9 +217,9 @@ fn of_cells(scene: &LoadPair<'_>, outcome: &mut Outcome) -> Vec<(Option<String>,
 
 pub fn detect(load: &Profile, reference: &Reference<'_>) -> Outcome {
     let (rules, stamp) = (reference.rules, reference.stamp);
-    let renames = shape::trace_renames(load, reference);
+    let renames = renames::trace_renames(load, reference);
     let mut outcome = Outcome { renames: renames.clone(), ..Outcome::default() };
-    if let Some(resent) = delivery::resent(load, &reference.deliveries) {
+    if let Some(resent) = resent::detect(load, &reference.deliveries) {
         outcome.add(resent, None, rules, stamp);
     }
     if !outcome.findings.is_empty() {
@@ -244,10 +242,12 @@ pub fn detect(load: &Profile, reference: &Reference<'_>) -> Outcome {
     }
 
     let scene = LoadPair::new(load, reference, &renames);
-    let duplicates = delivery::duplicates(&scene).filter(|finding| rules.severity_of(finding, None).is_some());
+    let duplicates = doubled::detect(&scene)
+        .or_else(|| duplicates::detect(&scene))
+        .filter(|finding| rules.severity_of(finding, None).is_some());
     let found = if load.rows == 0 {
         outcome.leave_open(&reference.open, "the load has no rows");
-        delivery::volume(&scene, None, None).into_iter().map(|finding| (None, finding)).collect()
+        volume::detect(&scene, None, None).into_iter().map(|finding| (None, finding)).collect()
     } else if duplicates.as_ref().is_some_and(|duplicates| duplicates.rows.is_none()) {
         outcome.leave_open(&reference.open, "every row is doubled");
         Vec::new()

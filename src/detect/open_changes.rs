@@ -7,13 +7,12 @@
 use std::collections::BTreeSet;
 
 use super::{
-    clock::hours_apart,
     column,
+    detectors::{placeholder::count_of, scale},
+    hours::hours_apart,
     likeness::distance,
     nulls::nulls_of,
     pair::{ColumnPair, LoadPair},
-    placeholder::count_of,
-    scale,
     types::misfits,
 };
 use crate::{

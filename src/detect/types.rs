@@ -1,109 +1,69 @@
-//! Cells that stopped fitting their column's type: nearly all of them, or some.
+//! Counting the cells that do not fit their column's type.
+//!
+//! If nearly all do not, the type has changed. If some do not, they are unparseable.
 
-use super::{odds::Excess, pair::ColumnPair, segment::located};
+use super::{odds::Excess, pair::ColumnPair};
 use crate::{
     model::{
-        ColumnType, Direction, Finding, Kind, Severity,
-        wording::{count, list, percent, value},
+        ColumnType,
+        wording::{list, value},
     },
     profile::Column,
-    sketch::stats::{median, ratio},
 };
 
-/// From this share of cells on, the column has another type, and not just bad cells.
-const NEARLY_ALL: f64 = 0.9;
+/// A column that always has some bad cells must have this many deviations more.
+const LEAST_SCORE: f64 = 4.0;
+/// This many bad values show what they have in common.
+const EXAMPLES_SHOWN: usize = 3;
 
-pub fn misfits(column: &Column, expected: ColumnType) -> u64 {
-    column.tally.classes.filled() - column.tally.classes.fitting(expected)
+pub fn misfits(cells: &Column, expected: ColumnType) -> u64 {
+    cells.tally.classes.filled() - cells.tally.classes.fitting(expected)
 }
 
-fn examples(view: &ColumnPair<'_>, expected: ColumnType) -> String {
-    let values = view.now.values.commonest_first();
-    let unfit = values.iter().filter(|(text, _)| !view.now.reading.parse(text.as_bytes()).fits(expected));
-    match list(unfit.take(3).map(|(text, _)| value(text)), 3) {
+/// Some of a column's filled cells, counted in this load and in the earlier ones.
+pub struct OddCells {
+    pub cells: u64,
+    pub filled: u64,
+    /// The same two counts for each earlier load.
+    pub history: Vec<(u64, u64)>,
+}
+
+impl OddCells {
+    /// The cells that do not parse as the column's type.
+    pub fn unfit(column: &ColumnPair<'_>) -> Self {
+        Self {
+            cells: misfits(&column.now, column.expected),
+            filled: column.now.tally.classes.filled(),
+            history: column.rates(|cells| misfits(cells, column.expected)),
+        }
+    }
+
+    /// The numbers or booleans that are stored as strings, in a format that has types.
+    pub fn quoted(column: &ColumnPair<'_>) -> Option<Self> {
+        let counts = |cells: &Column| Some((cells.quoted()?, cells.tally.classes.filled()));
+        let (cells, filled) = counts(&column.now)?;
+        let history: Vec<(u64, u64)> = column.past.iter().filter_map(|past| counts(&past.column)).collect();
+        let has_own_type = column.expected.is_numeric() || column.expected == ColumnType::Boolean;
+        (has_own_type && !history.is_empty()).then_some(Self { cells, filled, history })
+    }
+
+    /// Their share, if it is far above that of the earlier loads.
+    pub fn excess(&self) -> Option<Excess> {
+        Excess::of(&self.history, (self.cells, self.filled)).filter(|excess| excess.is_beyond(LEAST_SCORE))
+    }
+
+    /// Whether every cell is one of them, where none was before.
+    pub fn are_all_and_new(&self) -> bool {
+        self.cells == self.filled && self.history.iter().all(|&(cells, _)| cells == 0)
+    }
+}
+
+/// The commonest values that do not fit, as the end of a sentence. It is empty where no values are kept.
+pub fn examples(column: &ColumnPair<'_>) -> String {
+    let values = column.now.values.commonest_first();
+    let unfit = values.iter().filter(|(text, _)| !column.now.reading.parse(text.as_bytes()).fits(column.expected));
+    match list(unfit.take(EXAMPLES_SHOWN).map(|(text, _)| value(text)), EXAMPLES_SHOWN) {
         examples if examples.is_empty() => examples,
         examples => format!(", such as {examples}"),
     }
-}
-
-fn changed(view: &ColumnPair<'_>, from: ColumnType, to: ColumnType, evidence: &str) -> Finding {
-    view.finding(Kind::TypeChanged, format!("{from} became {to}: {evidence}"))
-        .was(from.to_string())
-        .became(to.to_string())
-}
-
-fn unparseable(view: &ColumnPair<'_>, cells: u64, excess: Excess, what: &str) -> Finding {
-    let message =
-        format!("{} cells ({}) {what}; usually {} do", count(cells), percent(excess.share), percent(excess.usual));
-    let finding = view.finding(Kind::Unparseable, message).going(Direction::Up).on_rows(cells);
-    finding.raised_if(excess.share - excess.usual >= 0.4, Severity::Stop)
-}
-
-/// In a format with types, numbers may turn into strings with the same text.
-fn quoting(view: &ColumnPair<'_>) -> Option<Finding> {
-    let (quoted, filled) = (view.now.quoted()?, view.now.tally.classes.filled());
-    let history: Vec<(u64, u64)> =
-        view.past.iter().filter_map(|s| Some((s.column.quoted()?, s.column.tally.classes.filled()))).collect();
-    if !(view.expected.is_numeric() || view.expected == ColumnType::Boolean) || history.is_empty() {
-        return None;
-    }
-    if quoted == 0
-        && misfits(&view.now, view.expected) == 0
-        && history.iter().all(|load| load.0 == load.1)
-        && history.iter().any(|load| load.0 > 0)
-    {
-        return Some(changed(
-            view,
-            ColumnType::String,
-            view.expected,
-            "the values were stored as strings and no longer are",
-        ));
-    }
-    let excess = Excess::of(&history, (quoted, filled)).filter(|excess| excess.is_beyond(4.0));
-    if quoted == filled && history.iter().all(|load| load.0 == 0)
-        || excess.is_some_and(|excess| excess.share >= NEARLY_ALL)
-    {
-        return Some(changed(
-            view,
-            view.expected,
-            ColumnType::String,
-            &format!("{} values are now stored as strings", count(quoted)),
-        ));
-    }
-    Some(unparseable(view, quoted, excess?, &format!("come as strings in place of {}s", view.expected)))
-}
-
-pub fn detect(view: &ColumnPair<'_>) -> Option<Finding> {
-    let (expected, found, filled) = (view.expected, view.now.column_type(), view.now.tally.classes.filled());
-    if expected == ColumnType::Empty || filled == 0 {
-        return None;
-    }
-    if expected == ColumnType::String {
-        // Text that is all numbers today has changed only if it never was mostly numbers.
-        let fitting = view.rates(|column| column.tally.classes.fitting(found));
-        let shares: Vec<f64> = fitting.iter().map(|&(cells, filled)| ratio(cells, filled)).collect();
-        let is_new =
-            fitting.iter().all(|load| load.0 == 0) && filled >= 3 || Excess::of(&fitting, (filled, filled)).is_some();
-        let evidence = format!("all {} cells fit it, where {} did", count(filled), percent(median(&shares)));
-        return (found != expected && is_new && median(&shares) < 0.5)
-            .then(|| changed(view, expected, found, &evidence));
-    }
-    let (cells, history) = (misfits(&view.now, expected), view.rates(|column| misfits(column, expected)));
-    let is_sudden = cells == filled && filled >= 2 && history.iter().all(|load| load.0 == 0);
-    let excess = Excess::of(&history, (cells, filled)).filter(|excess| excess.is_beyond(4.0));
-    // Decimals among whole numbers, or times among dates, are a wider type and not damage.
-    let is_wider = found != expected && expected.join(found) != ColumnType::String;
-    if is_sudden || excess.is_some_and(|excess| excess.share >= NEARLY_ALL || is_wider) {
-        let evidence = format!("{} of {} cells no longer fit{}", count(cells), count(filled), examples(view, expected));
-        return Some(changed(view, expected, found, &evidence));
-    }
-    // A column of timestamps that are all midnight still fits, but not one that has lost its times.
-    let had_times =
-        || view.past.iter().all(|seen| seen.column.tally.classes.date * 10 <= seen.column.tally.classes.timestamp);
-    if (expected, found) == (ColumnType::Timestamp, ColumnType::Date) && filled >= 5 && had_times() {
-        return Some(changed(view, expected, found, &format!("none of {} cells has a time of day", count(filled))));
-    }
-    let Some(excess) = excess else { return quoting(view) };
-    let finding = unparseable(view, cells, excess, &format!("do not parse as {expected}{}", examples(view, expected)));
-    Some(located(view, finding, |text| !text.is_empty() && !view.now.reading.parse(text.as_bytes()).fits(expected)))
 }

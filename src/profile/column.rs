@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The quantiles kept are those at 0, 1/40, 2/40 and so on.
-const QUANTILE_STEPS: usize = 40;
+pub const QUANTILE_STEPS: usize = 40;
 /// The ranks at which the size of the non-zero values is kept.
 const MAGNITUDE_RANKS: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
 

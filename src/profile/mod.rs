@@ -22,7 +22,7 @@ pub mod time;
 
 pub use batch::{Batch, Cell, CellWriter, Cells};
 pub use cell::{Parsed, Reading, is_null_word, spelled_form};
-pub use column::Column;
+pub use column::{Column, QUANTILE_STEPS};
 pub use load::{Profile, hex};
 pub use merge::merge;
 pub use number::Decimal;

@@ -9,7 +9,7 @@ mod takeover;
 
 use roster::{Fresh, Gone, Roster};
 
-use super::{
+use crate::detect::{
     likeness::between_values,
     pair::ColumnPair,
     segment::located,

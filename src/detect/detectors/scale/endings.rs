@@ -2,7 +2,7 @@
 
 use super::{CENT, Line, Prices, TENTH, WEEK, recent_levels, search::fees};
 use crate::{
-    detect::{observation::level, pair::ColumnPair},
+    detect::{level::level, pair::ColumnPair},
     model::wording::percent,
     reference::is_money,
     sketch::stats::{binomial_tail, deviation, latest, lowest, median, share},

@@ -19,8 +19,8 @@ pub use line::Line;
 use prices::Prices;
 use recurrence::Recurrence;
 
-use super::{
-    observation::{level, level_error},
+use crate::detect::{
+    level::{level, level_error},
     pair::ColumnPair,
     segment,
     witness::{Testimony, testimonies},

@@ -4,8 +4,8 @@
 use super::{Line, WEEK, prices::is_whole, recent_levels};
 use crate::{
     detect::{
+        level::level,
         likeness::between_quantiles,
-        observation::level,
         odds::Forecast,
         pair::{ColumnPair, PastColumn},
     },

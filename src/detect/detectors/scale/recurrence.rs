@@ -8,7 +8,7 @@ use super::{
     search::{best_decoy, best_line},
 };
 use crate::{
-    detect::{observation::level, pair::ColumnPair, segment},
+    detect::{level::level, pair::ColumnPair, segment},
     model::wording::percent,
     reference::is_amount,
     sketch::stats::{deviation, latest, lowest, median},

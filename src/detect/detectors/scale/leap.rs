@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     detect::{
-        observation::{level, level_error},
+        level::{level, level_error},
         odds::Forecast,
         pair::ColumnPair,
     },

@@ -1,0 +1,231 @@
+//! Catches two columns that traded contents under the same names.
+//! Misfires on two measures that really cross, each to where the other was.
+
+use crate::{
+    detect::{
+        likeness::distance,
+        pair::{ColumnPair, LoadPair},
+        relations::Tried,
+    },
+    model::{
+        Finding, Kind, Role,
+        wording::{count, percent},
+    },
+    reference::{Renames, Table},
+    sketch::stats::{latest, median, quantile},
+};
+
+/// The median over this many of the latest loads ignores one odd day.
+const COMPARED_LOADS: usize = 3;
+/// Fewer rows than this have no distribution to compare.
+const FEWEST_ROWS: u64 = 5;
+/// Divided by the root of the rows, this is how far two samples of one column lie apart.
+const SAMPLING_DISTANCE: f64 = 1.5;
+/// A column that moved less than this since the last load is unchanged, however large the load.
+const LEAST_DISTANCE: f64 = 0.05;
+/// This many of the latest loads show how far a column moves from one load to the next.
+const STEP_LOADS: usize = 10;
+/// The usual step is a large one, but not the largest, which may itself have been a fault.
+const USUAL_STEP_RANK: f64 = 0.8;
+/// A young history has not shown its larger steps yet.
+const YOUNG_LEAST_STEP: f64 = 0.15;
+/// A grown history is believed down to this share of the sampling distance.
+const LEAST_STEP_OF_SAMPLING: f64 = 0.5;
+/// A column is odd, or two columns differ, from this many usual steps on.
+const ODD_STEPS: f64 = 1.5;
+/// A column that has next to nothing in common with its history is odd, however much it usually moves.
+const ALWAYS_ODD_DISTANCE: f64 = 0.95;
+/// Only this many odd columns are paired, to bound the work on a wide file.
+const MOST_ODD_COLUMNS: usize = 60;
+/// Trading back must leave a column less than this share of its distance from history.
+const CROSSED_SHARE: f64 = 0.55;
+/// It must also bring the column within this many usual steps.
+const CROSSED_STEPS: f64 = 2.0;
+/// A column that never moves is allowed this distance all the same.
+const CROSSED_SLACK: f64 = 0.05;
+/// The bulk of a column lies between these ranks, clear of its outliers.
+const BULK_RANKS: (f64, f64) = (0.1, 0.9);
+/// A level may wander out of its known range by this share of that range's width.
+const RANGE_SLACK: f64 = 0.5;
+/// A week of daily loads with no third value shows that a column is a flag.
+const FEWEST_FLAG_LOADS: usize = 7;
+/// A flag has no values but yes and no.
+const FLAG_VALUES: usize = 2;
+
+/// A swap touches every row, so a relation must break in more than one row in this many.
+const BROKEN_ONE_IN: usize = 3;
+/// A mended relation may still break in one row in this many.
+const MENDED_ONE_IN: usize = 20;
+/// Only this many pairs are traded back, since each trade tries the relations again.
+const MOST_TRADES: usize = 100;
+/// Trading back may take a column this much further from history, since the relation is the stronger evidence.
+const TRADE_SLACK: f64 = 0.3;
+
+/// Swaps that the columns' own histories show, or else one that a relation between them shows.
+pub fn detect(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Vec<Finding> {
+    let mut found = by_history(columns);
+    if found.is_empty() {
+        found.extend(by_relation(load, columns, tried));
+    }
+    found
+}
+
+/// How far the cells of `cells` are from the latest loads of `history`.
+fn strangeness(cells: &ColumnPair<'_>, history: &ColumnPair<'_>) -> f64 {
+    let loads = latest(&history.past, COMPARED_LOADS);
+    median(&loads.iter().map(|past| distance(&cells.now, &past.column)).collect::<Vec<_>>())
+}
+
+/// A column that is unlike its own history.
+struct OddColumn<'a> {
+    column: &'a ColumnPair<'a>,
+    /// How far it is from that history.
+    strangeness: f64,
+    /// How far it usually moves from one load to the next.
+    usual_step: f64,
+}
+
+impl<'a> OddColumn<'a> {
+    fn of(column: &'a ColumnPair<'a>) -> Option<Self> {
+        let last = column.past.last().filter(|_| column.now.rows() >= FEWEST_ROWS)?;
+        let sampling = SAMPLING_DISTANCE / (column.now.rows() as f64).sqrt();
+        if distance(&column.now, &last.column) < sampling.max(LEAST_DISTANCE) {
+            return None;
+        }
+        let loads = latest(&column.past, STEP_LOADS);
+        let steps: Vec<f64> = loads.windows(2).map(|pair| distance(&pair[0].column, &pair[1].column)).collect();
+        let least_step =
+            if column.is_young() { sampling.max(YOUNG_LEAST_STEP) } else { sampling * LEAST_STEP_OF_SAMPLING };
+        let usual_step = quantile(&steps, USUAL_STEP_RANK).max(least_step);
+        let strangeness = strangeness(column, column);
+        let is_odd = strangeness > (ODD_STEPS * usual_step).min(ALWAYS_ODD_DISTANCE);
+        is_odd.then_some(Self { column, strangeness, usual_step })
+    }
+
+    /// Whether its cells would be ordinary in the other column.
+    fn fits_history_of(&self, other: &Self) -> bool {
+        let crossed = strangeness(self.column, other.column);
+        crossed < CROSSED_SHARE * self.strangeness
+            && crossed < CROSSED_STEPS * other.usual_step + CROSSED_SLACK
+            && could_be_in(self.column, other.column)
+    }
+
+    fn has_traded_shape_with(&self, other: &Self) -> bool {
+        let last_loads = self.column.past.last().zip(other.column.past.last());
+        let apart = last_loads.map_or(0.0, |(a, b)| distance(&a.column, &b.column));
+        // Two columns that are alike anyway cannot be told to have traded.
+        apart > ODD_STEPS * self.usual_step.max(other.usual_step)
+            && self.fits_history_of(other)
+            && other.fits_history_of(self)
+    }
+}
+
+/// Columns that are each unlike their own history and like the other's.
+fn by_history(columns: &[ColumnPair<'_>]) -> Vec<Finding> {
+    let odd: Vec<OddColumn<'_>> = columns.iter().filter_map(OddColumn::of).collect();
+    let mut found: Vec<Finding> = Vec::new();
+    for (at, a) in odd.iter().enumerate().take(MOST_ODD_COLUMNS) {
+        for b in odd[at + 1..].iter().take(MOST_ODD_COLUMNS) {
+            let is_taken =
+                found.iter().flat_map(Finding::columns).any(|name| name == a.column.name || name == b.column.name);
+            if !is_taken && (a.has_traded_shape_with(b) || have_traded_ranges(a.column, b.column)) {
+                found.push(history_finding(a.column, b.column, a.strangeness.min(b.strangeness)));
+            }
+        }
+    }
+    found
+}
+
+/// A flag cannot have been given a third value.
+fn could_be_in(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
+    let is_flag = other.past.len() >= FEWEST_FLAG_LOADS && other.turnover().values.len() <= FLAG_VALUES;
+    !is_flag || cells.now.distinct <= FLAG_VALUES as u64
+}
+
+/// Levels that wander are unlike their own last loads every day, but they keep to their ranges.
+fn have_traded_ranges(a: &ColumnPair<'_>, b: &ColumnPair<'_>) -> bool {
+    a.role == Role::Measure && b.role == Role::Measure && lies_in_range_of(a, b) && lies_in_range_of(b, a)
+}
+
+/// The least and the greatest number of a column's history.
+fn known_range(column: &ColumnPair<'_>) -> Option<(f64, f64)> {
+    let ranges =
+        column.past.iter().filter_map(|past| past.column.tally.numbers).map(|numbers| (numbers.min, numbers.max));
+    ranges.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+/// Whether the bulk of `cells` lies clear of all that its own column has held, and about where `other`'s lay.
+fn lies_in_range_of(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
+    let bulk = cells.now.quantile(BULK_RANKS.0).zip(cells.now.quantile(BULK_RANKS.1));
+    let (Some((low, high)), Some(own), Some(theirs)) = (bulk, known_range(cells), known_range(other)) else {
+        return false;
+    };
+    let slack = |(min, max): (f64, f64)| (max - min) * RANGE_SLACK;
+    let has_left_own = low > own.1 + slack(own)
+        || high < own.0 - slack(own)
+        || (theirs.0 > own.1 && low > own.1)
+        || (theirs.1 < own.0 && high < own.0);
+    has_left_own && low >= theirs.0 - slack(theirs) && high <= theirs.1 + slack(theirs)
+}
+
+/// Two columns whose trading back mends a broken relation and breaks no other.
+fn by_relation(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
+    let worst = tried.iter().filter(|tried| tried.is_broken() && tried.trial.broken * BROKEN_ONE_IN > tried.trial.rows);
+    let mut suspects: Vec<&str> = worst.flat_map(|tried| tried.relation.columns()).collect();
+    suspects.sort_unstable();
+    suspects.dedup();
+    let pairs = columns.iter().enumerate().flat_map(|(at, a)| columns[at + 1..].iter().map(move |b| (a, b)));
+    let suspect_pairs = pairs.filter(|(a, b)| {
+        suspects.contains(&a.original_name) && suspects.contains(&b.original_name) && a.expected == b.expected
+    });
+    suspect_pairs.take(MOST_TRADES).find_map(|(a, b)| {
+        let renames = traded_back(columns, a.original_name, b.original_name);
+        let touched =
+            || tried.iter().filter(|tried| tried.involves(a.original_name) || tried.involves(b.original_name));
+        let is_mended = |tried: &Tried<'_>| {
+            let trial = tried.relation.trial(Table { profile: load.now, renames: &renames });
+            trial.is_some_and(|trial| trial.broken * MENDED_ONE_IN <= trial.rows)
+        };
+        let broken = touched().find(|tried| tried.is_broken())?;
+        (touched().all(is_mended) && could_have_traded(a, b)).then(|| relation_finding(a, b, broken))
+    })
+}
+
+/// The load's renames, with the original names `a` and `b` exchanged.
+fn traded_back(columns: &[ColumnPair<'_>], a: &str, b: &str) -> Renames {
+    let mut renames = Renames::default();
+    for column in columns {
+        let original_name = match column.original_name {
+            name if name == a => b,
+            name if name == b => a,
+            name => name,
+        };
+        renames.set(column.name, original_name);
+    }
+    renames
+}
+
+/// Whether trading back leaves neither column a stranger. A new unit in one of them can reverse an order too.
+fn could_have_traded(a: &ColumnPair<'_>, b: &ColumnPair<'_>) -> bool {
+    [(a, b), (b, a)].iter().all(|(cells, other)| strangeness(cells, other) <= strangeness(cells, cells) + TRADE_SLACK)
+}
+
+fn history_finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, strangeness: f64) -> Finding {
+    let evidence =
+        format!("each differs from its own history by {} or more, and fits the other's", percent(strangeness));
+    finding(a, b, &evidence)
+}
+
+fn relation_finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, broken: &Tried<'_>) -> Finding {
+    let (rows, of) = (count(broken.trial.broken as u64), count(broken.trial.rows as u64));
+    let evidence = format!(
+        "{rows} of {of} sampled rows break \"{}\", which holds again once they are traded back",
+        broken.relation
+    );
+    finding(a, b, &evidence)
+}
+
+fn finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, evidence: &str) -> Finding {
+    let finding = a.finding(Kind::ColumnsSwapped, format!("it and {} traded contents: {evidence}", b.name));
+    Finding { related: vec![b.name.to_owned()], ..finding }
+}

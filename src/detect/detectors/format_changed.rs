@@ -1,0 +1,255 @@
+//! Catches the same values in another spelling: of dates, numbers, ids or codes.
+//! Misfires on a new series of ids that is meant to look different.
+//!
+//! A *form* is a value's spelling without its content, such as `9.9` or `d/m/Y`.
+
+use crate::{
+    detect::{
+        hours::SECONDS_PER_DAY,
+        likeness::{between_lengths, between_values},
+        odds::{Excess, chance_of_none},
+        pair::{ColumnPair, YOUNG},
+    },
+    model::{
+        ColumnType, Finding, Kind, Role, Stamp,
+        wording::{count, percent, value},
+    },
+    profile::{Column, DateOrder, Reading, spelled_form},
+    sketch::{
+        Values,
+        stats::{highest, median, ratio},
+    },
+};
+
+/// The form of digits with a leading zero.
+pub const PADDED_FORM: &str = "09";
+/// Text has many forms anyway, so new ones must take this share of its cells.
+const LEAST_TEXT_SHARE: f64 = 0.5;
+/// Numbers and dates are spelled by a program, so this share in a new form is a change.
+const LEAST_TYPED_SHARE: f64 = 0.1;
+/// A form that had less than this share of the last load counts as new.
+const RARE_FORM_SHARE: f64 = 0.02;
+/// A known form counts too if its share has risen by this much.
+const TAKEOVER_RISE: f64 = 0.5;
+/// The new forms are picked from the load itself, so they must stand further out than other rates.
+const LEAST_SCORE: f64 = 6.0;
+/// In text, the new forms must take this many times the share that ever changed between two loads.
+const TURNOVER_MARGIN: f64 = 2.0;
+/// A feed's latest date keeps its distance from the load's date to within a weekend.
+const LAG_DAYS: f64 = 2.0;
+/// Ids have a fixed width if this percentage has it, which leaves room for a few bad ones.
+const FIXED_WIDTH_PERCENT: u64 = 98;
+/// Ids are padded to their width if more than one in this many starts with a zero.
+const PADDED_ONE_IN: u64 = 2;
+/// Fewer ids than this can share a width by chance.
+const FEWEST_IDS: u64 = 10;
+/// A new width has next to nothing in common with the lengths of any earlier load.
+const NEW_WIDTH_DISTANCE: f64 = 0.9;
+/// Leading zeros are dropped only if a load would lack them by accident less often than this.
+const NO_ZEROS_CHANCE: f64 = 1e-3;
+
+pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+    // A format with types has no spelling of its own for numbers and dates.
+    let is_spelled = |cells: &Column, format: &str| cells.stored_as_text != Some(0) && format != "xlsx";
+    let last = column.past.last()?;
+    let is_comparable = is_spelled(&column.now, &column.load.now.source.format)
+        && is_spelled(&last.column, &last.load.profile.source.format);
+    match column.expected {
+        ColumnType::String if column.role == Role::Text || column.role == Role::Calendar => None,
+        ColumnType::String => zeros_dropped(column)
+            .or_else(|| new_form(column, &|cells| cells.tally.forms.clone(), LEAST_TEXT_SHARE))
+            .or_else(|| new_width(column)),
+        _ if !is_comparable => None,
+        ColumnType::Integer | ColumnType::Number => [NumberPart::DecimalMark, NumberPart::Affixes]
+            .into_iter()
+            .find_map(|part| new_form(column, &|cells| number_forms(cells, part), LEAST_TYPED_SHARE)),
+        ColumnType::Date | ColumnType::Timestamp => {
+            let proven = column.past.iter().rev().find_map(|past| past.column.proven.order);
+            let order = proven.unwrap_or(column.now.reading.order);
+            [MomentPart::Date, MomentPart::Time]
+                .into_iter()
+                .find_map(|part| new_form(column, &|cells| moment_forms(cells, part, order), LEAST_TYPED_SHARE))
+                .or_else(|| day_and_month_traded(column))
+        }
+        ColumnType::Empty | ColumnType::Boolean => None,
+    }
+}
+
+/// What is compared of a number's form. Whole numbers and groups of digits come and go by themselves.
+#[derive(Clone, Copy)]
+enum NumberPart {
+    DecimalMark,
+    /// What stands before and after the digits, such as a currency sign or a leading zero.
+    Affixes,
+}
+
+fn number_forms(cells: &Column, part: NumberPart) -> Values {
+    let part_of = |form: &str| match part {
+        NumberPart::DecimalMark if form == PADDED_FORM || cells.proven.decimal.is_none() => None,
+        NumberPart::DecimalMark => [".9", ",9"]
+            .into_iter()
+            .find(|mark| form.trim_end_matches(|c| c != '9').ends_with(mark))
+            .map(|mark| format!("9{mark}")),
+        NumberPart::Affixes if form == PADDED_FORM => Some(form.to_owned()),
+        NumberPart::Affixes => {
+            Some(format!("{}9{}", form.split('9').next().unwrap_or(""), form.rsplit('9').next().unwrap_or("")))
+        }
+    };
+    let reading = Reading { decimal: cells.reading.decimal, ..Reading::default() };
+    let forms = cells.tally.forms.iter().filter(|&(form, _)| form == PADDED_FORM || reading.number(form).is_some());
+    forms.filter_map(|(form, count)| Some((part_of(form)?, count))).collect()
+}
+
+/// A date's form and its time's are compared apart, since a cell at midnight may lack the time.
+#[derive(Clone, Copy)]
+enum MomentPart {
+    Date,
+    Time,
+}
+
+/// A column that could not tell day from month is taken to agree with `order`.
+fn moment_forms(cells: &Column, part: MomentPart, order: DateOrder) -> Values {
+    let is_misread = cells.proven.order.is_none() && cells.reading.order != order;
+    let part_of = |form: &str| {
+        let (date, time) = form.split_at(form.find("H:M").map_or(form.len(), |at| at.saturating_sub(1)));
+        let reads_both_ways = !date.starts_with('Y') && !date.contains(['b', '.']);
+        let spelling = match part {
+            MomentPart::Date if is_misread && reads_both_ways => with_day_and_month_traded(date),
+            MomentPart::Date => date.to_owned(),
+            MomentPart::Time => time.to_owned(),
+        };
+        (!spelling.is_empty()).then_some(spelling)
+    };
+    let forms = cells.tally.forms.iter().filter(|(form, _)| form.contains('d'));
+    forms.filter_map(|(form, count)| Some((part_of(form)?, count))).collect()
+}
+
+fn with_day_and_month_traded(form: &str) -> String {
+    form.chars()
+        .map(|c| match c {
+            'd' => 'm',
+            'm' => 'd',
+            other => other,
+        })
+        .collect()
+}
+
+/// The form that has taken over `least_share` of the cells, if earlier loads had little or none of it.
+fn new_form(column: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least_share: f64) -> Option<Finding> {
+    let now = forms_of(&column.now);
+    let last = column.past.iter().rev().find(|past| !forms_of(&past.column).is_empty())?;
+    let before = forms_of(&last.column);
+    let has_gained = |&(form, cells): &(&str, u64)| {
+        let share_before = ratio(before.count(form), before.total());
+        share_before < RARE_FORM_SHARE || ratio(cells, now.total()) > share_before + TAKEOVER_RISE
+    };
+    let gained: Vec<(&str, u64)> = now.iter().filter(has_gained).collect();
+    let cells: u64 = gained.iter().map(|(_, cells)| cells).sum();
+    let share = ratio(cells, now.total());
+    if share < least_share || !is_beyond_history(column, forms_of, &gained, (cells, now.total())) {
+        return None;
+    }
+    let to = gained.iter().max_by_key(|form| form.1)?.0;
+    let from = before.iter().filter(|form| form.0 != to).max_by_key(|form| form.1)?.0;
+    Some(form_finding(column, &last.column, (from, to), cells, share))
+}
+
+/// Whether the `gained` forms, with `cells` of `total`, have far more of this load than of any earlier one.
+fn is_beyond_history(
+    column: &ColumnPair<'_>,
+    forms_of: &dyn Fn(&Column) -> Values,
+    gained: &[(&str, u64)],
+    (cells, total): (u64, u64),
+) -> bool {
+    let history: Vec<Values> =
+        column.past.iter().map(|past| forms_of(&past.column)).filter(|forms| !forms.is_empty()).collect();
+    let rates: Vec<(u64, u64)> =
+        history.iter().map(|forms| (gained.iter().map(|form| forms.count(form.0)).sum(), forms.total())).collect();
+    let is_excess = Excess::of(&rates, (cells, total)).is_some_and(|excess| excess.is_beyond(LEAST_SCORE));
+    if column.expected != ColumnType::String {
+        return is_excess || (cells == total && rates.iter().all(|rate| rate.0 == 0));
+    }
+    // Where one load's forms say little about the next one's, as with names of products, none is the rule.
+    let turnover = history.windows(2).map(|pair| between_values(&pair[0], &pair[1]));
+    is_excess && highest(turnover) * TURNOVER_MARGIN <= ratio(cells, total)
+}
+
+/// `03/04/2026` reads both ways, but the load's own date tells which one the feed has used.
+fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Finding> {
+    let now = &column.now;
+    let (form, _) = now
+        .commonest_form()
+        .filter(|(form, _)| matches!(form.as_bytes(), [b'd', _, b'm', ..] | [b'm', _, b'd', ..]))?;
+    let lag = |latest: i64, stamp: Stamp| ((latest - stamp.seconds()) / SECONDS_PER_DAY) as f64;
+    // A feed's first loads may have been read the other way round, before any showed which is right.
+    let span = |cells: &Column| cells.tally.span.filter(|_| cells.reading.order == now.reading.order);
+    let lags: Vec<f64> = column.series(span).into_iter().map(|(stamp, span)| lag(span.1, stamp)).collect();
+    let usual = median(&lags);
+    let is_usual = |lag: f64| (lag - usual).abs() <= LAG_DAYS;
+    let is_steady = lags.len() >= YOUNG && lags.iter().copied().all(is_usual);
+    if !is_steady || is_usual(lag(now.tally.span?.1, column.stamp())) {
+        return None;
+    }
+    let other_way = Reading { order: now.reading.order.reversed(), ..now.reading };
+    let moments: Vec<f64> =
+        now.values_as(column.expected).map(|(text, _)| other_way.position(text)).collect::<Option<_>>()?;
+    is_usual(lag(highest(moments) as i64, column.stamp())).then(|| traded_finding(column, form))
+}
+
+/// Ids that all had one length and now all have another.
+fn new_width(column: &ColumnPair<'_>) -> Option<Finding> {
+    let only_length = |cells: &Column| {
+        let filled = cells.tally.classes.filled();
+        cells.tally.lengths.iter().find(|bin| bin.1 * 100 >= filled * FIXED_WIDTH_PERCENT).map(|bin| bin.0)
+    };
+    let (to, last) = (only_length(&column.now)?, &column.past.last()?.column);
+    let is_padded = column.now.tally.classes.padded * PADDED_ONE_IN > column.now.tally.classes.filled();
+    let from = only_length(last).or(is_padded.then(|| last.longest()))?;
+    // A serial number grows by a digit now and then.
+    let has_rolled_over = to == from + 1 && !is_padded;
+    let is_id = matches!(column.role, Role::Key | Role::Entity) && column.now.distinct >= FEWEST_IDS;
+    let is_new = || column.past.iter().all(|past| between_lengths(&column.now, &past.column) > NEW_WIDTH_DISTANCE);
+    (is_id && !has_rolled_over && is_new()).then(|| width_finding(column, from, to))
+}
+
+/// Codes such as `08` that have lost their zero.
+fn zeros_dropped(column: &ColumnPair<'_>) -> Option<Finding> {
+    let (now, last) = (&column.now, &column.past.last()?.column);
+    let padded = |cells: &Column| cells.tally.classes.padded;
+    let shortest = |cells: &Column| cells.tally.lengths.first().map_or(0, |bin| bin.0);
+    let is_unpadded = padded(now) == 0 && padded(last) > 0 && now.tally.classes.integer > 0;
+    // A value that loses its zero is shorter than any was before.
+    let is_shorter =
+        || column.past.iter().all(|past| padded(&past.column) == 0 || shortest(&past.column) > shortest(now));
+    (is_unpadded && is_shorter() && chance_of_none(&column.rates(padded), column.filled()) < NO_ZEROS_CHANCE)
+        .then(|| zeros_finding(column, padded(last)))
+}
+
+/// The commonest value with the form, or the form itself where no values are kept.
+fn example(cells: &Column, form: &str) -> String {
+    let has_form = |text: &&str| spelled_form(cells.reading.parse(text.as_bytes()), text).contains(form);
+    cells.values.commonest_first().into_iter().map(|(text, _)| text).find(has_form).unwrap_or(form).to_owned()
+}
+
+fn form_finding(column: &ColumnPair<'_>, last: &Column, (from, to): (&str, &str), cells: u64, share: f64) -> Finding {
+    let (was, is) = (example(last, from), example(&column.now, to));
+    let message =
+        format!("values like {} are now spelled like {}, in {} of cells", value(&was), value(&is), percent(share));
+    column.finding(Kind::FormatChanged, message).was(from).became(to).on_rows(cells)
+}
+
+fn traded_finding(column: &ColumnPair<'_>, form: &str) -> Finding {
+    let traded = with_day_and_month_traded(form);
+    let message = format!("day and month traded places: the dates fit the load's own only when read as {traded}");
+    column.finding(Kind::FormatChanged, message).was(form).became(traded)
+}
+
+fn width_finding(column: &ColumnPair<'_>, from: u32, to: u32) -> Finding {
+    let message = format!("values had {from} characters and now have {to}");
+    column.finding(Kind::FormatChanged, message).was(format!("{from} characters")).became(format!("{to} characters"))
+}
+
+fn zeros_finding(column: &ColumnPair<'_>, padded_before: u64) -> Finding {
+    let message = format!("leading zeros are gone: {} of the last load's cells had one", count(padded_before));
+    column.finding(Kind::FormatChanged, message).was(PADDED_FORM).became("9")
+}
