@@ -9,12 +9,16 @@ use crate::{
     },
 };
 
-/// The share of cells that would have to change.
+/// Values that seldom repeat differ between any two loads, so they are only compared at this many rows for each.
+const LEAST_ROWS_PER_VALUE: u64 = 3;
+
+/// The share of cells that would have to change to turn one distribution into the other.
 pub fn between_values(a: &Values, b: &Values) -> f64 {
     let (a_total, b_total) = (a.total(), b.total());
     1.0 - a.beside(b).map(|(_, ours, theirs)| ratio(ours, a_total).min(ratio(theirs, b_total))).sum::<f64>()
 }
 
+/// The share of filled cells whose length would have to change.
 pub fn between_lengths(a: &Column, b: &Column) -> f64 {
     let (a_total, b_total) = (a.tally.classes.filled(), b.tally.classes.filled());
     let theirs =
@@ -34,9 +38,10 @@ pub fn between_quantiles(a: &[f64], b: &[f64]) -> f64 {
     highest(a.iter().chain(b).map(|&value| (rank(a, value) - rank(b, value)).abs()))
 }
 
+/// Compares the cells in the way that suits their type, and also the shares that are missing.
 pub fn distance(a: &Column, b: &Column) -> f64 {
     let (a_type, b_type) = (a.column_type(), b.column_type());
-    let repeats = |column: &Column| column.complete && column.distinct * 3 <= column.rows();
+    let repeats = |column: &Column| column.complete && column.distinct * LEAST_ROWS_PER_VALUE <= column.rows();
     let content = match (a_type, b_type) {
         (ColumnType::Empty, _) | (_, ColumnType::Empty) => 0.0,
         _ if a_type.is_numeric() && b_type.is_numeric() && a.withheld.or(b.withheld).is_none() => {

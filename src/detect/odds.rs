@@ -1,18 +1,82 @@
-//! How unlike its history a count is. Real days differ by more than sampling error, so every test
+//! How unlike its history a count or a level is. Real days differ by more than sampling error, so every test
 //! here measures against the spread between loads as well.
 
 use chrono::{Datelike, Timelike};
 
 use crate::{
     model::Stamp,
+    reference::Fraction,
     sketch::stats::{binomial_tail, highest, latest, mean, median, ratio, spread, t_tail},
 };
 
-/// The spread of `values`, leaning on `prior` as if it were two more loads.
+/// A few loads may be alike by luck, so an assumed spread counts as this many more of them.
+const PRIOR_LOADS: f64 = 2.0;
+
+/// One or two odd cells are strays, so an excess needs this many.
+const LEAST_HITS: u64 = 3;
+/// In a large load even a trivial rise is beyond sampling, so a share must rise by this much.
+const LEAST_RISE: f64 = 0.005;
+/// A share of none or all has infinite log odds, so this much of a row is added to each side.
+const ROW_CORRECTION: f64 = 0.5;
+/// Real days differ by more than sampling, so an excess must be this unlikely by sampling alone.
+const EXCESS_CHANCE: f64 = 1e-5;
+/// What has never happened has no spread from day to day to allow for, so it need only be this unlikely.
+const FIRST_EXCESS_CHANCE: f64 = 1e-4;
+/// The worst day so far may well be passed a little, so the log odds must be this far above it.
+const LEAST_LOG_ODDS_OVER_WORST: f64 = 0.2;
+/// A history that has never varied would give any rise a vast score, so its log odds are assumed to vary this much.
+const PRIOR_LOG_ODDS_DEVIATION: f64 = 0.3;
+
+/// A share of one leaves no other rows, so this stands in for them as a divisor.
+const TINY_SHARE: f64 = 1e-9;
+/// An uneven history keeps scores low, so this part of the score will do for a share far above the worst day.
+const LEAP_PART_OF_SCORE: f64 = 0.55;
+/// A stricter test asks for a larger leap, so the odds must be the worst day's times this much per point of score.
+const LEAP_FACTOR_PER_SCORE: f64 = 0.7;
+/// Small odds multiply easily, so a leap must also pass the worst day by this share of the rows.
+const LEAST_LEAP: f64 = 0.12;
+
+/// A load that was due this many hits and had none shows that they can be missing, even if it was a smaller load.
+const TELLING_HITS: f64 = 3.0;
+/// Loads differ a little in size, so one that was due this part of the hits is large enough to compare with.
+const COMPARABLE_PART: f64 = 0.8;
+/// What is in fewer than this share of the loads is occasional, and its rate says little of the next load.
+const REGULAR_LOADS: Fraction = Fraction(1, 2);
+/// Most loads lack what is occasional, so the next one has at least this chance of lacking it.
+const OCCASIONAL_CHANCE: f64 = 0.5;
+/// A rate that has been steady may still have a thin day, so its logarithm is assumed to vary by this much.
+const PRIOR_LOG_RATE_DEVIATION: f64 = 0.2;
+/// Real days have heavy tails however long the history is, so Student's t gets at most these degrees of freedom.
+const MOST_FREEDOM: usize = 10;
+/// A thin day is tried with each of these numbers of hits due, which span those at which all may well miss.
+const THIN_DAY_HITS: [f64; 6] = [0.3, 0.7, 1.5, 3.0, 6.0, 12.0];
+/// The likeliest thin day is only one of the ways to have no hit, so its chance is multiplied by this.
+const THIN_DAY_MARGIN: f64 = 2.0;
+
+/// A week of daily loads has each weekday once, so its median is free of the weekly pattern.
+const WEEK: usize = 7;
+/// The long run is four weeks of daily loads, so that each weekday weighs the same in it.
+const LONG_RUN: usize = 28;
+/// A level may be steady, drift or jump, so it is forecast from each of these numbers of loads, the steadiest first.
+const MEMORIES: [usize; 3] = [LONG_RUN, WEEK, 1];
+/// A pattern needs other loads of the same weekday or hour, so none is tried on fewer loads than this.
+const LEAST_PATTERN_LOADS: usize = 10;
+/// A few misses may share a sign by luck, so a trend needs this many.
+const LEAST_TREND_MISSES: usize = 6;
+/// Among fewer loads than this, one of the many models fits well by luck.
+const FEW_LOADS: usize = 21;
+/// The steadier and simpler models come first, so a later one must cut the miss to this part.
+const BETTER_FIT: f64 = 0.9;
+/// Among few loads a good fit may be luck, so a later model must cut the miss to this part.
+const FEW_LOADS_BETTER_FIT: f64 = 0.65;
+/// Where most misses are alike their robust spread is near zero, so it is at least this part of the mean miss.
+const LEAST_SPREAD_OF_MEAN_MISS: f64 = 0.8;
+
+/// The standard deviation of `values`, drawn towards `prior` where they are few.
 fn tempered_deviation(values: &[f64], prior: f64) -> f64 {
     let centre = mean(values);
     let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
-    ((squares + 2.0 * prior * prior) / (values.len() + 1) as f64).sqrt()
+    ((squares + PRIOR_LOADS * prior * prior) / (values.len() + 1) as f64).sqrt()
 }
 
 /// The hits and the trials of several loads together.
@@ -26,63 +90,69 @@ pub struct Excess {
     pub share: f64,
     pub usual: f64,
     pub highest: f64,
-    /// In standard deviations of the history's log odds.
+    /// How far out the share is, in standard deviations of the history's log odds.
     pub score: f64,
 }
 
 impl Excess {
-    /// `history` and `now` are hits and trials.
+    /// Holds one load's hits and trials against those of each earlier load.
     pub fn of(history: &[(u64, u64)], (hits, trials): (u64, u64)) -> Option<Self> {
         let shares: Vec<f64> = history.iter().map(|&(hits, trials)| ratio(hits, trials)).collect();
         let (share, usual, highest) = (ratio(hits, trials), median(&shares), highest(shares.iter().copied()));
-        if history.is_empty() || hits < 3 || hits > trials || share < usual + 0.005 || share <= highest {
+        if history.is_empty() || hits < LEAST_HITS || hits > trials || share < usual + LEAST_RISE || share <= highest {
             return None;
         }
         let (all_hits, all_trials) = totals(history);
-        // A short history knows its own rate only roughly.
+        // A short history knows its own rate only roughly, so the rate is raised by about one standard error.
         let pooled = (all_hits as f64 + 1.0 + (all_hits as f64).sqrt()) / (all_trials + 2) as f64;
-        let half_a_row = 0.5 * history.len() as f64 / all_trials.max(1) as f64;
+        let half_a_row = ROW_CORRECTION * history.len() as f64 / all_trials.max(1) as f64;
         let log_odds = |share: f64| ((share + half_a_row) / (1.0 - share + half_a_row)).ln();
-        // What has never happened has no spread from day to day to allow for.
-        let limit = if all_hits == 0 { 1e-4 } else { 1e-5 };
-        if binomial_tail(hits, trials, pooled) > limit || log_odds(share) < log_odds(highest) + 0.2 {
+        let limit = if all_hits == 0 { FIRST_EXCESS_CHANCE } else { EXCESS_CHANCE };
+        if binomial_tail(hits, trials, pooled) > limit
+            || log_odds(share) < log_odds(highest) + LEAST_LOG_ODDS_OVER_WORST
+        {
             return None;
         }
+        // A small load knows its share only roughly, so it is scored by Wilson's lower bound, with z squared at 2.
         let n = trials as f64;
         let at_least = (share + 1.0 / n - (2.0 * share * (1.0 - share) / n + 1.0 / (n * n)).sqrt()) / (1.0 + 2.0 / n);
         let odds: Vec<f64> = shares.iter().map(|&share| log_odds(share)).collect();
-        Some(Self { share, usual, highest, score: (log_odds(at_least) - mean(&odds)) / tempered_deviation(&odds, 0.3) })
+        let score = (log_odds(at_least) - mean(&odds)) / tempered_deviation(&odds, PRIOR_LOG_ODDS_DEVIATION);
+        Some(Self { share, usual, highest, score })
     }
 
-    /// Far out by the history's spread, or several times its worst day.
+    /// Whether the share is far out by the history's spread, or leaps to several times its worst day.
     pub fn is_beyond(self, score: f64) -> bool {
-        let odds = |share: f64| share / (1.0 - share).max(1e-9);
+        let odds = |share: f64| share / (1.0 - share).max(TINY_SHARE);
         self.score >= score
-            || (self.score >= score * 0.55
-                && odds(self.share) >= 0.7 * score * odds(self.highest)
-                && self.share - self.highest >= 0.12)
+            || (self.score >= score * LEAP_PART_OF_SCORE
+                && odds(self.share) >= LEAP_FACTOR_PER_SCORE * score * odds(self.highest)
+                && self.share - self.highest >= LEAST_LEAP)
     }
 }
 
-/// The chance that a load of `trials` has none of what each earlier load had `hits` of in `trials`.
+/// The chance that a load has no hit in `trials`, given the hits and trials of each earlier load.
 pub fn chance_of_none(history: &[(u64, u64)], trials: u64) -> f64 {
     let (all_hits, all_trials) = totals(history);
     let rate = ratio(all_hits, all_trials);
     let expected = rate * trials as f64;
     let by_sampling = if rate < 1.0 { (1.0 - rate).powf(trials as f64) } else { (-expected).exp() };
     // A load that was too small to expect any does not count as one that lacked it.
-    let lacking = history.iter().filter(|load| load.0 == 0 && rate * load.1 as f64 >= expected.min(3.0) * 0.8).count();
-    if history.iter().filter(|load| load.0 > 0).count() * 2 < history.len() {
-        return by_sampling.max(0.5);
+    let least_due = expected.min(TELLING_HITS) * COMPARABLE_PART;
+    let lacking = history.iter().filter(|load| load.0 == 0 && rate * load.1 as f64 >= least_due).count();
+    if !REGULAR_LOADS.is_reached(history.iter().filter(|load| load.0 > 0).count(), history.len()) {
+        return by_sampling.max(OCCASIONAL_CHANCE);
     } else if all_hits == 0 || lacking > 0 {
         return by_sampling.max(lacking as f64 / history.len().max(1) as f64);
     }
-    // The day's own rate varies with heavy tails, and at a low one the rows may all miss.
+    // The rate varies from day to day with heavy tails, and on a thin day the rows may all miss.
     let logs: Vec<f64> = history.iter().filter(|load| load.0 > 0).map(|load| ratio(load.0, load.1).ln()).collect();
-    let (centre, deviation) = (mean(&logs) + (trials as f64).ln(), tempered_deviation(&logs, 0.2));
-    let freedom = (logs.len() + 2).min(10) as f64;
+    let centre = mean(&logs) + (trials as f64).ln();
+    let deviation = tempered_deviation(&logs, PRIOR_LOG_RATE_DEVIATION);
+    let freedom = (logs.len() + 2).min(MOST_FREEDOM) as f64;
     let on_a_thin_day = |rows: f64| (-rows).exp() * t_tail((centre - rows.ln()) / deviation, freedom);
-    let modelled = highest([0.3, 0.7, 1.5, 3.0, 6.0, 12.0].map(on_a_thin_day)) * 2.0;
+    let modelled = highest(THIN_DAY_HITS.map(on_a_thin_day)) * THIN_DAY_MARGIN;
+    // No earlier load of this size lacked hits, which bounds the chance whatever the model says.
     modelled.min(1.0 / (history.len() + 1) as f64).max(by_sampling)
 }
 
@@ -100,35 +170,36 @@ impl Forecast {
     pub fn of(series: &[(Stamp, f64)], at: Stamp) -> Self {
         let slot = |stamp: Stamp| (stamp.date().weekday(), stamp.time().hour());
         let values: Vec<f64> = series.iter().map(|point| point.1).collect();
-        let around = |at: usize| median(latest(&values[..(at + 4).max(7).min(values.len())], 7));
-        let detrended: Vec<f64> = (0..values.len()).map(|at| values[at] - around(at)).collect();
+        let week_around = |at: usize| median(latest(&values[..(at + WEEK / 2 + 1).max(WEEK).min(values.len())], WEEK));
+        let detrended: Vec<f64> = (0..values.len()).map(|at| values[at] - week_around(at)).collect();
         // A load's own value never shapes the pattern that it is held against.
         let effect = |stamp: Stamp, same: &dyn Fn(Stamp, Stamp) -> bool| {
             let others = series.iter().zip(&detrended).filter(|(point, _)| point.0 != stamp && same(point.0, stamp));
             median(&others.map(|(_, effect)| *effect).collect::<Vec<_>>())
         };
-        let patterns: [&dyn Fn(Stamp, Stamp) -> bool; 3] =
-            [&|_, _| false, &|a, b| slot(a) == slot(b), &|a, b| slot(a).1 == slot(b).1 && !a.is_whole_day()];
-        let patterns = &patterns[..if values.len() < 10 {
-            1
-        } else if series.iter().all(|p| p.0.is_whole_day()) {
-            2
+        // The patterns are none, by weekday and hour, and by hour alone, which needs loads within the day.
+        let patterns: &[&dyn Fn(Stamp, Stamp) -> bool] =
+            &[&|_, _| false, &|a, b| slot(a) == slot(b), &|a, b| slot(a).1 == slot(b).1 && !a.is_whole_day()];
+        let patterns = if values.len() < LEAST_PATTERN_LOADS {
+            &patterns[..1]
+        } else if series.iter().all(|point| point.0.is_whole_day()) {
+            &patterns[..2]
         } else {
-            3
-        }];
+            patterns
+        };
         let mut best: Option<(f64, Self)> = None;
         for same in patterns {
             let level: Vec<f64> = series.iter().map(|&(stamp, value)| value - effect(stamp, same)).collect();
-            for memory in [28, 7, 1] {
+            for memory in MEMORIES {
                 let miss = |at: usize| (series[at].0, level[at] - median(latest(&level[..at], memory)));
                 let mut misses: Vec<(Stamp, f64)> = (1..level.len()).map(miss).collect();
                 let sizes: Vec<f64> = misses.iter().map(|miss| miss.1).collect();
                 // A steady trend shows as a constant miss.
-                let trend = if sizes.len() >= 6 && memory < 28 { median(latest(&sizes, 28)) } else { 0.0 };
+                let may_trend = sizes.len() >= LEAST_TREND_MISSES && memory < LONG_RUN;
+                let trend = if may_trend { median(latest(&sizes, LONG_RUN)) } else { 0.0 };
                 misses.iter_mut().for_each(|miss| miss.1 -= trend);
                 let cost = mean(&misses.iter().map(|miss| miss.1.abs()).collect::<Vec<_>>());
-                // Among a few loads, one of the many models fits well by luck.
-                let margin = if values.len() < 21 { 0.65 } else { 0.9 };
+                let margin = if values.len() < FEW_LOADS { FEW_LOADS_BETTER_FIT } else { BETTER_FIT };
                 if best.as_ref().is_none_or(|best| cost < best.0 * margin) {
                     best = Some((
                         cost,
@@ -140,12 +211,14 @@ impl Forecast {
         best.map(|best| best.1).unwrap_or_default()
     }
 
+    /// How far off a forecast usually is, as a standard deviation.
     pub fn spread(&self) -> f64 {
         let misses: Vec<f64> = self.misses.iter().map(|miss| miss.1).collect();
         let typical = mean(&misses.iter().map(|miss| miss.abs()).collect::<Vec<_>>());
-        spread(&misses).max(0.8 * typical)
+        spread(&misses).max(LEAST_SPREAD_OF_MEAN_MISS * typical)
     }
 
+    /// The size of the largest miss.
     pub fn worst(&self) -> f64 {
         highest(self.misses.iter().map(|miss| miss.1.abs()))
     }

@@ -5,12 +5,24 @@ use polars::prelude::{ChunkCompareEq, Column, DataFrame, GroupsIndicator, Polars
 use super::pair::ColumnPair;
 use crate::{
     model::{Finding, Role, wording::value},
+    reference::Fraction,
     sketch::stats::{binomial_tail, share},
 };
 
+/// A handful of rows may share a value by luck, so no segment is sought for fewer than this.
+const LEAST_AFFECTED_ROWS: usize = 5;
+/// More than this share of the sample is as good as the whole load, whether as a change or as a segment.
+const NEARLY_ALL_ROWS: Fraction = Fraction(9, 10);
+/// A sample's texts include the empty one, so this many give the two values that it takes to divide the rows.
+const LEAST_SEGMENTS: usize = 3;
+/// A column with more values than this names single things, and not parts of the feed.
 const MOST_SEGMENTS: usize = 50;
+/// A few rows elsewhere may look affected by themselves, so a segment need only hold this share of the affected ones.
+const CONFINED_ROWS: Fraction = Fraction(97, 100);
+/// Every value of every column is tried, so a segment must be this unlikely to hold the affected rows by accident.
+const ACCIDENT_CHANCE: f64 = 1e-4;
 
-/// For one column, each value's code with its rows and its affected rows.
+/// For each value of one column, its first row, its number of rows, and how many of those are affected.
 fn groups(frame: &DataFrame, column: &str) -> PolarsResult<Vec<(usize, usize, usize)>> {
     let affected = frame.column("affected")?.u32()?.equal(1);
     let grouped = frame.group_by_stable([column])?;
@@ -27,17 +39,17 @@ fn groups(frame: &DataFrame, column: &str) -> PolarsResult<Vec<(usize, usize, us
     Ok(groups.map(|(first, rows)| (first, rows.len(), rows.iter().filter(|&&row| flags[row]).count())).collect())
 }
 
-/// `channel = mobile`, where nearly all `affected` rows of the sample have that value and many
-/// other rows do not. Also gives the share of that segment's rows that is affected.
-pub fn confining(view: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, f64)> {
-    let (scene, hits) = (view.load, affected.iter().filter(|&&is_affected| is_affected).count());
-    if hits < 5 || hits * 10 > affected.len() * 9 {
+/// Names a segment, such as `channel = mobile`, that holds nearly all `affected` rows of the sample
+/// and leaves out many other rows. Also gives the share of that segment's rows that is affected.
+pub fn confining(column: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, f64)> {
+    let (load, hits) = (column.load, affected.iter().filter(|&&is_affected| is_affected).count());
+    if hits < LEAST_AFFECTED_ROWS || NEARLY_ALL_ROWS.is_exceeded(hits, affected.len()) {
         return None;
     }
-    let candidates: Vec<_> = (scene.reference.learned.columns.iter())
-        .filter(|column| matches!(column.role, Role::Code | Role::Entity) && column.name != view.original_name)
-        .filter_map(|column| Some((scene.renames.current_of(&column.name), scene.table().cells(&column.name)?)))
-        .filter(|(_, cells)| (3..=MOST_SEGMENTS).contains(&cells.texts.len()))
+    let candidates: Vec<_> = (load.reference.learned.columns.iter())
+        .filter(|other| matches!(other.role, Role::Code | Role::Entity) && other.name != column.original_name)
+        .filter_map(|other| Some((load.renames.current_of(&other.name), load.table().cells(&other.name)?)))
+        .filter(|(_, cells)| (LEAST_SEGMENTS..=MOST_SEGMENTS).contains(&cells.texts.len()))
         .collect();
     let numbered = |(at, (_, cells)): (usize, &(&str, &crate::sketch::SampleColumn))| {
         Column::new(at.to_string().into(), cells.codes.iter().map(|&code| u32::from(code)).collect::<Vec<u32>>())
@@ -48,8 +60,11 @@ pub fn confining(view: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, f6
     let mut best: Option<(usize, String, f64)> = None;
     for (at, (name, cells)) in candidates.iter().enumerate() {
         for (first, rows, inside) in groups(&frame, &at.to_string()).ok()? {
-            let is_no_accident = binomial_tail(inside as u64, hits as u64, share(rows, affected.len())) < 1e-4;
-            let is_confined = inside * 100 >= hits * 97 && rows * 10 <= affected.len() * 9 && cells.codes[first] > 0;
+            let is_no_accident =
+                binomial_tail(inside as u64, hits as u64, share(rows, affected.len())) < ACCIDENT_CHANCE;
+            let is_confined = CONFINED_ROWS.is_reached(inside, hits)
+                && !NEARLY_ALL_ROWS.is_exceeded(rows, affected.len())
+                && cells.codes[first] > 0;
             if is_confined && is_no_accident && best.as_ref().is_none_or(|best| rows < best.0) {
                 best = Some((rows, format!("{name} = {}", value(cells.text(first))), share(inside, rows)));
             }

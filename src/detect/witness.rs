@@ -1,22 +1,31 @@
-//! What other columns say a row's cell used to be.
+//! What other columns say that a row's cell held before.
+//!
+//! A witness is a column that fixes another, as a product's number fixes its category.
 
 use hashbrown::HashMap;
 
 use super::pair::ColumnPair;
 use crate::{
     model::wording::count,
-    reference::{Relation, Table, identities},
+    reference::{Fraction, Relation, Table, identities},
     sketch::SampleColumn,
 };
 
-/// A witness remembers this many loads.
-const MEMORY: usize = 5;
+/// A witness's value may sit out a load, so it is looked for in this many. A key is looked for in the latest only.
+const REMEMBERED_LOADS: usize = 5;
+/// Each witness costs a pass over several samples, so at most this many are heard for a column.
+const MOST_WITNESSES: usize = 6;
+/// A few rows change for reasons of their own, so a vote is clear when this share agrees.
+const CLEAR_VOTE: Fraction = Fraction(9, 10);
+/// A witness that is wrong about more than this share of the undisputed rows proves nothing about the others.
+const MOST_WRONG_ROWS: Fraction = Fraction(1, 10);
 
+/// What one witness says of each sampled row of a column.
 pub struct Testimony<'a> {
     /// The witness's name in this load.
     pub by: String,
     pub is_key: bool,
-    /// It speaks of earlier loads, and not of other rows of this one.
+    /// Whether it speaks of earlier loads, and not of other rows of this one.
     pub is_across_loads: bool,
     pub now: &'a SampleColumn,
     /// For each sampled row, the cell that went with its witness.
@@ -40,7 +49,7 @@ impl<'a> Vote<'a> {
     }
 
     pub fn is_clear(self) -> bool {
-        self.rows * 10 >= self.of * 9
+        CLEAR_VOTE.is_reached(self.rows, self.of)
     }
 }
 
@@ -54,20 +63,22 @@ impl<'a> Testimony<'a> {
             .filter(|pair| !pair.1.is_empty())
     }
 
+    /// What most rows that have `new` had before.
     pub fn origin_of(&self, new: &str) -> Option<Vote<'a>> {
         Vote::among(self.pairs().filter(|pair| pair.1 == new).map(|pair| pair.0))
     }
 
+    /// What has become of `old` on most rows that had it.
     pub fn fate_of(&self, old: &str) -> Option<Vote<'a>> {
         Vote::among(self.pairs().filter(|pair| pair.0 == old).map(|pair| pair.1))
     }
 
-    /// Whether it is right about the rows that nothing else is said of.
+    /// Whether the witness is right about the rows whose values are not in dispute.
     pub fn is_credible(&self, is_disputed: impl Fn(&str) -> bool) -> bool {
         let others = self.pairs().filter(|&(was, now)| !is_disputed(was) && !is_disputed(now));
         let (rows, wrong) =
             others.fold((0, 0), |(rows, wrong), (was, now)| (rows + 1, wrong + usize::from(was != now)));
-        wrong * 10 <= rows
+        !MOST_WRONG_ROWS.is_exceeded(wrong, rows)
     }
 
     /// `212 of 212 sampled rows whose badge_id`, to go before a verb.
@@ -76,15 +87,17 @@ impl<'a> Testimony<'a> {
     }
 }
 
-/// One testimony for each learned witness of the column. `is_known` tells the values that a row
-/// of this very load may vouch for.
-pub fn testimonies<'a>(view: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bool) -> Vec<Testimony<'a>> {
-    let (scene, table) = (view.load, view.load.table());
+/// One testimony for each learned witness of the column. A witness that only holds within a load
+/// takes its evidence from the rows of this load whose value `is_known`.
+pub fn testimonies<'a>(column: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bool) -> Vec<Testimony<'a>> {
+    let (load, table) = (column.load, column.load.table());
     let testify = |by: &[String], across_loads: bool| {
-        let now = table.cells(view.original_name)?;
+        let now = table.cells(column.original_name)?;
         let mut memory: HashMap<u64, &'a str> = HashMap::new();
         let mut remember = |table: Table<'a>, vouches: &dyn Fn(&str) -> bool| {
-            let Some((identities, cells)) = identities(table, by).zip(table.cells(view.original_name)) else { return };
+            let Some((identities, cells)) = identities(table, by).zip(table.cells(column.original_name)) else {
+                return;
+            };
             for (identity, cell) in
                 identities.into_iter().zip(cells.map(|text| (!text.is_empty() && vouches(text)).then_some(text)))
             {
@@ -93,28 +106,32 @@ pub fn testimonies<'a>(view: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bool
                 }
             }
         };
-        let is_key = *by == scene.reference.learned.key;
+        let is_key = *by == load.reference.learned.key;
         if across_loads {
+            // A column that was rewritten, as for an accepted recode, differs from its load's row sample.
             let unamended =
-                view.past.iter().rev().take_while(|seen| matches!(seen.column, std::borrow::Cow::Borrowed(_)));
-            unamended.take(if is_key { 1 } else { MEMORY }).for_each(|seen| remember(seen.table(), &|_| true));
+                column.past.iter().rev().take_while(|past| matches!(past.column, std::borrow::Cow::Borrowed(_)));
+            unamended
+                .take(if is_key { 1 } else { REMEMBERED_LOADS })
+                .for_each(|past| remember(past.table(), &|_| true));
         } else {
             remember(table, &is_known);
         }
         let was = identities(table, by)?.into_iter().map(|identity| memory.get(&identity?).copied()).collect();
         let by =
-            by.iter().map(|original_name| scene.renames.current_of(original_name)).collect::<Vec<_>>().join(" and ");
+            by.iter().map(|original_name| load.renames.current_of(original_name)).collect::<Vec<_>>().join(" and ");
         Some(Testimony { by, is_key, is_across_loads: across_loads, now, was })
     };
-    let mut found: Vec<Testimony<'a>> = (scene.reference.learned.relations.iter())
+    // The key's relations are learned last, so going backwards keeps them within the limit.
+    let mut found: Vec<Testimony<'a>> = (load.reference.learned.relations.iter())
         .filter_map(|relation| match relation {
-            Relation::Fixes { by, column, across_loads } if column == view.original_name && !view.is_gain => {
+            Relation::Fixes { by, column: fixed, across_loads } if fixed == column.original_name && !column.is_gain => {
                 Some((by, *across_loads))
             }
             _ => None,
         })
         .rev()
-        .take(6)
+        .take(MOST_WITNESSES)
         .filter_map(|(by, across_loads)| testify(by, across_loads))
         .collect();
     found.sort_by_key(|testimony| (!testimony.is_key, !testimony.is_across_loads));

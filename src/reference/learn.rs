@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Relation, Renames, Table, infer_role, is_amount, relation};
+use super::{Fraction, Relation, Renames, Table, infer_role, is_amount, relation};
 use crate::{
     model::{ColumnType, FeedRules, Mode, Role, Stamp},
     profile::{Column, Profile, Withheld, personal::is_mask},
@@ -15,11 +15,31 @@ use crate::{
     },
 };
 
-/// A longer list is of entities, whatever the role says.
+/// A list longer than this is one of entities, whatever the role says, so the baseline does not keep it.
 const MOST_CODES: usize = 1000;
-/// Witnesses are tried from load to load on this many of the newest pairs.
-const PAIRS_TRIED: usize = 6;
+/// A long baseline reaches back to how a column was once used, so its role comes from this many of the latest loads.
+const ROLE_LOADS: usize = 60;
+/// A load with fewer rows than this may lack an optional JSON field altogether, with no sign that fields are optional.
+const LEAST_ROWS_FOR_ALL_FIELDS: u64 = 20;
+/// Past the cap the distinct count is an estimate, so a key's may fall short by one row in this many.
+const ROWS_PER_MISCOUNT: u64 = 30;
+/// A snapshot changes some rows and an increment resends some, so the line is drawn at this share of rows kept.
+const SNAPSHOT_KEPT_ROWS: f64 = 0.5;
 
+/// The search for relations is costly, so it runs on one load only: the largest of this many latest ones.
+const SEARCHED_LOADS: usize = 28;
+/// In a small load one stray row is a large share, so it takes this many to refute a relation.
+const LEAST_REFUTING_ROWS: usize = 2;
+/// Matching rows is costly, so witnesses are tried from load to load on this many of the newest pairs.
+const PAIRS_TRIED: usize = 6;
+/// A few rows may keep their value by luck, so this many must be matched from load to load.
+const LEAST_MATCHED_ROWS: usize = 10;
+/// Records are corrected from time to time, so a column keeps its value if at most this share of them changes.
+const MOST_CHANGED_ROWS: Fraction = Fraction(1, 25);
+/// A column that is mostly one value seldom changes, so unrelated rows must differ over this many times as often.
+const CHANCE_OVER_CHANGED: usize = 10;
+
+/// What the approved loads say of one column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct LearnedColumn {
     pub name: String,
@@ -40,12 +60,13 @@ impl LearnedColumn {
     }
 }
 
+/// What the approved loads say of the feed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Learned {
     pub loads: usize,
     pub mode: Mode,
     pub key: Vec<String>,
-    /// Every load had the same keys, as a list of provinces does.
+    /// Whether every load had the same keys, as a list of provinces does.
     pub keys_are_fixed: bool,
     pub columns: Vec<LearnedColumn>,
     pub relations: Vec<Relation>,
@@ -98,13 +119,15 @@ fn keeps_value(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>]
         changed += filled.iter().filter(|&&&(a, b)| old.text(a) != new.text(b)).count();
         changed_by_chance += filled.windows(2).filter(|rows| old.text(rows[0].0) != new.text(rows[1].1)).count();
     }
-    rows >= 10 && changed * 25 <= rows && changed * 10 < changed_by_chance
+    rows >= LEAST_MATCHED_ROWS
+        && !MOST_CHANGED_ROWS.is_exceeded(changed, rows)
+        && changed * CHANCE_OVER_CHANGED < changed_by_chance
 }
 
 fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> LearnedColumn {
-    let seen: Vec<(Stamp, &Column)> =
+    let history: Vec<(Stamp, &Column)> =
         loads.iter().filter_map(|(stamp, profile)| Some((*stamp, profile.column(name)?))).collect();
-    let columns = || seen.iter().map(|(_, column)| *column);
+    let columns = || history.iter().map(|(_, column)| *column);
     let joined = columns().map(Column::column_type).fold(ColumnType::Empty, ColumnType::join);
     // A few stray cells in one small load do not turn a column of numbers into text.
     let pooled = columns()
@@ -113,7 +136,7 @@ fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> L
         .unwrap_or_default();
     let column_type = if joined == ColumnType::String { pooled.column_type() } else { joined };
     let configured = rules.columns.get(name).and_then(|column| column.role);
-    let role = configured.unwrap_or_else(|| infer_role(name, column_type, latest(&seen, 60)));
+    let role = configured.unwrap_or_else(|| infer_role(name, column_type, latest(&history, ROLE_LOADS)));
     let codes = (role == Role::Code && columns().all(|column| column.complete))
         .then(|| {
             columns().flat_map(|column| column.values_as(column_type)).map(|(text, _)| text).collect::<HashSet<&str>>()
@@ -124,7 +147,7 @@ fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> L
         name: name.to_owned(),
         column_type,
         role,
-        nullable: seen.len() < loads.len() || columns().any(|column| column.missing_as(column_type) > 0),
+        nullable: history.len() < loads.len() || columns().any(|column| column.missing_as(column_type) > 0),
         withheld: columns().filter_map(|column| column.withheld).max(),
         codes: codes.map(|codes| codes.into_iter().map(str::to_owned).collect()),
         min: numbers().map(|numbers| numbers.min).reduce(f64::min),
@@ -137,9 +160,11 @@ fn infer_key(loads: &[(Stamp, &Profile)], columns: &[LearnedColumn]) -> Vec<Stri
     let is_unique = |candidate: &&LearnedColumn| {
         let in_load = |profile: &Profile| {
             profile.column(&candidate.name).is_some_and(|column| {
-                // Past the cap the distinct count is an estimate.
-                let slack =
-                    if column.distinct as usize >= sketch::CAP { profile.rows / 30 } else { profile.malformed_rows };
+                let slack = if column.distinct as usize >= sketch::CAP {
+                    profile.rows / ROWS_PER_MISCOUNT
+                } else {
+                    profile.malformed_rows
+                };
                 column.distinct + slack >= profile.rows
             })
         };
@@ -151,7 +176,8 @@ fn infer_key(loads: &[(Stamp, &Profile)], columns: &[LearnedColumn]) -> Vec<Stri
     unique.iter().find(sampled_by).or(unique.first()).map(|column| column.name.clone()).into_iter().collect()
 }
 
-/// A snapshot repeats most of the previous load's rows, but for a column such as the export's date.
+/// A snapshot repeats most of the previous load's rows. Columns of one value are left out, since
+/// one such as the export's date changes on every row.
 fn infer_mode(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>]) -> Mode {
     let kept = |((before, after), matched): (&(Table<'_>, Table<'_>), &Vec<(usize, usize)>)| {
         let varied = after.profile.columns.iter().filter(|column| column.distinct > 1);
@@ -160,7 +186,7 @@ fn infer_mode(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>])
         let same = matched.iter().filter(|&&(a, b)| both.iter().all(|(old, new)| old.text(a) == new.text(b)));
         share(same.count(), before.profile.sample().len())
     };
-    if median(&pairs.iter().zip(matches).map(kept).collect::<Vec<_>>()) >= 0.5 {
+    if median(&pairs.iter().zip(matches).map(kept).collect::<Vec<_>>()) >= SNAPSHOT_KEPT_ROWS {
         Mode::Snapshot
     } else {
         Mode::Incremental
@@ -168,13 +194,15 @@ fn infer_mode(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>])
 }
 
 impl Learned {
-    /// `loads` are oldest first. Names and order are the newest one's.
+    /// `loads` are oldest first. The columns have the names and the order of the newest.
     pub fn from_loads(loads: &[(Stamp, &Profile)], rules: &FeedRules) -> Self {
         let Some(&(_, newest)) = loads.last() else { return Self::default() };
         let mut names: Vec<&str> = newest.names().collect();
-        // A JSON field may sit out a load.
+        // An optional JSON field may be absent from the newest load and still belong to the feed.
         for name in loads.iter().filter(|_| newest.source.is_unordered()).flat_map(|(_, profile)| profile.names()) {
-            if !names.contains(&name) && newest.columns.iter().any(|column| column.absent > 0 || newest.rows < 20) {
+            if !names.contains(&name)
+                && newest.columns.iter().any(|column| column.absent > 0 || newest.rows < LEAST_ROWS_FOR_ALL_FIELDS)
+            {
                 names.push(name);
             }
         }
@@ -188,12 +216,13 @@ impl Learned {
         let matches_by =
             |by: &[String]| pairs.iter().map(|&(before, after)| matched_rows(before, after, by)).collect::<Vec<_>>();
 
-        let richest = latest(&tables, 28)
+        let largest = latest(&tables, SEARCHED_LOADS)
             .iter()
             .max_by_key(|table| (table.profile.names().eq(newest.names()), table.profile.rows));
-        let mut relations = richest.map_or_else(Vec::new, |&table| relation::candidates(table, &columns));
+        let mut relations = largest.map_or_else(Vec::new, |&table| relation::candidates(table, &columns));
         relations.retain(|relation| {
-            tables.iter().rev().filter_map(|&table| relation.trial(table)).all(|t| t.holds() || t.broken < 2)
+            let mut trials = tables.iter().rev().filter_map(|&table| relation.trial(table));
+            trials.all(|trial| trial.holds() || trial.broken < LEAST_REFUTING_ROWS)
         });
         for relation in &mut relations {
             if let Relation::Fixes { by, column, across_loads } = relation {
@@ -205,15 +234,16 @@ impl Learned {
             relations.iter().any(|known| matches!(known, Relation::Fixes { .. }) && known.columns() == [a, b])
         };
         for at in 0..columns.len() {
-            let own = &columns[at];
+            let column = &columns[at];
             let is_twin = |other: &&LearnedColumn| {
                 other.column_type == ColumnType::String
-                    && fixes(&own.name, &other.name)
-                    && fixes(&other.name, &own.name)
+                    && fixes(&column.name, &other.name)
+                    && fixes(&other.name, &column.name)
             };
             let could_be_code =
-                own.column_type == ColumnType::Integer && own.role == Role::Measure && !is_amount(&own.name);
-            if could_be_code && !rules.columns.contains_key(&own.name) && columns.iter().any(|other| is_twin(&other)) {
+                column.column_type == ColumnType::Integer && column.role == Role::Measure && !is_amount(&column.name);
+            if could_be_code && !rules.columns.contains_key(&column.name) && columns.iter().any(|other| is_twin(&other))
+            {
                 columns[at].role = Role::Entity;
             }
         }
@@ -221,7 +251,7 @@ impl Learned {
         for column in
             columns.iter().filter(|column| !key.is_empty() && !key.contains(&column.name) && column.withheld.is_none())
         {
-            // With one load there is no telling yet; the testimony is then weighed when it is given.
+            // One load cannot show whether a key keeps its value, so that is assumed, and weighed when it testifies.
             if pairs.is_empty() || keeps_value(&pairs, &by_key, &column.name) {
                 relations.push(Relation::Fixes { by: key.clone(), column: column.name.clone(), across_loads: true });
             }
@@ -237,6 +267,7 @@ impl Learned {
         }
     }
 
+    /// The mode that two successive loads suggest by themselves.
     pub fn mode_of_pair(old: &Profile, new: &Profile, key: &[String]) -> Mode {
         let renames = Renames::default();
         let (before, after) = (Table { profile: old, renames: &renames }, Table { profile: new, renames: &renames });

@@ -4,22 +4,69 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{LearnedColumn, Renames};
+use super::{Fraction, LearnedColumn, Renames};
 use crate::{
     model::{Role, wording::number},
     profile::Profile,
     sketch::{SampleColumn, stats::median},
 };
 
-/// The search is quadratic or worse in the columns, so only this many of each kind take part.
-const MOST_AMOUNTS: usize = 14;
-const MOST_LABELS: usize = 60;
-const PROBE_ROWS: usize = 24;
+/// Real exports have a few corrected or mistyped rows, so a relation holds if at most this share breaks it.
+const MOST_BROKEN_ROWS: Fraction = Fraction(1, 100);
+/// Every term may have been rounded to a cent, so each may be off by just over half of one.
+const ROUNDING: f64 = 0.0051;
+/// A ratio's factor is itself fitted to rounded values, so the result may be off by this part of its size.
+const RATIO_SLACK: f64 = 2e-4;
+/// Floating point is inexact, so a sum or a product may be off by this part of its size.
+const FLOAT_SLACK: f64 = 1e-9;
 
+/// The search for sums tries subsets of the columns, so only this many columns of numbers or of times take part.
+const MOST_AMOUNTS: usize = 14;
+/// Every pair of columns is tried for one that fixes the other, so only this many take part.
+const MOST_LABELS: usize = 60;
+/// Longer sums are rare and costly to search for, so one has at most this many parts.
+const MOST_SUM_PARTS: u32 = 7;
+/// With fewer parts than this, a difference is only another column's sum.
+const LEAST_DIFFERENCE_PARTS: usize = 3;
+/// Trying each part as the one subtracted multiplies the search, so that is done for at most this many parts.
+const MOST_DIFFERENCE_PARTS: usize = 4;
+
+/// A quick look at this many rows throws out nearly every candidate equation.
+const PROBE_ROWS: usize = 24;
+/// The quick look must not lose a true equation, so it allows this much for the rounding of all terms.
+const PROBE_ROUNDING: f64 = 0.05;
+/// The quick look has only a rough factor for a ratio, so it also allows this part of the result.
+const PROBE_SLACK: f64 = 0.002;
+/// A true equation may have a few broken rows, so this many may fail the quick look.
+const MOST_PROBE_MISSES: usize = 2;
+/// A few rows fit some equation by luck, so one must be tried on this many.
+const LEAST_EQUATION_ROWS: usize = 10;
+/// A value this near to zero, or to one in a product, has too little effect to put an equation to the test.
+const NEGLIGIBLE: f64 = 0.1;
+/// A column that is nearly always zero fits into any sum, so each term must have an effect on this many rows.
+const LEAST_EFFECTIVE_ROWS: usize = 5;
+/// Some rows may break an equation unnoticed, so each term must also have an effect on one row in this many.
+const ROWS_PER_EFFECTIVE_ROW: usize = 50;
+
+/// A few rows may be in order by luck, so an order must be tried on this many.
+const LEAST_ORDER_ROWS: usize = 20;
+/// Columns that are mostly equal are copies, so an order must be strict on more than this share of the rows.
+const STRICT_ROWS: Fraction = Fraction(1, 2);
+/// An order that also holds between different rows is only one of size, so more than this share must break it there.
+const OVERLAPPING_ROWS: Fraction = Fraction(1, 10);
+/// Moments are counted in seconds since 1970, so a value above this, which is in 1973, is taken for one.
+const LEAST_MOMENT: f64 = 1e8;
+
+/// A column that is mostly one value seems fixed by anything, so chance must have been due to break this many rows.
+const LEAST_BROKEN_BY_CHANCE: f64 = 15.0;
+/// Columns that are merely alike do not fix each other, so chance must break this many times the rows that are broken.
+const CHANCE_OVER_BROKEN: f64 = 20.0;
+
+/// Something that holds between the cells of a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "relation", rename_all = "snake_case")]
 pub enum Relation {
-    /// Rows that agree on `by` agree on `column`; if `lasting`, from load to load as well.
+    /// Rows that agree on `by` agree on `column`; if `across_loads`, from load to load as well.
     Fixes {
         by: Vec<String>,
         column: String,
@@ -61,7 +108,7 @@ impl fmt::Display for Relation {
     }
 }
 
-/// A load's row sample, by root.
+/// A load's row sample, whose columns are found by their original names.
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
     pub profile: &'a Profile,
@@ -93,10 +140,10 @@ pub struct Trial {
 
 impl Trial {
     pub fn holds(self) -> bool {
-        self.broken * 100 <= self.rows
+        !MOST_BROKEN_ROWS.is_exceeded(self.broken, self.rows)
     }
 
-    /// Among rows whose `by` was seen before, those that differ from its first row.
+    /// Tries each row that repeats a value of `by`. It is broken if its `column` differs from that value's first row.
     pub fn of_fixing(by: &SampleColumn, column: &SampleColumn) -> Self {
         let mut first = vec![0_u16; by.texts.len()];
         let mut trial = Self::default();
@@ -111,7 +158,7 @@ impl Trial {
 }
 
 impl Relation {
-    /// The result comes first.
+    /// The columns that take part, with the result first.
     pub fn columns(&self) -> Vec<&str> {
         let columns: Vec<&String> = match self {
             Self::Fixes { by, column, .. } => [column].into_iter().chain(by).collect(),
@@ -131,7 +178,8 @@ impl Relation {
                 -sign(at) * (0..row.len()).filter(|&part| part != at).map(|part| sign(part) * row[part]).sum::<f64>()
             }
             Self::Product { .. } if at == 0 => row[1] * row[2],
-            Self::Product { .. } => row[0] / row[3 - at],
+            Self::Product { .. } if at == 1 => row[0] / row[2],
+            Self::Product { .. } => row[0] / row[1],
             Self::Ratio { factor, .. } if at == 0 => row[1] * factor,
             Self::Ratio { factor, .. } => row[0] / factor,
             Self::Fixes { .. } | Self::Order { .. } => f64::NAN,
@@ -139,13 +187,12 @@ impl Relation {
     }
 
     fn holds_in(&self, row: &[f64]) -> bool {
-        // Every term may have been rounded to a cent.
         let rounding = match self {
             Self::Order { .. } => return row[0] <= row[1],
-            Self::Product { .. } => 0.0051 * (1.0 + row[1].abs().min(row[2].abs())),
-            _ => 0.0051 * row.len() as f64,
+            Self::Product { .. } => ROUNDING * (1.0 + row[1].abs().min(row[2].abs())),
+            _ => ROUNDING * row.len() as f64,
         };
-        let slack = if matches!(self, Self::Ratio { .. }) { 2e-4 } else { 1e-9 };
+        let slack = if matches!(self, Self::Ratio { .. }) { RATIO_SLACK } else { FLOAT_SLACK };
         (row[0] - self.implied(row, 0)).abs() <= rounding + slack * row[0].abs()
     }
 
@@ -157,7 +204,8 @@ impl Relation {
         Some(rows.filter(|row| row.iter().all(|value| !value.is_nan())).collect())
     }
 
-    /// None where a column is missing, or the relation is about a key, which never repeats in a load.
+    /// Tries the relation on one load. Gives none where a column is missing, or `by` has several
+    /// columns: it is then a key, which never repeats in a load.
     pub fn trial(&self, table: Table<'_>) -> Option<Trial> {
         if let Self::Fixes { by, column, .. } = self {
             let [by] = by.as_slice() else { return None };
@@ -188,6 +236,7 @@ pub fn candidates(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> 
     found
 }
 
+/// The ratios, products and sums that hold between `amounts`.
 fn equations(amounts: &[(&String, Vec<f64>)]) -> Vec<Relation> {
     let length = amounts.first().map_or(0, |amount| amount.1.len());
     let mut found: Vec<Relation> = Vec::new();
@@ -195,29 +244,31 @@ fn equations(amounts: &[(&String, Vec<f64>)]) -> Vec<Relation> {
         let row = |row: usize| members.iter().map(|&at| amounts[at].1[row]).collect::<Vec<f64>>();
         let rows: Vec<Vec<f64>> = (0..length).map(row).filter(|row| row.iter().all(|value| !value.is_nan())).collect();
         let neutral = f64::from(u8::from(matches!(relation, Relation::Product { .. })));
+        let least_effective = LEAST_EFFECTIVE_ROWS.max(rows.len() / ROWS_PER_EFFECTIVE_ROW);
         let matters =
-            |term: usize| rows.iter().filter(|row| (row[term] - neutral).abs() > 0.1).count() >= 5.max(rows.len() / 50);
+            |term: usize| rows.iter().filter(|row| (row[term] - neutral).abs() > NEGLIGIBLE).count() >= least_effective;
         let trial = Trial { rows: rows.len(), broken: rows.iter().filter(|row| !relation.holds_in(row)).count() };
         // The same equation, rearranged or with more terms, says nothing new.
         let is_known = found.iter().any(|known| {
             let alike = std::mem::discriminant(known) == std::mem::discriminant(&relation);
             alike && known.columns().iter().all(|column| relation.columns().contains(column))
         });
-        if trial.rows >= 10 && trial.holds() && (0..members.len()).all(matters) && !is_known {
+        if trial.rows >= LEAST_EQUATION_ROWS && trial.holds() && (0..members.len()).all(matters) && !is_known {
             found.push(relation);
         }
     };
     let name = |at: usize| amounts[at].0.clone();
     let mut subsets: Vec<u32> =
-        (0..1 << amounts.len()).filter(|subset: &u32| (2..=7).contains(&subset.count_ones())).collect();
+        (0..1 << amounts.len()).filter(|subset: &u32| (2..=MOST_SUM_PARTS).contains(&subset.count_ones())).collect();
     subsets.sort_by_key(|subset| subset.count_ones());
     for (result, (_, values)) in amounts.iter().enumerate().rev() {
-        let probes: Vec<usize> = (0..length).filter(|&row| values[row].abs() > 0.1).take(PROBE_ROWS).collect();
-        // A quick look at a few rows throws out nearly every candidate.
+        let probes: Vec<usize> = (0..length).filter(|&row| values[row].abs() > NEGLIGIBLE).take(PROBE_ROWS).collect();
+        let allowance = |row: usize| PROBE_ROUNDING + PROBE_SLACK * values[row].abs();
         let promising = |implied: &dyn Fn(usize) -> f64| {
-            let mut misses =
-                probes.iter().filter(|&&row| (values[row] - implied(row)).abs() > 0.05 + 0.002 * values[row].abs());
-            probes.len() >= 10 && misses.nth(2).is_none() && probes.iter().any(|&row| !implied(row).is_nan())
+            let mut misses = probes.iter().filter(|&&row| (values[row] - implied(row)).abs() > allowance(row));
+            probes.len() >= LEAST_EQUATION_ROWS
+                && misses.nth(MOST_PROBE_MISSES).is_none()
+                && probes.iter().any(|&row| !implied(row).is_nan())
         };
         let others = || (0..amounts.len()).filter(move |&at| at != result);
         for of in others().filter(|&of| of < result) {
@@ -236,15 +287,16 @@ fn equations(amounts: &[(&String, Vec<f64>)]) -> Vec<Relation> {
         }
         for subset in subsets.iter().filter(|&&subset| subset & 1 << result == 0) {
             let parts: Vec<usize> = others().filter(|at| subset & 1 << at != 0).collect();
-            // With two parts, a difference is another column's sum.
-            let subtractable = parts.iter().copied().filter(|_| (3..=4).contains(&parts.len()));
-            for less in [None].into_iter().chain(subtractable.map(Some)) {
-                let signed =
-                    |row: usize, at: usize| if Some(at) == less { -amounts[at].1[row] } else { amounts[at].1[row] };
+            let may_subtract = (LEAST_DIFFERENCE_PARTS..=MOST_DIFFERENCE_PARTS).contains(&parts.len());
+            let subtractable = parts.iter().copied().filter(|_| may_subtract);
+            for subtracted in [None].into_iter().chain(subtractable.map(Some)) {
+                let signed = |row: usize, at: usize| {
+                    if Some(at) == subtracted { -amounts[at].1[row] } else { amounts[at].1[row] }
+                };
                 if promising(&|row| parts.iter().map(|&at| signed(row, at)).sum()) {
-                    let plus = parts.iter().copied().filter(|&at| Some(at) != less);
-                    let members: Vec<usize> = [result].into_iter().chain(plus.clone()).chain(less).collect();
-                    let minus = less.into_iter().map(name).collect();
+                    let plus = parts.iter().copied().filter(|&at| Some(at) != subtracted);
+                    let members: Vec<usize> = [result].into_iter().chain(plus.clone()).chain(subtracted).collect();
+                    let minus = subtracted.into_iter().map(name).collect();
                     consider(Relation::Sum { total: name(result), plus: plus.map(name).collect(), minus }, &members);
                 }
             }
@@ -253,6 +305,7 @@ fn equations(amounts: &[(&String, Vec<f64>)]) -> Vec<Relation> {
     found
 }
 
+/// The pairs of `columns` in which one does not exceed the other, as a start does not exceed its end.
 fn orders(columns: &[(&String, Vec<f64>)]) -> Vec<Relation> {
     let mut found = Vec::new();
     for ((low, lows), (high, highs)) in columns.iter().flat_map(|a| columns.iter().map(move |b| (a, b))) {
@@ -260,10 +313,13 @@ fn orders(columns: &[(&String, Vec<f64>)]) -> Vec<Relation> {
             lows.iter().copied().zip(highs.iter().copied()).filter(|(a, b)| !(a + b).is_nan()).collect();
         let trial = Trial { rows: pairs.len(), broken: pairs.iter().filter(|(a, b)| a > b).count() };
         let strictly = pairs.iter().filter(|(a, b)| a < b).count();
-        // An order that also holds between different rows is one of size, not of meaning.
         let across_rows = pairs.iter().zip(pairs.iter().skip(1)).filter(|(row, next)| row.0 > next.1).count();
-        let is_time = lows.iter().any(|&value| value > 1e8);
-        if trial.rows >= 20 && trial.holds() && strictly * 2 > trial.rows && (is_time || across_rows * 10 > trial.rows)
+        let is_time = lows.iter().any(|&value| value > LEAST_MOMENT);
+        let is_meaningful = is_time || OVERLAPPING_ROWS.is_exceeded(across_rows, trial.rows);
+        if trial.rows >= LEAST_ORDER_ROWS
+            && trial.holds()
+            && STRICT_ROWS.is_exceeded(strictly, trial.rows)
+            && is_meaningful
         {
             found.push(Relation::Order { low: (*low).clone(), high: (*high).clone() });
         }
@@ -271,6 +327,7 @@ fn orders(columns: &[(&String, Vec<f64>)]) -> Vec<Relation> {
     found
 }
 
+/// The pairs of columns in which one fixes the other within this load.
 fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
     let labels: Vec<(&LearnedColumn, &SampleColumn)> = columns
         .iter()
@@ -286,8 +343,11 @@ fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
         let differ_by_chance = 1.0 - counts[1..].iter().map(|count| (count / filled).powi(2)).sum::<f64>();
         for &(by, by_cells) in labels.iter().filter(|(by, _)| by.name != column.name) {
             let trial = Trial::of_fixing(by_cells, cells);
-            let surprise = trial.rows as f64 * differ_by_chance;
-            if trial.holds() && surprise >= 15.0 && trial.broken as f64 <= surprise / 20.0 {
+            let broken_by_chance = trial.rows as f64 * differ_by_chance;
+            if trial.holds()
+                && broken_by_chance >= LEAST_BROKEN_BY_CHANCE
+                && trial.broken as f64 <= broken_by_chance / CHANCE_OVER_BROKEN
+            {
                 found.push(Relation::Fixes {
                     by: vec![by.name.clone()],
                     column: column.name.clone(),

@@ -4,15 +4,27 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
+use super::Fraction;
 use crate::{
     model::ColumnType,
     profile::Column,
     sketch::stats::{ratio, share},
 };
 
-/// A value has joined or left if, at its usual share, it has been missed on this many rows and loads.
+/// One load shows no habit, so a regular value is in at least this many.
+const LEAST_REGULAR_LOADS: usize = 2;
+/// A regular value may take days off, so it need only be in this share of the loads between its first and its last.
+const REGULAR_LOADS: Fraction = Fraction(7, 10);
+/// A rare value is often missed by chance, so it has only joined or left if its share was due this many rows meanwhile.
 const MISSED_ROWS: f64 = 12.0;
+/// A value may sit out a weekend, so it has only joined or left if it was missed in this many loads.
 const MISSED_LOADS: usize = 3;
+/// At the start every value is new, so the first of this many equal parts of the loads only gets to know them.
+const SETTLING_PARTS: usize = 4;
+/// An odd load may lack a value, so a list is closed if each value is in this share of the loads.
+const CLOSED_LOADS: Fraction = Fraction(9, 10);
+/// The largest value that has come or gone may well be passed, so one up to this many times its share is churn too.
+const CHURN_MARGIN: f64 = 2.0;
 
 /// The loads that have one value, by position.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +36,7 @@ pub struct Presence {
     rows: u64,
 }
 
+/// Which loads had each value of a column, and what that says of the list.
 #[derive(Debug, Default)]
 pub struct Turnover<'a> {
     pub values: HashMap<&'a str, Presence>,
@@ -33,11 +46,14 @@ pub struct Turnover<'a> {
     pub churn: Option<f64>,
 }
 
-/// `filled` holds the filled cells before each load, and then those of all.
+/// The value of `Turnover::churn`. `filled` is the running total of filled cells, from zero before the first load.
 fn churn<'a>(values: impl Iterator<Item = &'a Presence>, filled: &[u64]) -> Option<f64> {
     let (mut dates, mut largest, all) = (BTreeSet::new(), 0.0_f64, filled.len() - 1);
     let cells = |from: usize, to: usize| filled[to] - filled[from];
-    for value in values.filter(|value| value.loads >= 2 && value.loads * 10 >= (value.last + 1 - value.first) * 7) {
+    let is_regular = |value: &&Presence| {
+        value.loads >= LEAST_REGULAR_LOADS && REGULAR_LOADS.is_reached(value.loads, value.last + 1 - value.first)
+    };
+    for value in values.filter(is_regular) {
         let share = ratio(value.rows, cells(value.first, value.last + 1));
         for (date, from, to) in [(value.first, 0, value.first), (value.last + 1, value.last + 1, all)] {
             if to - from >= MISSED_LOADS && share * cells(from, to) as f64 >= MISSED_ROWS {
@@ -46,7 +62,7 @@ fn churn<'a>(values: impl Iterator<Item = &'a Presence>, filled: &[u64]) -> Opti
             }
         }
     }
-    // One recode may straddle a weekend.
+    // The two halves of one recode may straddle a weekend, so the dates must lie further apart than that.
     (dates.last()? - dates.first()? > MISSED_LOADS).then_some(largest)
 }
 
@@ -61,8 +77,8 @@ impl<'a> Turnover<'a> {
             }
             filled.push(filled[load] + column.filled_as(column_type));
         }
-        // At the start everything is new. There, only a value that never came back counts.
-        let settled = (columns.len() / 4).max(1);
+        // At the start everything is new, so there only a value that never came back counts as a newcomer.
+        let settled = (columns.len() / SETTLING_PARTS).max(1);
         let mut newcomers = vec![0; columns.len()];
         for value in values.values().filter(|value| value.first >= settled || (value.loads == 1 && columns.len() > 2)) {
             newcomers[value.first] = newcomers[value.first].max(value.first_rows);
@@ -77,11 +93,11 @@ impl<'a> Turnover<'a> {
 
     /// Whether even the rarest value is in nearly every load, so that the list has no unseen tail.
     pub fn is_closed(&self) -> bool {
-        self.values.values().all(|value| value.loads * 10 >= self.newcomers.len() * 9)
+        self.values.values().all(|value| CLOSED_LOADS.is_reached(value.loads, self.newcomers.len()))
     }
 
     /// Whether values with about this share of the rows are known to join and leave.
     pub fn is_churn(&self, share: f64) -> bool {
-        self.churn.is_some_and(|largest| share <= 2.0 * largest)
+        self.churn.is_some_and(|largest| share <= CHURN_MARGIN * largest)
     }
 }
