@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use serde::Deserialize;
 
-use super::{Schedule, delta, file::Span};
+use super::{Schedule, delta, values::Span};
 use crate::{model::Severity, source::VariableName};
 
 /// A stop that has had no review for a working week has probably been forgotten.

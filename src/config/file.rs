@@ -1,63 +1,18 @@
-//! `semdrift.toml` as it is written. Values are checked as they are read, so that errors carry their line.
+//! `semdrift.toml` as it is written.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf};
 
-use chrono::NaiveDate;
-use chrono_tz::{TZ_VARIANTS, Tz};
-use lettre::message::Mailbox;
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use super::{Alerts, Schedule};
-use crate::{
-    model::{ColumnRules, Kind, Mode, SeveritySetting, nearest, suggestion},
-    read::ReadSettings,
-    source::Database,
+use super::{
+    Alerts, Schedule,
+    values::{Address, Day, SmtpUrl, Span, Zone},
 };
-
-/// Declares a value that is checked from its text.
-macro_rules! checked {
-    ($name:ident($inner:ty), $text:ident => $parse:expr) => {
-        #[derive(Clone, Debug, Deserialize)]
-        #[serde(try_from = "String")]
-        pub struct $name(pub $inner);
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from($text: String) -> Result<Self, String> {
-                $parse.map(Self)
-            }
-        }
-    };
-}
-
-checked!(Zone(Tz), text => text.parse().map_err(|_| format!("{text:?} is not a time zone{}", suggestion(&text, TZ_VARIANTS.iter().map(|zone| zone.name())))));
-checked!(Address(Mailbox), text => text.parse().map_err(|_| format!("{text:?} is not an email address")));
-checked!(Span(Duration), text => humantime::parse_duration(&text)
-    .ok()
-    .filter(|span| span.as_secs() < 100 * 365 * 86_400)
-    .ok_or_else(|| format!("{text:?} is not a duration; write one such as \"2h\" or \"90d\"")));
-checked!(SmtpUrl(url::Url), text => match url::Url::parse(&text) {
-    Ok(url) if url.password().is_some() => Err("the password does not belong in this file; put it in SEMDRIFT_SMTP_PASSWORD".to_owned()),
-    Ok(url) if ["smtp", "smtps"].contains(&url.scheme()) && url.host_str().is_some() => Ok(url),
-    _ => Err("smtp is not a server's address; write one such as \"smtp://user@mail.example.com:587\"".to_owned()),
-});
-
-/// A TOML date, or one in quotes.
-#[derive(Clone, Copy, Debug)]
-pub struct Day(pub NaiveDate);
-
-impl<'de> Deserialize<'de> for Day {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let text = match toml::Value::deserialize(input)? {
-            toml::Value::String(text) => text,
-            other => other.to_string(),
-        };
-        text.parse()
-            .map(Self)
-            .map_err(|_| D::Error::custom(format!("{text} is not a date; write one such as 2027-03-31")))
-    }
-}
+use crate::{
+    model::{ColumnRules, Kind, Mode, SeveritySetting, nearest},
+    read::ReadSettings,
+    source::{self, Database},
+};
 
 /// A list, or a single value in its place.
 pub fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: std::fmt::Display>>(
@@ -165,6 +120,12 @@ pub struct Feed {
     pub severity: BTreeMap<Kind, SeveritySetting>,
     #[serde(default)]
     pub columns: BTreeMap<String, ColumnRules>,
+}
+
+impl Feed {
+    pub fn source_settings(&self) -> source::Settings {
+        source::Settings { postgres: self.postgres.clone() }
+    }
 }
 
 /// Turns serde's ``unknown field `x`, expected one of …`` into a word and its nearest valid one.

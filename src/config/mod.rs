@@ -3,6 +3,7 @@
 mod alerts;
 mod file;
 mod schedule;
+mod values;
 
 use std::{
     collections::BTreeMap,
@@ -88,11 +89,11 @@ pub fn read_contract(path: &Path) -> Result<Contract> {
     Contract::parse(&read_text(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
 }
 
-fn delta(span: Option<file::Span>, default: TimeDelta) -> TimeDelta {
+fn delta(span: Option<values::Span>, default: TimeDelta) -> TimeDelta {
     span.and_then(|span| TimeDelta::from_std(span.0).ok()).unwrap_or(default)
 }
 
-fn mailboxes(addresses: Vec<file::Address>, default: &[Mailbox]) -> Vec<Mailbox> {
+fn mailboxes(addresses: Vec<values::Address>, default: &[Mailbox]) -> Vec<Mailbox> {
     if addresses.is_empty() { default.to_vec() } else { addresses.into_iter().map(|address| address.0).collect() }
 }
 
@@ -105,6 +106,7 @@ impl Feed {
         base: &Path,
     ) -> std::result::Result<Self, String> {
         raw.read.validate()?;
+        let settings = raw.source_settings();
         // A vendor needs no table of its own, so only a near miss can be told from a new one.
         let is_slip = |known: &&String| {
             **known != raw.vendor && strsim::damerau_levenshtein(&known.to_lowercase(), &raw.vendor.to_lowercase()) <= 1
@@ -153,7 +155,7 @@ impl Feed {
                 renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
                 id: raw.vendor,
             },
-            source: source::configure(Address { path: &raw.path, database: raw.postgres, base })?,
+            source: source::configure(Address { path: &raw.path, settings, base })?,
             loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),
             settle: raw.settle.map_or(Duration::from_secs(1), |span| span.0),

@@ -1,11 +1,7 @@
 //! Files on this machine.
 
-use std::{
-    fs::{self, Metadata},
-    path::Path,
-};
+use std::{fs, path::Path};
 
-use chrono::DateTime;
 use chrono_tz::Tz;
 use walkdir::WalkDir;
 
@@ -47,15 +43,6 @@ impl Source for Folder {
     }
 }
 
-pub fn part(name: String, location: &Path, metadata: &Metadata) -> Part {
-    Part {
-        name,
-        location: location.to_owned(),
-        bytes: metadata.len(),
-        modified: metadata.modified().map_or(DateTime::UNIX_EPOCH, Into::into),
-    }
-}
-
 pub fn files_below(root: &Path, depth: Option<usize>) -> Result<Vec<Part>> {
     let root = if root.as_os_str().is_empty() { Path::new(".") } else { root };
     fs::read_dir(root).map_err(Error::io("list the folder", root))?;
@@ -74,7 +61,7 @@ pub fn files_below(root: &Path, depth: Option<usize>) -> Result<Vec<Part>> {
                     .unwrap_or(entry.path())
                     .to_string_lossy()
                     .replace(std::path::MAIN_SEPARATOR, "/");
-                parts.push(part(name, entry.path().strip_prefix(".").unwrap_or(entry.path()), &metadata));
+                parts.push(Part::of_file(name, entry.path().strip_prefix(".").unwrap_or(entry.path()), &metadata));
             }
             Ok(_) => {}
             // A broken link or a folder that is not ours must not hide the other loads.
@@ -88,7 +75,7 @@ pub fn files_below(root: &Path, depth: Option<usize>) -> Result<Vec<Part>> {
 pub fn local_parts(path: &Path) -> Result<Vec<Part>> {
     let metadata = fs::metadata(path).map_err(Error::io("read", path))?;
     if !metadata.is_dir() {
-        return Ok(vec![part(path.display().to_string(), path, &metadata)]);
+        return Ok(vec![Part::of_file(path.display().to_string(), path, &metadata)]);
     }
     let mut parts = files_below(path, Some(1))?;
     parts.retain(|part| !is_scratch_file(&part.name));

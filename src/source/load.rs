@@ -1,7 +1,7 @@
 //! A load that has been found, and the same load once it is open.
 
 use std::{
-    fs,
+    fs::{self, Metadata},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -9,7 +9,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use tempfile::NamedTempFile;
 
-use super::{folder, scheme_of};
+use super::scheme_of;
 use crate::{
     model::{Result, Stamp},
     profile::Profile,
@@ -29,6 +29,13 @@ pub struct Part {
     pub location: PathBuf,
     pub bytes: u64,
     pub modified: DateTime<Utc>,
+}
+
+impl Part {
+    pub(super) fn of_file(name: String, location: &Path, metadata: &Metadata) -> Self {
+        let modified = metadata.modified().map_or(DateTime::UNIX_EPOCH, Into::into);
+        Self { name, location: location.to_owned(), bytes: metadata.len(), modified }
+    }
 }
 
 /// A load that has been found. One from a database has no parts.
@@ -63,7 +70,7 @@ impl Candidate {
         }
         std::thread::sleep(wait);
         let is_unchanged = |known: &Part| match fs::metadata(&known.location) {
-            Ok(metadata) => folder::part(known.name.clone(), &known.location, &metadata) == *known,
+            Ok(metadata) => Part::of_file(known.name.clone(), &known.location, &metadata) == *known,
             Err(_) => known.location.to_str().and_then(scheme_of).is_some(),
         };
         self.parts.iter().all(is_unchanged)

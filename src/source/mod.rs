@@ -7,6 +7,7 @@ mod folder;
 mod grouping;
 mod handed_in;
 mod load;
+mod loaded_into;
 mod pattern;
 mod postgres;
 mod s3;
@@ -15,12 +16,13 @@ use std::{fmt::Debug, path::Path};
 
 use chrono_tz::Tz;
 pub use connection::{VariableName, choose_tls_provider, is_loopback};
-pub use database::{Database, LoadedInto};
+pub use database::Database;
 pub use discovery::discover;
 pub use folder::local_parts;
 pub use grouping::{BEING_WRITTEN, FileLayout, Listing};
 pub use handed_in::{HandedIn, open_files, parts_at};
 pub use load::{Candidate, Opened, Part};
+pub use loaded_into::LoadedInto;
 use tempfile::NamedTempFile;
 
 use crate::model::{Error, Result, Stamp};
@@ -56,9 +58,22 @@ pub struct Search<'a> {
 pub struct Address<'a> {
     /// The feed's whole `path`.
     pub path: &'a str,
-    pub database: Option<Database>,
+    pub settings: Settings,
     /// The folder of the configuration, from which relative paths start.
     pub base: &'a Path,
+}
+
+/// The tables that a feed has for one kind of source, such as `postgres = { … }`.
+#[derive(Default)]
+pub struct Settings {
+    pub postgres: Option<Database>,
+}
+
+impl Settings {
+    /// The settings of a database, whichever kind its address names.
+    fn of_database(database: Database) -> Self {
+        Self { postgres: Some(database) }
+    }
 }
 
 /// A source, or what is wrong with its address.
@@ -103,8 +118,8 @@ mod tests {
     use super::*;
 
     fn configured(path: &str, database: Option<&str>) -> Configured {
-        let database = database.map(|table| toml::from_str(table).unwrap());
-        configure(Address { path, database, base: Path::new("site") })
+        let settings = database.map(|table| Settings::of_database(toml::from_str(table).unwrap())).unwrap_or_default();
+        configure(Address { path, settings, base: Path::new("site") })
     }
 
     #[test]

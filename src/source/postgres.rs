@@ -10,8 +10,9 @@ pub(super) const SCHEME: Scheme = Scheme { names: &["postgres", "postgresql"], c
 #[derive(Debug)]
 struct Postgres(Database);
 
-fn configure(Address { path, database, base }: Address<'_>) -> Configured {
-    let database = database.ok_or("a database as the path needs postgres = { table = \"…\" } or { query = \"…\" }")?;
+fn configure(Address { path, settings, base }: Address<'_>) -> Configured {
+    let database =
+        settings.postgres.ok_or("a database as the path needs postgres = { table = \"…\" } or { query = \"…\" }")?;
     let url = database.url.clone().unwrap_or_else(|| path.to_owned());
     match url::Url::parse(&url) {
         Ok(parsed) if parsed.password().is_some() || url.contains("password=") => {
