@@ -11,12 +11,12 @@ impl StoredFeed<'_> {
     /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
     pub fn tell(&self, mut news: News) -> Result<()> {
         let Context { config, store, now } = self.context;
-        news.findings.retain(|(_, _, finding)| finding.severity >= config.alerts.min_severity());
-        news.withdrawn.retain(|finding| finding.severity >= config.alerts.min_severity());
+        news.findings.retain(|new| new.finding.severity() >= config.alerts.min_severity());
+        news.withdrawn.retain(|finding| finding.severity() >= config.alerts.min_severity());
         if news.findings.is_empty() && news.withdrawn.is_empty() {
             return Ok(());
         }
-        let is_urgent = news.findings.iter().any(|(_, _, finding)| finding.severity == Severity::Stop);
+        let is_urgent = news.findings.iter().any(|new| new.finding.severity() == Severity::Stop);
         store.add_news(&self.feed.name, &news, config.alerts.digest.is_some() && !is_urgent, now)
     }
 
@@ -26,7 +26,7 @@ impl StoredFeed<'_> {
         store.write(|| {
             let (news, mut forgotten) = (store.take_news(&feed.name, false)?, Vec::new());
             let is_in_news =
-                |id: i64| news.iter().flat_map(|news| &news.findings).any(|(_, _, finding)| finding.change == Some(id));
+                |id: i64| news.iter().flat_map(|news| &news.findings).any(|new| new.finding.change == Some(id));
             for change in if reminds { self.changes()? } else { Vec::new() } {
                 let is_unreviewed =
                     change.severity == Severity::Stop && change.review == Decision::None && !change.withdrawn;

@@ -9,8 +9,8 @@ use super::{StoredFeed, privacy::PersonalColumns};
 use crate::{
     config::Feed,
     contract::Enforcer,
-    detect,
-    model::{Direction, Error, Finding, Kind, Result, Stamp, wording::count},
+    detect::{self, Signal},
+    model::{Error, Result, Stamp},
     profile::{Key, Observer, Options, Profile, hex},
     read::{Fault, Job},
     sketch::stats::latest,
@@ -157,19 +157,17 @@ impl Intake {
             Ok(profile) => profile,
             Err(Error::Unreadable { file, cause }) => {
                 load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect();
-                load.on_arrival
-                    .findings
-                    .push(Finding::of_load(Kind::Unreadable, format!("cannot read {file}: {cause}")));
+                load.on_arrival.signals.push(detect::arrival::unreadable(file, cause));
                 return Ok(Arrival { load, profile: None, files, signature: None });
             }
             Err(error) => return Err(error),
         };
         self.personal.apply(&mut profile, &self.options.personal);
         let arrived = Stamp::local(load.arrived_at, feed.rules.timezone);
-        let (findings, skipped) =
+        let (breaches, skipped) =
             enforcer.map(|enforcer| enforcer.finish(&profile, load.stamp, arrived)).unwrap_or_default();
         load.on_arrival = OnArrival {
-            findings,
+            signals: breaches.into_iter().map(Signal::from).collect(),
             skipped: detect::guesses(&profile).into_iter().chain(skipped).collect(),
             ..load.on_arrival
         };
@@ -184,11 +182,7 @@ impl Arrival {
     pub fn expect_rows(&mut self, expected: u64) {
         let rows = self.load.rows;
         if rows != expected && self.profile.is_some() {
-            let message = format!("{} rows, where {} were announced", count(rows), count(expected));
-            self.load
-                .on_arrival
-                .findings
-                .push(Finding::of_load(Kind::Volume, message).going(Direction::of(rows as f64 - expected as f64)));
+            self.load.on_arrival.signals.push(detect::arrival::not_as_announced(rows, expected));
         }
     }
 }

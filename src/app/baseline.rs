@@ -8,6 +8,7 @@ use super::{Context, StoredFeed, stored_feed::judging, update::Post};
 use crate::{
     model::{Class, Error, Result, Stamp},
     reference::Learned,
+    render,
     store::Version,
     track::{Baseline, Load, News, screen},
 };
@@ -70,7 +71,7 @@ pub(super) fn approve(context: Context<'_>, feed: &str, by: &str, range: &LoadRa
     let approved =
         context.update_and_send(context.config.feed(feed)?, Post::News, |stored| stored.approve(by, range))?;
     let (baselines, news) = approved.warn_if_unsent();
-    let new_changes = news.findings.iter().filter_map(|(_, _, finding)| finding.change).collect();
+    let new_changes = news.findings.iter().filter_map(|new| new.finding.change).collect();
     Ok(Approved { feed: feed.to_owned(), by: by.to_owned(), baselines, new_changes })
 }
 
@@ -98,7 +99,7 @@ impl StoredFeed<'_> {
                     stored.ledger.live_episodes().any(|episode| {
                         episode.instance == *instance
                             && episode.first == date
-                            && episode.opening.finding.kind.class() != Class::Delivery
+                            && episode.opening.class() != Class::Delivery
                     })
                 };
                 let mut version = None;
@@ -118,7 +119,7 @@ impl StoredFeed<'_> {
                     contains_change: screening.change.filter(|change| !is_counted(change.1)).map(
                         |(suggested_to, date, finding)| HiddenChange {
                             date,
-                            sentence: finding.sentence(),
+                            sentence: render::with_column(&finding.describe()),
                             suggested_to,
                         },
                     ),

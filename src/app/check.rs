@@ -41,15 +41,18 @@ pub fn check(app: &App, request: &Check<'_>) -> Result<Committed<Report>> {
         });
     }
     app.making_store(|context| {
-        context.update_and_send(feed, Post::News, |stored| {
+        let mut stored = StoredFeed::open(context, feed)?;
+        stored.update(Post::News, |stored| {
             let arrival = read(stored, &candidate, request)?;
             if !stored.record(arrival)? {
                 stored.reconcile(&candidate.instance, candidate.stamp, false)?;
             }
-            stored.prune()?;
-            stored.unknown_columns()?.iter().for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
-            stored.report(&candidate.instance, candidate.stamp).ok_or_else(replaced)
-        })
+            Ok(())
+        })?;
+        // The alert is in the outbox by now, so a failure in tidying up cannot hold it back.
+        stored.prune()?;
+        stored.unknown_columns()?.iter().for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
+        Ok(context.send_after(stored.report(&candidate.instance, candidate.stamp).ok_or_else(replaced)?))
     })
 }
 

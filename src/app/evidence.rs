@@ -2,7 +2,7 @@
 
 use super::StoredFeed;
 use crate::{
-    model::{Class, Result, Severity},
+    model::{Finding, Result},
     render::evidence::{Evidence, FileProof, Witness, contrast},
     track::{Change, Load, Profiles},
 };
@@ -22,21 +22,17 @@ impl StoredFeed<'_> {
 
     pub fn evidence(&self, change: &Change) -> Result<Evidence> {
         let first = &change.episodes[0];
-        let is_sound = |load: &&Load| {
-            let is_faulty = load.judgement.findings.iter().any(|tracked| {
-                tracked.finding.kind.class() == Class::Delivery && tracked.finding.severity > Severity::Info
-            });
-            load.stamp < first.first && load.is_readable() && !is_faulty
-        };
+        let is_sound = |load: &&Load| load.stamp < first.first && load.is_readable() && !load.has_delivery_fault();
         let good = self.ledger.loads_of(&first.instance).iter().rfind(is_sound);
         let bad = self.ledger.load(&first.instance, first.first).filter(|_| !first.is_lateness());
         let profile = |load: Option<&Load>| {
             load.filter(|load| load.is_readable()).map(|load| self.profiles.get(load.id)).transpose()
         };
+        let findings: Vec<Finding> = change.findings().into_iter().map(|finding| finding.describe()).collect();
         let before_and_after =
-            profile(good)?.zip(profile(bad)?).map(|(before, after)| contrast(&change.findings(), &before, &after));
+            profile(good)?.zip(profile(bad)?).map(|(before, after)| contrast(&findings, &before, &after));
         Ok(Evidence {
-            findings: change.findings().into_iter().cloned().collect(),
+            findings,
             last_good: good.map(|load| self.witness(load)).transpose()?,
             first_bad: bad.map(|load| self.witness(load)).transpose()?,
             before_and_after: before_and_after.unwrap_or_default(),

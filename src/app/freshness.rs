@@ -6,10 +6,10 @@ use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use super::StoredFeed;
 use crate::{
     config::{Feed, Schedule},
-    detect::Outcome,
-    model::{Finding, Kind, Report, Result, Severity, Stamp, Verdict, to_utc, wording::counted},
+    detect::{self, Outcome, Signal},
+    model::{Finding, Report, Result, Severity, Stamp, Verdict, to_utc},
     sketch::stats::{highest, latest, median},
-    track::{Decision, Load, News},
+    track::{Decision, Episode, Load, NewFinding, News},
 };
 
 /// Fewer loads than this show no rhythm.
@@ -50,7 +50,7 @@ fn overdue(
     loads: &[Load],
     excused: Option<DateTime<Utc>>,
     now: DateTime<Utc>,
-) -> Option<(Stamp, String)> {
+) -> Option<(Stamp, Signal)> {
     let (zone, last) = (feed.rules.timezone, loads.last()?.stamp);
     let lag = TimeDelta::days(if last.is_whole_day() { usual_lag(feed, loads) } else { 0 });
     let covered = to_utc(last.end().time() + lag, zone);
@@ -66,15 +66,11 @@ fn overdue(
     }
     let local = Stamp::local(next, zone);
     let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
-    let message = format!(
-        "no load has come for {expected}: it was due at {}, and the last is of {last}",
-        local.time().format("%Y-%m-%d %H:%M")
-    );
-    (now > next + feed.grace).then_some((expected, message))
+    (now > next + feed.grace).then(|| (expected, detect::arrival::overdue(expected, local.time(), last)))
 }
 
 /// The load that is missing by the feed's own rhythm, where it has no schedule.
-fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<(Stamp, String)> {
+fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: DateTime<Utc>) -> Option<(Stamp, Signal)> {
     let last = loads.last().filter(|_| loads.len() >= LOADS_FOR_A_RHYTHM)?;
     let gaps: Vec<f64> = latest(loads, LOADS_OF_A_RHYTHM)
         .windows(2)
@@ -87,18 +83,10 @@ fn silent(feed: &Feed, loads: &[Load], excused: Option<DateTime<Utc>>, now: Date
         - TimeDelta::days(usual_lag(feed, loads));
     // An archive that has only just been read in has not fallen silent on us.
     let has_been_watched = last.recorded_at > now || now - last.recorded_at > patience / 2;
-    let spelled = |span: TimeDelta| {
-        if span.num_hours() < 24 { counted(span.num_hours().max(1), "hour") } else { counted(span.num_days(), "day") }
-    };
-    let message = format!(
-        "loads have stopped coming: nothing since {}, where loads usually come {} apart",
-        last.stamp,
-        spelled(usual)
-    );
     let excused_to = excused.map(|excused| Stamp::local(excused, feed.rules.timezone).date().into());
     let expected = Stamp::from(last.stamp.max(excused_to.unwrap_or_default()).time() + usual);
     (since > patience && has_been_watched && excused.is_none_or(|excused| now - excused > patience))
-        .then_some((expected, message))
+        .then(|| (expected, detect::arrival::silent(last.stamp, usual)))
 }
 
 impl StoredFeed<'_> {
@@ -126,18 +114,18 @@ impl StoredFeed<'_> {
                     (Some(due), excused) => overdue(feed, due, loads, excused, now),
                     (None, excused) => silent(feed, loads, excused, now),
                 };
-                let Some((expected, message)) =
+                let Some((expected, signal)) =
                     missing.filter(|missing| !stored.is_finished(&instance, missing.0.date()))
                 else {
                     stored.ledger.end_lateness(&instance);
                     continue;
                 };
                 let mut outcome = Outcome::default();
-                outcome.add(Finding::of_load(Kind::Late, message), None, &feed.rules, expected);
+                outcome.add(signal, &feed.rules, expected);
                 if let Some(episode) =
-                    outcome.findings.first().and_then(|tracked| stored.ledger.note_lateness(&instance, tracked))
+                    outcome.findings.first().and_then(|finding| stored.ledger.note_lateness(&instance, finding))
                 {
-                    let findings = vec![(instance.clone(), expected, episode.opening.finding.clone())];
+                    let findings = vec![NewFinding::of(episode)];
                     stored.tell(News { findings, ..News::default() })?;
                 }
             }
@@ -146,13 +134,13 @@ impl StoredFeed<'_> {
     }
 
     /// A report for each load that is still missing.
-    pub fn late_reports(&self, is_new: impl Fn(&crate::track::Episode) -> bool) -> Vec<Report> {
+    pub fn late_reports(&self, is_new: impl Fn(&Episode) -> bool) -> Vec<Report> {
         let late = self.ledger.live_episodes().filter(|episode| episode.is_lateness() && episode.open);
         late.map(|episode| {
             let is_waived =
                 self.ledger.is_waived(episode.change, Stamp::local(self.context.now, self.feed.rules.timezone));
             let severity = if is_waived { Severity::Info } else { episode.severity };
-            let findings = vec![Finding { new: is_new(episode), severity, ..episode.opening.finding.clone() }];
+            let findings = vec![Finding { new: is_new(episode), severity, ..episode.opening.describe() }];
             Report {
                 feed: Some(self.feed.name.clone()),
                 instance: Some(episode.instance.clone()).filter(|instance| !instance.is_empty()),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::StoredFeed;
 use crate::{
-    model::{Class, Kind, Result, Stamp},
+    model::{Class, Result, Stamp},
     profile::Profile,
     reference::Learned,
     sketch::stats::latest,
@@ -35,8 +35,7 @@ impl StoredFeed<'_> {
             reviewed.filter_map(|episode| Some((episode, self.ledger.settlement(episode)?))).collect();
         let accepted = || {
             reviewed.iter().filter(|(e, (decision, _))| {
-                *decision == Decision::Accepted
-                    && matches!(e.opening.finding.kind.class(), Class::Shape | Class::Meaning)
+                *decision == Decision::Accepted && matches!(e.opening.class(), Class::Shape | Class::Meaning)
             })
         };
         let mut loads: Vec<(i64, Stamp)> = latest(&baseline.loads, MOST_APPROVED_LOADS).to_vec();
@@ -80,10 +79,10 @@ impl StoredFeed<'_> {
             for (episode, (decision, _)) in
                 reviewed.iter().filter(|(episode, _)| episode.opening.original_names.first() == Some(&original_name))
             {
-                let finding = &episode.opening.finding;
-                if matches!(finding.kind, Kind::CategoryRecoded | Kind::CategoryAppeared | Kind::CategoryVanished) {
-                    codes.retain(|code| *decision != Decision::Accepted || finding.from.as_ref() != Some(code));
-                    codes.extend(finding.to.clone());
+                let claim = episode.opening.claim();
+                if claim.kind().is_about_codes() {
+                    codes.retain(|code| *decision != Decision::Accepted || claim.was().as_deref() != Some(code));
+                    codes.extend(claim.became().map(String::from));
                 }
             }
             column.codes = Some(codes.into_iter().chain(column.codes.take().into_iter().flatten()).collect());

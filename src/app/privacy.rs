@@ -7,13 +7,24 @@ use std::{
 
 use super::StoredFeed;
 use crate::{
-    detect,
-    model::{Class, Finding, Result},
-    profile::{Column, Profile, Withheld, hex},
-    reference::TrackedFinding,
-    sketch::{self, stats::ratio},
-    track::{Load, News},
+    detect::{self, PURGED},
+    model::Result,
+    profile::{Column, Profile, Withheld},
+    render::scorecard::outdated_summaries,
+    sketch::stats::ratio,
+    track::{Load, NewFinding, News},
 };
+
+/// A column's values are strange to it if its history has less than one in this many of its cells.
+const KNOWN_ONE_IN: u64 = 5;
+/// A column that is further than this from its own history holds something else.
+const STRANGE_DISTANCE: f64 = 0.5;
+/// So does one with this many times the distinct values, as when names stand in a list of codes.
+const STRANGE_VARIETY: f64 = 3.0;
+/// A column that is nearer than this to a personal one may hold its values.
+const LIKE_DISTANCE: f64 = 0.35;
+/// Its share of distinct values must agree too, to within this logarithm, which is about a factor of two.
+const LIKE_VARIETY: f64 = 0.7;
 
 /// The earlier loads that say which columns are personal: the newest approved one, then the latest few.
 #[derive(Clone, Default)]
@@ -66,12 +77,13 @@ impl PersonalColumns {
             let is_unfamiliar = self.last_kept(&column.name).map_or(!gone.is_empty(), |earlier| {
                 let known: u64 =
                     column.values.beside(&earlier.values).filter(|value| value.2 > 0).map(|value| value.1).sum();
-                known * 5 < column.values.total()
-                    && (detect::distance(column, earlier) > 0.5 || variety(column) > 3.0 * variety(earlier))
+                known * KNOWN_ONE_IN < column.values.total()
+                    && (detect::distance(column, earlier) > STRANGE_DISTANCE
+                        || variety(column) > STRANGE_VARIETY * variety(earlier))
             });
             let is_like = |&at: &usize| {
-                detect::distance(column, &before.columns[at]) < 0.35
-                    && (variety(column) / variety(&before.columns[at])).ln().abs() < 0.7
+                detect::distance(column, &before.columns[at]) < LIKE_DISTANCE
+                    && (variety(column) / variety(&before.columns[at])).ln().abs() < LIKE_VARIETY
             };
             is_unfamiliar && !column.values.is_empty() && personal.iter().any(is_like)
         };
@@ -88,37 +100,6 @@ impl PersonalColumns {
         for at in (0..load.columns.len()).filter(must_withhold).collect::<Vec<_>>() {
             load.withhold(at, Withheld::Personal);
         }
-    }
-}
-
-const PURGED: &str = "the details were purged when a column was marked personal";
-
-/// Takes a column's values out of a finding, and says whether there were any.
-fn redact(finding: &mut Finding, names: &[String]) -> bool {
-    let is_about = finding.columns().any(|column| names.iter().any(|name| name == column));
-    let is_confined = finding
-        .segment
-        .as_ref()
-        .is_some_and(|segment| names.iter().any(|name| segment.starts_with(&format!("{name} = "))));
-    let quotes = finding.column.is_none()
-        && names
-            .iter()
-            .any(|name| finding.message.contains(&format!("{name} ")) && finding.kind.class() == Class::Delivery);
-    if is_confined || quotes || is_about {
-        (finding.segment, finding.message) = (None, PURGED.to_owned());
-    }
-    if is_about && finding.kind.class() != Class::Shape {
-        (finding.from, finding.to) = (None, None);
-    }
-    is_about
-}
-
-fn redact_tracked(tracked: &mut TrackedFinding, names: &[String]) {
-    if redact(&mut tracked.finding, names)
-        && tracked.finding.kind.class() != Class::Shape
-        && !tracked.key.starts_with("purged")
-    {
-        tracked.key = format!("purged {}", hex(&sketch::hash(tracked.key.as_bytes()).to_le_bytes()[..3]));
     }
 }
 
@@ -147,30 +128,29 @@ impl StoredFeed<'_> {
                 names = names.iter().cloned().chain(aliases).collect::<BTreeSet<_>>().into_iter().collect();
             }
             let said_before = ledger.changes(&feed.name, "", &[], 0);
-            for Load { id, on_arrival, judgement, .. } in ledger
-                .loads
-                .values_mut()
-                .flatten()
-                .chain(&mut replaced)
-                .filter(|load| load.is_readable() && !names.is_empty())
-            {
-                let mut profile = store.profile(*id)?;
-                let kept: Vec<usize> = names.iter().filter_map(|name| profile.position(name)).collect();
-                let with_values =
-                    kept.iter().map(|&at| &profile.columns[at]).filter(|column| column.withheld.is_none());
-                purged.extend(with_values.map(|column| column.name.clone()));
-                kept.into_iter().for_each(|at| profile.withhold(at, Withheld::Personal));
-                profile.drop_sketches();
-                store.put_profile(*id, &profile)?;
-                for finding in &mut on_arrival.findings {
-                    redact(finding, &names);
+            for load in ledger.loads.values_mut().flatten().chain(&mut replaced).filter(|_| !names.is_empty()) {
+                if load.is_readable() {
+                    let mut profile = store.profile(load.id)?;
+                    let kept: Vec<usize> = names.iter().filter_map(|name| profile.position(name)).collect();
+                    let with_values =
+                        kept.iter().map(|&at| &profile.columns[at]).filter(|column| column.withheld.is_none());
+                    purged.extend(with_values.map(|column| column.name.clone()));
+                    kept.into_iter().for_each(|at| profile.withhold(at, Withheld::Personal));
+                    profile.drop_sketches();
+                    store.put_profile(load.id, &profile)?;
                 }
-                judgement.findings.iter_mut().for_each(|tracked| redact_tracked(tracked, &names));
-                judgement.carried.retain(|(key, _)| !names.iter().any(|name| key.contains(name.as_str())));
+                let Load { instance, on_arrival, judgement, .. } = load;
+                on_arrival.signals.iter_mut().for_each(|signal| signal.purge(&names));
+                judgement.findings.iter_mut().for_each(|finding| finding.purge(&names));
+                // A key holds values too, so only those of other columns' episodes stay.
+                judgement.carried.retain(|(key, first)| {
+                    let episode = ledger.episodes.get(&(instance.clone(), key.clone(), *first));
+                    episode.is_some_and(|episode| !episode.opening.signal.is_about_any(&names))
+                });
             }
             ledger.loads.values().flatten().chain(&replaced).try_for_each(|load| store.update_load(load))?;
             for (id, mut episode) in std::mem::take(&mut ledger.episodes) {
-                redact_tracked(&mut episode.opening, &names);
+                episode.opening.purge(&names);
                 ledger.edited_episodes.extend([id, episode.id()]);
                 ledger.episodes.insert(episode.id(), episode);
             }
@@ -181,8 +161,7 @@ impl StoredFeed<'_> {
                 store.update_baseline(baseline)?;
             }
             let said_now = ledger.changes(&feed.name, "", &[], 0);
-            let outdated = said_before.into_iter().zip(&said_now).filter(|(before, now)| before.summary != now.summary);
-            store.redact_tallies(&outdated.map(|(before, _)| before.summary).collect::<Vec<_>>(), PURGED)?;
+            store.redact_tallies(&outdated_summaries(&said_before, &said_now), PURGED)?;
             // Alerts that have not gone yet are written again, from what is left.
             let mut is_untold = store.drop_unsent(&feed.name)?;
             for for_digest in [false, true] {
@@ -192,9 +171,7 @@ impl StoredFeed<'_> {
                 .iter()
                 .filter(|change| is_untold && change.awaits_review())
                 .flat_map(|change| &change.episodes);
-            let findings = untold
-                .map(|episode| (episode.instance.clone(), episode.first, episode.opening.finding.clone()))
-                .collect();
+            let findings = untold.map(NewFinding::of).collect();
             let had_loads = !ledger.loads.is_empty() && !names.is_empty();
             stored.tell(News { findings, ..News::default() })?;
             stored.profiles.clear();

@@ -3,15 +3,20 @@
 use super::{StoredFeed, stored_feed::judging};
 use crate::{
     detect,
-    model::{Class, Result, Skipped, Stamp},
+    model::{Class, Result, Stamp},
     profile::Profile,
     sketch::stats::latest,
-    track::{Load, OnArrival, Profiles},
+    track::{Load, News, OnArrival, Profiles},
 };
 
 /// A pass looks this far back for loads that were not in the table yet, or not right.
 const LOADS_WATCHED: usize = 3;
-const NOT_LOADED: &str = "the table has no rows of this load yet, so the two were not compared";
+
+/// Whether two comparisons with the table came out the same, so that nothing needs a replay.
+fn has_same_result(a: &OnArrival, b: &OnArrival) -> bool {
+    (a.is_reconciled, a.awaits_table, a.signals.len()) == (b.is_reconciled, b.awaits_table, b.signals.len())
+        && a.signals.iter().zip(&b.signals).all(|(a, b)| a.agrees_with(b))
+}
 
 impl StoredFeed<'_> {
     /// What was found on arrival, with the comparison's findings in place of any earlier ones.
@@ -20,13 +25,11 @@ impl StoredFeed<'_> {
         let mut on_arrival = load.on_arrival.clone();
         let Some(database) = &self.feed.loaded_into else { return Ok(on_arrival) };
         let table = database.profile(&load.instance, load.stamp, self.feed.rules.timezone)?;
-        on_arrival.findings.retain(|finding| finding.kind.class() != Class::Loader);
-        on_arrival.skipped.retain(|skipped| skipped.reason != NOT_LOADED);
+        on_arrival.signals.retain(|signal| signal.class() != Class::Loader);
         on_arrival.is_reconciled = table.rows > 0 || file.rows == 0 || is_overtaken;
+        on_arrival.awaits_table = !on_arrival.is_reconciled;
         if on_arrival.is_reconciled {
-            on_arrival.findings.extend(detect::loader::compare(file, &table));
-        } else {
-            on_arrival.skipped.push(Skipped::new(None, NOT_LOADED));
+            on_arrival.signals.extend(detect::loader::compare(file, &table));
         }
         Ok(on_arrival)
     }
@@ -40,7 +43,7 @@ impl StoredFeed<'_> {
         };
         let (id, on_arrival) = (load.id, self.compared_with_table(load, &*self.profiles.get(load.id)?, is_overtaken)?);
         let is_reconciled = on_arrival.is_reconciled;
-        if on_arrival != load.on_arrival {
+        if !has_same_result(&on_arrival, &load.on_arrival) {
             self.write(|stored| {
                 let Some(load) = stored.ledger.load(instance, stamp).filter(|load| load.id == id).cloned() else {
                     return Ok(());
@@ -48,7 +51,7 @@ impl StoredFeed<'_> {
                 stored.ledger.place(Load { on_arrival, ..load });
                 let news =
                     stored.ledger.replay(&[(instance.to_owned(), stamp)], &judging(stored.feed, &stored.profiles))?;
-                stored.tell(crate::track::News { is_replay: false, ..news })
+                stored.tell(News { is_replay: false, ..news })
             })?;
         }
         Ok(is_reconciled)
@@ -60,7 +63,7 @@ impl StoredFeed<'_> {
         for instance in self.ledger.loads.keys().cloned().collect::<Vec<_>>() {
             let is_settled = |load: &Load| {
                 load.on_arrival.is_reconciled
-                    && load.on_arrival.findings.iter().all(|finding| finding.kind.class() != Class::Loader)
+                    && load.on_arrival.signals.iter().all(|signal| signal.class() != Class::Loader)
             };
             let loads: Vec<(Stamp, bool)> = latest(self.ledger.loads_of(&instance), watched)
                 .iter()

@@ -4,7 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{StoredFeed, arrival::Arrival, stored_feed::judging};
 use crate::{
-    model::{Class, Finding, Report, Result, Stamp},
+    contract::LATENCY,
+    detect::Signal,
+    model::{Class, Report, Result, Stamp},
     sketch::stats::latest,
     track::Load,
 };
@@ -23,15 +25,12 @@ impl StoredFeed<'_> {
     fn same_load(&self, load: &Load) -> Option<&Load> {
         // Latency is a matter of when it first came.
         let said = |load: &Load| {
-            let is_of_content = |finding: &&Finding| {
-                finding.kind.class() != Class::Loader && finding.rule.as_deref() != Some("latency")
-            };
-            load.on_arrival
-                .findings
-                .iter()
-                .filter(is_of_content)
-                .map(|finding| (finding.kind, finding.column.clone(), finding.rule.clone()))
-                .collect::<Vec<_>>()
+            let is_of_content =
+                |signal: &&Signal| signal.class() != Class::Loader && signal.claim.fields().rule != Some(LATENCY);
+            let of_content = load.on_arrival.signals.iter().filter(is_of_content);
+            let subject =
+                |signal: &Signal| (signal.kind(), signal.column.clone(), signal.claim.fields().rule.map(str::to_owned));
+            of_content.map(subject).collect::<Vec<_>>()
         };
         let known =
             self.ledger.load(&load.instance, load.stamp).filter(|known| known.fingerprint == load.fingerprint)?;
@@ -119,7 +118,7 @@ impl StoredFeed<'_> {
                 .filter(|baseline| baseline.instance == *instance)
                 .flat_map(|baseline| latest(&baseline.loads, APPROVED_SAMPLES_KEPT));
             let opens_something =
-                |load: &Load| load.judgement.findings.iter().any(|tracked| tracked.finding.new && tracked.holds);
+                |load: &Load| load.judgement.findings.iter().any(|finding| finding.is_new && finding.holds);
             let witnesses = (0..loads.len())
                 .filter(|&at| opens_something(&loads[at]))
                 .flat_map(|at| latest(&loads[..=at], WITNESS_SAMPLES_KEPT));

@@ -8,11 +8,11 @@ use chrono::Utc;
 use super::{Progress, privacy::PersonalColumns};
 use crate::{
     detect,
-    model::{Class, Error, FeedRules, Finding, Kind, Report, Result, Stamp, Verdict},
+    model::{Class, Error, FeedRules, Kind, Report, Result, Stamp, Verdict},
     profile::{Key, Options, Profile},
     read::{Job, ReadSettings},
     source::{self, Candidate},
-    track::{Baseline, Decision, FeedLedger, JudgingContext, Load, OnArrival, Profiles, Review},
+    track::{Baseline, Decision, FeedLedger, JudgingContext, Load, NewFinding, OnArrival, Profiles, Review},
 };
 
 /// Roles and witnesses are learned afresh when the timeline reaches these lengths.
@@ -69,8 +69,8 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
                 load.on_arrival = OnArrival { skipped: detect::guesses(&profile), ..OnArrival::default() };
                 Some(Arc::new(profile))
             }
-            Err(error @ Error::Unreadable { .. }) => {
-                load.on_arrival.findings.push(Finding::of_load(Kind::Unreadable, error.to_string()));
+            Err(Error::Unreadable { file, cause }) => {
+                load.on_arrival.signals.push(detect::arrival::unreadable(file, cause));
                 None
             }
             Err(error) => return Err(error),
@@ -81,9 +81,10 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
         report.findings.iter_mut().for_each(|finding| finding.change = None);
         reports.push(Report { feed: None, verdict: Verdict::of(&report.findings, true), ..report });
 
-        let is_fault = |kind: Kind| matches!(kind, Kind::Resent | Kind::Duplicates | Kind::Unreadable);
-        for (_, _, finding) in news.findings.iter().filter(|(_, _, finding)| !is_fault(finding.kind)) {
-            let decision = if matches!(finding.kind.class(), Class::Delivery | Class::Observation) {
+        let is_fault =
+            |new: &NewFinding| matches!(new.finding.kind(), Kind::Resent | Kind::Duplicates | Kind::Unreadable);
+        for NewFinding { finding, .. } in news.findings.iter().filter(|new| !is_fault(new)) {
+            let decision = if matches!(finding.class(), Class::Delivery | Class::Observation) {
                 Decision::Dismissed
             } else {
                 Decision::Accepted
@@ -94,13 +95,11 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
                 Review { change, decision, by: String::new(), at: Utc::now(), note: None, waive_until: None, through },
                 &judging,
             )?;
-            if decision == Decision::Accepted && finding.kind != Kind::DialectChanged {
+            if decision == Decision::Accepted && finding.kind() != Kind::DialectChanged {
                 alike.clear();
             }
         }
-        if let Some(profile) =
-            profile.filter(|profile| profile.rows > 0 && !news.findings.iter().any(|news| is_fault(news.2.kind)))
-        {
+        if let Some(profile) = profile.filter(|profile| profile.rows > 0 && !news.findings.iter().any(is_fault)) {
             personal.earlier = vec![Arc::clone(&profile)];
             alike.push((id, stamp, profile));
             alike.drain(..alike.len().saturating_sub(PROFILES_KEPT));

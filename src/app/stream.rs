@@ -9,6 +9,7 @@ use crate::{
     contract::Contract,
     model::{Error, Result, Stamp},
     profile::Spelling,
+    render::with_column,
     source::{self, Candidate, Part},
 };
 
@@ -43,7 +44,8 @@ impl StoredFeed<'_> {
 
 pub(super) fn record_window(context: Context<'_>, feed: &str, window: &Window<'_>) -> Result<Committed<()>> {
     let (feed, instance, now) = (context.config.feed(feed)?, window.instance, context.now);
-    context.update_and_send(feed, Post::News, |stored| {
+    let mut stored = StoredFeed::open(context, feed)?;
+    stored.update(Post::News, |stored| {
         // Windows may close faster than the clock ticks, and each is a load of its own.
         let after_latest =
             stored.ledger.loads_of(instance).last().map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
@@ -57,8 +59,10 @@ pub(super) fn record_window(context: Context<'_>, feed: &str, window: &Window<'_
         for finding in
             stored.report(instance, stamp).iter().flat_map(|report| &report.findings).filter(|finding| finding.new)
         {
-            tracing::warn!("window {stamp}: {} {}: {}", finding.severity, finding.kind, finding.sentence());
+            tracing::warn!("window {stamp}: {} {}: {}", finding.severity, finding.kind, with_column(finding));
         }
-        stored.prune()
-    })
+        Ok(())
+    })?;
+    stored.prune()?;
+    Ok(context.send_after(()))
 }

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use chrono::Utc;
+
 use super::console::{Console, Exit};
-use crate::{model::Result, render::terminal::Tone};
+use crate::{app::App, config::Config, model::Result, render::terminal::Tone};
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
@@ -17,7 +19,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let copy = arguments.file.clone().or(arguments.out.clone()).unwrap_or_default();
-    console.app()?.back_up(&copy)?;
+    // A backup has no use for the clock, so `--now` is not looked at.
+    App::new(Config::load(&console.config)?, Utc::now()).back_up(&copy)?;
     let copy = copy.display().to_string();
     console
         .print(&serde_json::json!({"backup": copy}), || format!("Copied the store to {}\n", Tone::Strong.on(&copy)))

@@ -7,13 +7,9 @@ use serde_json::json;
 use super::console::{Console, Exit, Format, write_bytes};
 use crate::{
     config::read_contract,
-    contract::{
-        Contract,
-        diff::{Comparison, Grade, compare},
-        sql::Engine,
-    },
+    contract::{Contract, diff::compare, sql::Engine},
     model::{Error, Result},
-    render::terminal::{Table, Tone},
+    render,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -48,30 +44,11 @@ pub enum Command {
     Diff { old: PathBuf, new: PathBuf },
 }
 
-fn comparison_text(comparison: &Comparison) -> String {
-    let mut table = Table::new(&["grade", "table", "column", "difference"]);
-    for difference in &comparison.differences {
-        let [name, column] = [&difference.table, &difference.column].map(|name| name.clone().unwrap_or_default());
-        let tone = [Tone::Plain, Tone::Plain, Tone::Wary, Tone::Bad][difference.grade as usize];
-        table.row([difference.grade.to_string(), name, column, difference.message.clone()]).tone(0, tone);
-    }
-    let Comparison { old_version, new_version, required_bump, actual_bump, sufficient, .. } = comparison;
-    let [backward, forward, full] =
-        [comparison.backward, comparison.forward, comparison.full].map(|holds| if holds { "yes" } else { "no" });
-    let bump =
-        format!("Version {old_version} to {new_version}: the bump is {actual_bump}, and {required_bump} is needed.");
-    let differences = if *required_bump == Grade::None { "No differences.\n".to_owned() } else { table.to_string() };
-    format!(
-        "{differences}\nCompatible: backward {backward}, forward {forward}, full {full}.\n{}\n",
-        if *sufficient { Tone::Good } else { Tone::Bad }.on(&bump)
-    )
-}
-
 pub fn run(command: Command, console: &Console) -> Result<Exit> {
     match command {
         Command::Diff { old, new } => {
             let comparison = compare(&read_contract(&old)?, &read_contract(&new)?).map_err(Error::Invalid)?;
-            console.print(&comparison, || comparison_text(&comparison))?;
+            console.print(&comparison, || render::contract::comparison(&comparison))?;
             Ok(if comparison.sufficient { Exit::Fine } else { Exit::Stop })
         }
         Command::Export { feed, spelling, dialect, instance } => {

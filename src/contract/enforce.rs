@@ -3,12 +3,9 @@
 use chrono::TimeDelta;
 use hashbrown::{HashMap, HashSet};
 
-use super::{Contract, Logical, Operator, Rule, ServiceLevel, Test, breach};
+use super::{Breach, Contract, Failure, LATENCY, Logical, Operator, Rule, Test};
 use crate::{
-    model::{
-        Finding, Severity, Skipped, Stamp,
-        wording::{clipped, count, counted, list, percent, value},
-    },
+    model::{Severity, Skipped, Stamp, wording::clipped},
     profile::{Batch, Cells, Column, DateOrder, Decimal, Observer, Profile, Reading, personal},
     sketch::{mix, stats::ratio},
 };
@@ -119,7 +116,7 @@ impl<'a> Enforcer<'a> {
         Self { contract, failures: contract.table().rules.iter().map(|_| Default::default()).collect() }
     }
 
-    fn judge(&self, rule: &Rule, mut failures: [Failures; 2], profile: &Profile) -> Result<Option<Finding>, Skipped> {
+    fn judge(&self, rule: &Rule, mut failures: [Failures; 2], profile: &Profile) -> Result<Option<Breach>, Skipped> {
         let (table, names) = (self.contract.table(), profile.names().collect::<Vec<_>>());
         let column = rule.column.as_ref().and_then(|name| table.position(name, &names)).map(|at| &profile.columns[at]);
         let is_second = |column: &Column| match column.tally.classes {
@@ -172,40 +169,25 @@ impl<'a> Enforcer<'a> {
         if rule.operator.allows(if rule.in_percent { 100.0 * ratio(rows, profile.rows) } else { rows as f64 }) {
             return Ok(None);
         }
-        let shows_values = column.is_some_and(|column| column.withheld.is_none()) && !failures.examples.is_empty();
-        let examples = if shows_values {
-            format!(", such as {}", list(failures.examples.iter().map(|text| value(text)), EXAMPLES))
-        } else {
-            String::new()
+        let shows_values = column.is_some_and(|column| column.withheld.is_none());
+        let failure = match rule.test {
+            Test::RowCount => Failure::RowCount { rows, must: rule.operator.to_string() },
+            _ if is_lacking => Failure::MissingColumn { rows: profile.rows, promised: rule.promise() },
+            _ => Failure::Rows {
+                failing: rows,
+                rows: profile.rows,
+                promised: rule.promise(),
+                examples: if shows_values { std::mem::take(&mut failures.examples) } else { Vec::new() },
+                must: (rule.operator != Operator::Be(0.0)).then(|| rule.operator.to_string()),
+                in_percent: rule.in_percent,
+            },
         };
-        let allowed = match rule.operator {
-            Operator::Be(0.0) => String::new(),
-            operator => format!("; the {} must {operator}", if rule.in_percent { "percentage" } else { "number" }),
-        };
-        let message = match rule.test {
-            Test::RowCount => {
-                format!("the load has {}, and by the contract the number must {}", counted(rows, "row"), rule.operator)
-            }
-            _ if is_lacking => {
-                format!("the column is missing, so none of {} is {}", counted(profile.rows, "row"), rule.promise())
-            }
-            _ => format!(
-                "{} of {} rows ({}) are not {}{examples}{allowed}",
-                count(rows),
-                count(profile.rows),
-                percent(ratio(rows, profile.rows)),
-                rule.promise()
-            ),
-        };
-        let name = column.map(|column| column.name.as_str()).or(rule.column.as_deref());
-        Ok(Some(Finding {
-            severity: rule.severity,
-            ..breach(&rule.name, name, format!("{}: {message}", rule.name)).on_rows(rows)
-        }))
+        let column = column.map(|column| column.name.clone()).or_else(|| rule.column.clone());
+        Ok(Some(Breach { rule: rule.name.clone(), column, severity: rule.severity, rows: Some(rows), failure }))
     }
 
     /// How old the newest row was when the load arrived.
-    fn latency_breach(&self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> Option<Finding> {
+    fn latency_breach(&self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> Option<Breach> {
         let latency = self.contract.latency.as_ref()?;
         let element = latency
             .element
@@ -214,27 +196,25 @@ impl<'a> Enforcer<'a> {
         let newest = element
             .and_then(|column| Some(column.tally.span?.1 + if column.tally.hours.is_empty() { 86_399 } else { 0 }));
         let age = TimeDelta::seconds(arrived.seconds() - newest.unwrap_or(stamp.end().seconds()));
-        let message = format!(
-            "latency: the newest data was {} old on arrival, and {} is promised",
-            ServiceLevel::spelled(age),
-            ServiceLevel::spelled(latency.limit)
-        );
-        (age > latency.limit).then(|| Finding {
+        (age > latency.limit).then(|| Breach {
+            rule: LATENCY.to_owned(),
+            column: element.map(|column| column.name.clone()),
             severity: Severity::Stop,
-            ..breach("latency", element.map(|column| column.name.as_str()), message)
+            rows: None,
+            failure: Failure::Latency { age_minutes: age.num_minutes(), promised_minutes: latency.limit.num_minutes() },
         })
     }
 
     /// `profile` says which columns are withheld, and so give no examples.
-    pub fn finish(mut self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> (Vec<Finding>, Vec<Skipped>) {
-        let (mut findings, mut skipped) = (Vec::new(), self.contract.table().skipped.clone());
+    pub fn finish(mut self, profile: &Profile, stamp: Stamp, arrived: Stamp) -> (Vec<Breach>, Vec<Skipped>) {
+        let (mut breaches, mut skipped) = (Vec::new(), self.contract.table().skipped.clone());
         for (rule, failures) in self.contract.table().rules.iter().zip(std::mem::take(&mut self.failures)) {
             match self.judge(rule, failures, profile) {
-                Ok(finding) => findings.extend(finding),
+                Ok(breach) => breaches.extend(breach),
                 Err(skip) => skipped.push(skip),
             }
         }
-        findings.extend(self.latency_breach(profile, stamp, arrived));
-        (findings, skipped)
+        breaches.extend(self.latency_breach(profile, stamp, arrived));
+        (breaches, skipped)
     }
 }

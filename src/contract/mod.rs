@@ -1,5 +1,6 @@
 //! Data contracts in the Open Data Contract Standard: what a feed was promised to be. No I/O.
 
+mod breach;
 mod compile;
 pub mod diff;
 mod enforce;
@@ -9,12 +10,13 @@ pub mod sql;
 
 use std::collections::BTreeMap;
 
+pub use breach::{Breach, Failure, LATENCY};
 use chrono::TimeDelta;
 pub use enforce::Enforcer;
 pub use odcs::Logical;
 pub use rule::{Operator, Rule, Test};
 
-use crate::model::{Finding, Kind, Skipped, Stamp, suggestion, wording::list};
+use crate::model::{Kind, Skipped, Stamp, suggestion, wording::list};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -90,14 +92,6 @@ pub struct Contract {
     pub tables: Vec<Table>,
 }
 
-fn breach(rule: &str, column: Option<&str>, message: String) -> Finding {
-    Finding {
-        column: column.map(str::to_owned),
-        rule: Some(rule.to_owned()),
-        ..Finding::of_load(Kind::RuleViolated, message)
-    }
-}
-
 impl Contract {
     /// An error names its line and its cause.
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -151,19 +145,24 @@ impl Contract {
         (!parts.is_empty()).then(|| parts.join("; "))
     }
 
-    pub fn frequency_breach(&self, before: Stamp, stamp: Stamp) -> Option<Finding> {
+    pub fn frequency_breach(&self, before: Stamp, stamp: Stamp) -> Option<Breach> {
         let (limit, gap) = (self.frequency.as_ref()?.limit, stamp.time() - before.time());
-        let message = format!(
-            "a load is promised every {}, and this one comes {} after that of {before}",
-            ServiceLevel::spelled(limit),
-            ServiceLevel::spelled(gap)
-        );
         // Loads that are dated by the day cannot show a shorter gap, and times of day drift a little.
         let allowed = if stamp.is_whole_day() && before.is_whole_day() {
             limit.max(TimeDelta::days(1))
         } else {
             limit + limit / 10
         };
-        (gap > allowed).then(|| breach("frequency", None, message))
+        (gap > allowed).then(|| Breach {
+            rule: breach::FREQUENCY.to_owned(),
+            column: None,
+            severity: Kind::RuleViolated.default_severity(),
+            rows: None,
+            failure: Failure::Frequency {
+                gap_minutes: gap.num_minutes(),
+                promised_minutes: limit.num_minutes(),
+                before,
+            },
+        })
     }
 }

@@ -2,10 +2,11 @@
 
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
+use super::{AnyEvidence, EpisodeKey, PastLoad, Reference, Signal};
 use crate::{
-    model::{ColumnType, Finding, Kind, Mode, ON_NEW_ROWS, Role, Stamp},
+    model::{Claim, ColumnType, Kind, Mode, Role, Stamp},
     profile::{Column, Profile},
-    reference::{LearnedColumn, PastLoad, Reference, Renames, Table, Turnover, infer_role, key_overlap},
+    reference::{LearnedColumn, Renames, Table, Turnover, infer_role, key_overlap},
     sketch::stats::latest,
 };
 
@@ -13,6 +14,12 @@ use crate::{
 pub const YOUNG: usize = 7;
 /// Shares and levels follow this many of the latest loads.
 pub const RECENT: usize = 28;
+/// Two loads are about the same things if they share this many of their keys, which leaves room for some turnover.
+const SAME_ROWS_OVERLAP: f64 = 0.9;
+/// Two weeks of daily loads show the role of a column that the baseline lacks.
+const ROLE_LOADS: usize = 14;
+/// Fewer new rows than this have no distribution to judge.
+const FEWEST_NEW_ROWS: u64 = 5;
 
 /// The load, and all that it is judged against.
 pub struct LoadPair<'a> {
@@ -35,6 +42,8 @@ impl PastColumn<'_> {
 
 pub struct ColumnPair<'a> {
     pub load: &'a LoadPair<'a>,
+    /// Its position in the load.
+    at: usize,
     pub name: &'a str,
     pub original_name: &'a str,
     pub role: Role,
@@ -43,10 +52,10 @@ pub struct ColumnPair<'a> {
     pub now: Cow<'a, Column>,
     /// Oldest first.
     pub past: Vec<PastColumn<'a>>,
-    /// The baseline's entry, unless an accepted or lasting change has outdated it.
+    /// The baseline's entry, unless an accepted or open change has outdated it.
     pub learned: Option<&'a LearnedColumn>,
     /// The cells are those that a cumulative export gained, so the row sample does not match them.
-    pub is_gain: bool,
+    pub is_new_rows: bool,
 }
 
 /// Whether accepting it makes the column's earlier loads no guide.
@@ -82,20 +91,26 @@ impl<'a> LoadPair<'a> {
             self.reference.past.last().filter(|_| is_possible).is_some_and(|before| {
                 let is_row_number = learned.loads == 1 && learned.key.iter().any(counts_rows);
                 let before = Table { profile: &before.profile, renames: &before.renames };
-                !is_row_number && key_overlap(before, self.table(), &learned.key) >= 0.9
+                !is_row_number && key_overlap(before, self.table(), &learned.key) >= SAME_ROWS_OVERLAP
             })
         })
     }
 
     /// The column against the loads in which exactly the episodes `layer` held it.
     /// The empty layer is the normal history, and any other the provisional history of a change.
-    pub fn view(&'a self, at: usize, layer: &BTreeSet<String>) -> ColumnPair<'a> {
+    pub fn column(&'a self, at: usize, layer: &BTreeSet<EpisodeKey>) -> ColumnPair<'a> {
         let (now, reference) = (&self.now.columns[at], self.reference);
         let original_name = self.renames.original_of(&now.name);
-        let accepted =
-            || reference.accepted.iter().filter(|mark| mark.original_names.iter().any(|known| known == original_name));
-        let restart =
-            accepted().filter(|mark| mark.holds && restarts_history(mark.finding.kind)).map(|mark| mark.opened).max();
+        let accepted = || {
+            reference
+                .accepted
+                .iter()
+                .filter(|finding| finding.original_names.iter().any(|known| known == original_name))
+        };
+        let restart = accepted()
+            .filter(|finding| finding.holds && restarts_history(finding.kind()))
+            .map(|finding| finding.opened)
+            .max();
         let in_layer = |load: &&PastLoad| load.held.get(original_name).map_or(layer.is_empty(), |held| held == layer);
         let mut past: Vec<PastColumn<'a>> = (reference.past.iter().filter(in_layer))
             .filter(|load| restart.is_none_or(|restart| load.stamp >= restart && !load.approved))
@@ -103,32 +118,36 @@ impl<'a> LoadPair<'a> {
             .collect();
 
         // A load whose values were withheld, because something personal strayed in, says nothing of them.
-        if now.withheld.is_none() && past.iter().any(|seen| seen.column.withheld.is_none()) {
-            past.retain(|seen| seen.column.withheld.is_none());
+        if now.withheld.is_none() && past.iter().any(|earlier| earlier.column.withheld.is_none()) {
+            past.retain(|earlier| earlier.column.withheld.is_none());
         }
 
         // Whether it is `True` or `true` goes with the format, and is not the vendor's choice.
-        let is_other_format = |seen: &&mut PastColumn<'a>| seen.load.profile.source.format != self.now.source.format;
-        for seen in past.iter_mut().filter(is_other_format).filter(|_| now.column_type() == ColumnType::Boolean) {
+        let is_other_format =
+            |earlier: &&mut PastColumn<'a>| earlier.load.profile.source.format != self.now.source.format;
+        for earlier in past.iter_mut().filter(is_other_format).filter(|_| now.column_type() == ColumnType::Boolean) {
             let as_now = |text: &str| now.values.iter().map(|value| value.0).find(|now| now.eq_ignore_ascii_case(text));
-            seen.column = Cow::Owned(seen.column.rewritten(|text| as_now(text).or(Some(text))));
+            earlier.column = Cow::Owned(earlier.column.rewritten(|text| as_now(text).or(Some(text))));
         }
 
         let baseline =
             reference.learned.column(original_name).filter(|learned| learned.column_type != ColumnType::Empty);
         let learned = baseline.filter(|_| restart.is_none() && layer.is_empty());
-        let joined = || past.iter().map(|seen| seen.column.column_type()).fold(ColumnType::Empty, ColumnType::join);
+        let joined =
+            || past.iter().map(|earlier| earlier.column.column_type()).fold(ColumnType::Empty, ColumnType::join);
         let expected = learned.map_or_else(joined, |learned| learned.column_type);
         let configured =
             [now.name.as_str(), original_name].into_iter().find_map(|name| reference.rules.columns.get(name)?.role);
         let inferred = || {
-            let loads: Vec<_> = latest(&past, 14).iter().map(|seen| (seen.load.stamp, seen.column.as_ref())).collect();
+            let loads: Vec<_> =
+                latest(&past, ROLE_LOADS).iter().map(|earlier| (earlier.load.stamp, earlier.column.as_ref())).collect();
             infer_role(&now.name, expected, &loads)
         };
         let still_fits = |baseline: &&LearnedColumn| baseline.column_type.is_numeric() == expected.is_numeric();
         let role = configured.or(baseline.filter(still_fits).map(|baseline| baseline.role)).unwrap_or_else(inferred);
         ColumnPair {
             load: self,
+            at,
             name: &now.name,
             original_name,
             role,
@@ -136,25 +155,22 @@ impl<'a> LoadPair<'a> {
             now: Cow::Borrowed(now),
             past,
             learned,
-            is_gain: false,
+            is_new_rows: false,
         }
     }
 
     /// An earlier load's column, in the codes that have been accepted since.
     fn amended(&self, load: &'a PastLoad, original_name: &str, mut column: Cow<'a, Column>) -> PastColumn<'a> {
-        for mark in self
-            .reference
-            .accepted
-            .iter()
-            .filter(|mark| mark.original_names.first().is_some_and(|known| known == original_name))
+        for accepted in
+            self.reference.accepted.iter().filter(|accepted| accepted.original_name() == Some(original_name))
         {
-            let Finding { kind: Kind::CategoryRecoded | Kind::CategoryVanished, from: Some(from), to, .. } =
-                &mark.finding
-            else {
-                continue;
+            let (from, to) = match accepted.claim() {
+                Claim::CategoryRecoded { from: Some(from), to } => (from, to.as_deref()),
+                Claim::CategoryVanished { from: Some(from) } => (from, None),
+                _ => continue,
             };
-            if (load.approved || load.stamp < mark.opened) && column.values.count(from) > 0 {
-                column = Cow::Owned(column.rewritten(|text| if text == from { to.as_deref() } else { Some(text) }));
+            if (load.approved || load.stamp < accepted.opened) && column.values.count(from) > 0 {
+                column = Cow::Owned(column.rewritten(|text| if text == from { to } else { Some(text) }));
             }
         }
         PastColumn { load, column }
@@ -164,28 +180,33 @@ impl<'a> LoadPair<'a> {
 impl<'a> ColumnPair<'a> {
     fn gained(&self, column: &'a Column, before: &Profile) -> Option<Cow<'a, Column>> {
         let earlier = before.column(&column.name).or_else(|| before.column(self.original_name))?;
-        column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= 5)
+        column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= FEWEST_NEW_ROWS)
     }
 
     /// What answers to `now` in any earlier load, held or not: its column, or what that gained.
     pub fn cells_of(&self, load: &'a PastLoad) -> Option<Cow<'a, Column>> {
         let column = load.column(self.original_name)?;
-        if self.is_gain { self.gained(column, load.before.as_ref()?) } else { Some(Cow::Borrowed(column)) }
+        if self.is_new_rows { self.gained(column, load.before.as_ref()?) } else { Some(Cow::Borrowed(column)) }
     }
 
     /// The rows that a cumulative export gained, against those that it gained before.
-    pub fn gains(&self) -> Option<Self> {
+    pub fn new_rows(&self) -> Option<Self> {
         let previous = self.load.reference.previous_whole.as_ref().filter(|_| self.load.mode() == Mode::Snapshot)?;
         let now = self.gained(self.load.now.column(self.name)?, previous)?;
-        let in_load = |seen: &PastColumn<'a>| {
-            let column = self.gained(seen.load.column(self.original_name)?, seen.load.before.as_ref()?)?;
-            Some(self.load.amended(seen.load, self.original_name, column))
+        let in_load = |earlier: &PastColumn<'a>| {
+            let column = self.gained(earlier.load.column(self.original_name)?, earlier.load.before.as_ref()?)?;
+            Some(self.load.amended(earlier.load, self.original_name, column))
         };
         let past: Vec<PastColumn<'a>> = self.recent().iter().filter_map(in_load).collect();
         // With one load before, its rows are the best guide to what new rows are like.
-        let whole = |seen: &PastColumn<'a>| PastColumn { load: seen.load, column: seen.column.clone() };
+        let whole = |earlier: &PastColumn<'a>| PastColumn { load: earlier.load, column: earlier.column.clone() };
         let past = if past.is_empty() { self.past.last().map(whole).into_iter().collect() } else { past };
-        Some(Self { now, past, is_gain: true, ..*self })
+        Some(Self { now, past, is_new_rows: true, ..*self })
+    }
+
+    /// The same column against another history: see `LoadPair::column`.
+    pub fn against_layer(&self, layer: &BTreeSet<EpisodeKey>) -> Self {
+        self.load.column(self.at, layer)
     }
 
     pub fn stamp(&self) -> Stamp {
@@ -202,7 +223,7 @@ impl<'a> ColumnPair<'a> {
 
     /// Whether the history is mostly another instance's.
     pub fn is_borrowed(&self) -> bool {
-        self.load.reference.borrowed && self.recent().iter().any(|seen| seen.load.approved)
+        self.load.reference.borrowed && self.recent().iter().any(|earlier| earlier.load.approved)
     }
 
     pub fn filled(&self) -> u64 {
@@ -211,21 +232,25 @@ impl<'a> ColumnPair<'a> {
 
     /// One measurement of each recent load that has it.
     pub fn series<T>(&self, measure: impl Fn(&Column) -> Option<T>) -> Vec<(Stamp, T)> {
-        self.recent().iter().filter_map(|seen| Some((seen.load.stamp, measure(&seen.column)?))).collect()
+        self.recent().iter().filter_map(|earlier| Some((earlier.load.stamp, measure(&earlier.column)?))).collect()
     }
 
     /// For each earlier load with filled cells, how many of them `hits` counts, and of how many.
     pub fn rates(&self, hits: impl Fn(&Column) -> u64) -> Vec<(u64, u64)> {
-        let rates = self.past.iter().map(|seen| (hits(&seen.column), seen.column.filled_as(self.expected)));
+        let rates = self.past.iter().map(|earlier| (hits(&earlier.column), earlier.column.filled_as(self.expected)));
         rates.filter(|rate| rate.1 > 0).collect()
     }
 
     pub fn turnover(&self) -> Turnover<'_> {
-        Turnover::of(&self.past.iter().map(|seen| seen.column.as_ref()).collect::<Vec<_>>(), self.expected)
+        Turnover::of(&self.past.iter().map(|earlier| earlier.column.as_ref()).collect::<Vec<_>>(), self.expected)
     }
 
-    pub fn finding(&self, kind: Kind, message: String) -> Finding {
-        let message = if self.is_gain { format!("{ON_NEW_ROWS}{message}") } else { message };
-        Finding { rows: self.is_gain.then(|| self.now.rows()), ..Finding::of_column(kind, self.name, message) }
+    /// A signal about this column, and about the rows that are being judged.
+    pub fn signal(&self, claim: Claim, evidence: impl Into<AnyEvidence>) -> Signal {
+        let mut signal = Signal::of_column(self.name, claim, evidence);
+        if self.is_new_rows {
+            (signal.scope.is_new_rows, signal.rows) = (true, Some(self.now.rows()));
+        }
+        signal
     }
 }

@@ -1,13 +1,15 @@
 //! Whether a load covers only part of its day, which tells a cut file from a quiet day.
 
-use std::ops::RangeInclusive;
+use std::{fmt, ops::RangeInclusive};
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     hours::{HOURS, SECONDS_PER_DAY, SECONDS_PER_HOUR, hour_of_day, window},
     pair::ColumnPair,
 };
 use crate::{
-    model::{Stamp, wording::percent},
+    model::{Share, Stamp},
     profile::Column,
     sketch::stats::{highest, lowest, median, ratio},
 };
@@ -27,8 +29,19 @@ const EDGE_HOURS: f64 = 1.0;
 /// For writing a moment as a time on the clock.
 const SECONDS_PER_MINUTE: i64 = 60;
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PartialDay {
+    pub column: String,
+    /// It is the end of the day that is missing, and not its start.
+    stops_early: bool,
+    /// The load's last or first moment.
+    edge: i64,
+    /// The share of a day's rows that usually lies beyond that.
+    missing: Share,
+}
+
 /// Says so if the load lacks a large part of the day, at its start or end, that every earlier load covered.
-pub fn partial_day(column: &ColumnPair<'_>) -> Option<String> {
+pub fn partial_day(column: &ColumnPair<'_>) -> Option<PartialDay> {
     let span =
         span_on(&column.now, column.stamp()).filter(|_| !column.now.tally.hours.is_empty() && !column.is_young())?;
     let earlier = column.recent().iter().map(|past| (past.column.as_ref(), past.load.stamp));
@@ -38,14 +51,20 @@ pub fn partial_day(column: &ColumnPair<'_>) -> Option<String> {
     if !DAY_LENGTHS.contains(&(median(&ends) - median(&starts))) {
         return None;
     }
+    let partial = |stops_early: bool, edge: i64, share: f64| PartialDay {
+        column: column.name.to_owned(),
+        stops_early,
+        edge,
+        missing: Share::new(share),
+    };
     // A day whose other edge has moved as well is shifted, not cut.
     if end < lowest(ends.iter().copied()) - EARLY_END_HOURS && start > lowest(starts.iter().copied()) - EDGE_HOURS {
         let share = missing_share(column, end, median(&ends) + EDGE_HOURS)?;
-        return Some(stops_early(column, span.1, share));
+        return Some(partial(true, span.1, share));
     }
     let share = missing_share(column, median(&starts) - EDGE_HOURS, start)?;
     let is_late = start > highest(starts) + EDGE_HOURS && end < highest(ends) + EDGE_HOURS;
-    (share >= LEAST_MISSING_SHARE_AT_START && is_late).then(|| starts_late(column, span.0, share))
+    (share >= LEAST_MISSING_SHARE_AT_START && is_late).then(|| partial(false, span.0, share))
 }
 
 /// The first and last moment. Times of day with no date are put on the load's own, to the hour.
@@ -67,16 +86,12 @@ fn missing_share(column: &ColumnPair<'_>, from: f64, to: f64) -> Option<f64> {
     (share >= LEAST_MISSING_SHARE && share * column.filled() as f64 >= FEWEST_MISSING_ROWS).then_some(share)
 }
 
-fn clock(seconds: i64) -> String {
-    let hour = seconds.rem_euclid(SECONDS_PER_DAY) / SECONDS_PER_HOUR;
-    let minute = seconds.rem_euclid(SECONDS_PER_HOUR) / SECONDS_PER_MINUTE;
-    format!("{hour:02}:{minute:02}")
-}
-
-fn stops_early(column: &ColumnPair<'_>, last: i64, share: f64) -> String {
-    format!("{} stops at {}, and {} of a day's rows usually come later", column.name, clock(last), percent(share))
-}
-
-fn starts_late(column: &ColumnPair<'_>, first: i64, share: f64) -> String {
-    format!("{} starts at {}, and {} of a day's rows usually come earlier", column.name, clock(first), percent(share))
+impl fmt::Display for PartialDay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { column, edge, missing, .. } = self;
+        let hour = edge.rem_euclid(SECONDS_PER_DAY) / SECONDS_PER_HOUR;
+        let minute = edge.rem_euclid(SECONDS_PER_HOUR) / SECONDS_PER_MINUTE;
+        let (verb, side) = if self.stops_early { ("stops", "later") } else { ("starts", "earlier") };
+        write!(f, "{column} {verb} at {hour:02}:{minute:02}, and {missing} of a day's rows usually come {side}")
+    }
 }

@@ -3,10 +3,10 @@
 //! Three detectors read the result: a swap or a factor may make a relation hold again, and
 //! otherwise it is simply broken.
 
-use super::pair::{ColumnPair, LoadPair, restarts_history};
+use super::{ColumnPair, LoadPair, Reference, pair::restarts_history};
 use crate::{
-    model::Kind,
-    reference::{Reference, Relation, Trial},
+    model::Claim,
+    reference::{Relation, Trial},
     sketch::stats::share,
 };
 
@@ -51,12 +51,12 @@ pub fn tried<'a>(load: &LoadPair<'a>) -> Vec<Tried<'a>> {
 
 /// Whether a review has settled the relation's breaking, or a change in the meaning of one of its columns.
 fn is_outdated(relation: &Relation, reference: &Reference<'_>) -> bool {
-    reference.settled().any(|settled| match settled.finding.kind {
-        Kind::RelationBroken => settled.finding.rule.as_deref() == Some(&relation.to_string()),
-        Kind::NullRate | Kind::LevelShifted | Kind::SharesShifted => false,
-        kind => {
+    reference.settled().any(|settled| match settled.claim() {
+        Claim::RelationBroken { rule } => *rule == relation.to_string(),
+        Claim::NullRate { .. } | Claim::LevelShifted { .. } | Claim::SharesShifted => false,
+        claim => {
             let is_involved = |original_name: &String| relation.columns().contains(&original_name.as_str());
-            settled.holds && restarts_history(kind) && settled.original_names.iter().any(is_involved)
+            settled.holds && restarts_history(claim.kind()) && settled.original_names.iter().any(is_involved)
         }
     })
 }

@@ -1,13 +1,16 @@
 //! Following each column of a load back to its original name, through any renames.
 
-use super::likeness::{between_values, distance};
+use super::{
+    Reference,
+    likeness::{between_values, distance},
+};
 use crate::{
     model::{
-        ColumnType, Kind,
+        Claim, ColumnType,
         wording::{bare, name_words},
     },
     profile::{Column, Profile},
-    reference::{Reference, Renames},
+    reference::Renames,
 };
 
 /// Ends the original name of a column that takes the name which a renamed one has left.
@@ -40,14 +43,17 @@ pub fn expected_columns<'a>(reference: &'a Reference<'a>) -> Vec<ExpectedColumn<
     let names = reference.learned.columns.iter().map(|column| column.name.as_str());
     let mut expected: Vec<_> = names.map(|name| ExpectedColumn { original_name: name, name }).collect();
     for accepted in &reference.accepted {
-        let original_name = accepted.original_names.first().map_or("", String::as_str);
-        let name = accepted.finding.to.as_deref().or(accepted.finding.column.as_deref()).unwrap_or(original_name);
-        match (accepted.finding.kind, expected.iter().position(|column| column.original_name == original_name)) {
-            (Kind::ColumnDropped, Some(at)) => {
+        let original_name = accepted.original_name().unwrap_or("");
+        match (accepted.claim(), expected.iter().position(|column| column.original_name == original_name)) {
+            (Claim::ColumnDropped { .. }, Some(at)) => {
                 expected.remove(at);
             }
-            (Kind::ColumnRenamed, Some(at)) => expected[at].name = name,
-            (Kind::ColumnAdded | Kind::ColumnRenamed, None) => expected.push(ExpectedColumn { original_name, name }),
+            (Claim::ColumnRenamed { to, .. }, Some(at)) => expected[at].name = to,
+            (Claim::ColumnRenamed { to, .. }, None) => expected.push(ExpectedColumn { original_name, name: to }),
+            (Claim::ColumnAdded, None) => {
+                let name = accepted.signal.column.as_deref().unwrap_or(original_name);
+                expected.push(ExpectedColumn { original_name, name });
+            }
             _ => {}
         }
     }

@@ -2,9 +2,9 @@
 
 use polars::prelude::{ChunkCompareEq, Column, DataFrame, GroupsIndicator, PolarsResult};
 
-use super::pair::ColumnPair;
+use super::{ColumnPair, Segment, Signal};
 use crate::{
-    model::{Finding, Role, wording::value},
+    model::Role,
     reference::Fraction,
     sketch::stats::{binomial_tail, share},
 };
@@ -41,7 +41,7 @@ fn groups(frame: &DataFrame, column: &str) -> PolarsResult<Vec<(usize, usize, us
 
 /// Names a segment, such as `channel = mobile`, that holds nearly all `affected` rows of the sample
 /// and leaves out many other rows. Also gives the share of that segment's rows that is affected.
-pub fn confining(column: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, f64)> {
+pub fn confining(column: &ColumnPair<'_>, affected: &[bool]) -> Option<(Segment, f64)> {
     let (load, hits) = (column.load, affected.iter().filter(|&&is_affected| is_affected).count());
     if hits < LEAST_AFFECTED_ROWS || NEARLY_ALL_ROWS.is_exceeded(hits, affected.len()) {
         return None;
@@ -57,7 +57,7 @@ pub fn confining(column: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, 
     let flags = Column::new("affected".into(), affected.iter().map(|&flag| u32::from(flag)).collect::<Vec<u32>>());
     let frame =
         DataFrame::new(affected.len(), candidates.iter().enumerate().map(numbered).chain([flags]).collect()).ok()?;
-    let mut best: Option<(usize, String, f64)> = None;
+    let mut best: Option<(usize, Segment, f64)> = None;
     for (at, (name, cells)) in candidates.iter().enumerate() {
         for (first, rows, inside) in groups(&frame, &at.to_string()).ok()? {
             let is_no_accident =
@@ -66,23 +66,22 @@ pub fn confining(column: &ColumnPair<'_>, affected: &[bool]) -> Option<(String, 
                 && !NEARLY_ALL_ROWS.is_exceeded(rows, affected.len())
                 && cells.codes[first] > 0;
             if is_confined && is_no_accident && best.as_ref().is_none_or(|best| rows < best.0) {
-                best = Some((rows, format!("{name} = {}", value(cells.text(first))), share(inside, rows)));
+                best = Some((
+                    rows,
+                    Segment { column: (*name).to_owned(), value: cells.text(first).to_owned() },
+                    share(inside, rows),
+                ));
             }
         }
     }
     best.map(|(_, segment, share)| (segment, share))
 }
 
-pub fn within(mut finding: Finding, segment: String) -> Finding {
-    finding.message += &format!("; only where {segment}");
-    Finding { segment: Some(segment), ..finding }
-}
-
-/// Says where the finding's cells are, if they are all in one segment.
-pub fn located(view: &ColumnPair<'_>, finding: Finding, is_affected: impl FnMut(&str) -> bool) -> Finding {
-    let cells = view.load.now.position(view.name).and_then(|at| view.load.now.sample().columns.get(at));
-    match cells.and_then(|cells| confining(view, &cells.map(is_affected))) {
-        Some((segment, _)) => within(finding, segment),
-        None => finding,
+/// Says where the signal's cells are, if they are all in one segment.
+pub fn located(column: &ColumnPair<'_>, signal: Signal, is_affected: impl FnMut(&str) -> bool) -> Signal {
+    let cells = column.load.now.position(column.name).and_then(|at| column.load.now.sample().columns.get(at));
+    match cells.and_then(|cells| confining(column, &cells.map(is_affected))) {
+        Some((segment, _)) => signal.within(segment),
+        None => signal,
     }
 }

@@ -2,6 +2,10 @@
 //!
 //! If nearly all do not, the type has changed. If some do not, they are unparseable.
 
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
 use super::{odds::Excess, pair::ColumnPair};
 use crate::{
     model::{
@@ -58,12 +62,24 @@ impl OddCells {
     }
 }
 
-/// The commonest values that do not fit, as the end of a sentence. It is empty where no values are kept.
-pub fn examples(column: &ColumnPair<'_>) -> String {
-    let values = column.now.values.commonest_first();
-    let unfit = values.iter().filter(|(text, _)| !column.now.reading.parse(text.as_bytes()).fits(column.expected));
-    match list(unfit.take(EXAMPLES_SHOWN).map(|(text, _)| value(text)), EXAMPLES_SHOWN) {
-        examples if examples.is_empty() => examples,
-        examples => format!(", such as {examples}"),
+/// The commonest values that do not fit. There are none where no values are kept.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Examples(Vec<String>);
+
+impl Examples {
+    pub fn of(column: &ColumnPair<'_>) -> Self {
+        let values = column.now.values.commonest_first();
+        let unfit = values.iter().filter(|(text, _)| !column.now.reading.parse(text.as_bytes()).fits(column.expected));
+        Self(unfit.take(EXAMPLES_SHOWN).map(|&(text, _)| text.to_owned()).collect())
+    }
+}
+
+/// The end of a sentence, which is empty where there are no examples.
+impl fmt::Display for Examples {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_slice() {
+            [] => Ok(()),
+            examples => write!(f, ", such as {}", list(examples.iter().map(|text| value(text)), EXAMPLES_SHOWN)),
+        }
     }
 }

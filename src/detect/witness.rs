@@ -2,7 +2,10 @@
 //!
 //! A witness is a column that fixes another, as a product's number fixes its category.
 
+use std::fmt;
+
 use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::pair::ColumnPair;
 use crate::{
@@ -81,9 +84,23 @@ impl<'a> Testimony<'a> {
         !MOST_WRONG_ROWS.is_exceeded(wrong, rows)
     }
 
-    /// `212 of 212 sampled rows whose badge_id`, to go before a verb.
-    pub fn rows_whose(&self, rows: usize, of: usize) -> String {
-        format!("{} of {} sampled rows whose {}", count(rows as u64), count(of as u64), self.by)
+    pub fn rows_whose(&self, rows: usize, of: usize) -> Witnessed {
+        Witnessed { rows: rows as u64, of: of as u64, by: self.by.clone() }
+    }
+}
+
+/// The sampled rows that a witness vouches for, as evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Witnessed {
+    rows: u64,
+    of: u64,
+    by: String,
+}
+
+/// `212 of 212 sampled rows whose badge_id`, to go before a verb.
+impl fmt::Display for Witnessed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} of {} sampled rows whose {}", count(self.rows), count(self.of), self.by)
     }
 }
 
@@ -125,7 +142,9 @@ pub fn testimonies<'a>(column: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bo
     // The key's relations are learned last, so going backwards keeps them within the limit.
     let mut found: Vec<Testimony<'a>> = (load.reference.learned.relations.iter())
         .filter_map(|relation| match relation {
-            Relation::Fixes { by, column: fixed, across_loads } if fixed == column.original_name && !column.is_gain => {
+            Relation::Fixes { by, column: fixed, across_loads }
+                if fixed == column.original_name && !column.is_new_rows =>
+            {
                 Some((by, *across_loads))
             }
             _ => None,

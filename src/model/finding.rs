@@ -1,23 +1,11 @@
-//! Findings and verdicts, as the JSON of `check` and `diff` spells them.
+//! Findings and verdicts, as the JSON of `check` and `diff` spells them. They are output:
+//! `detect/describe.rs` makes them last, and nothing is decided from their text.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Severity};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Direction {
-    Up,
-    Down,
-}
-
-impl Direction {
-    pub fn of(difference: f64) -> Self {
-        if difference > 0.0 { Self::Up } else { Self::Down }
-    }
-}
+use super::{Direction, Kind, Severity};
 
 /// One way in which one load differs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,87 +54,6 @@ pub struct Finding {
     pub(crate) rows: Option<u64>,
     /// What changed, with the numbers that show it.
     pub message: String,
-}
-
-/// What the message of a finding starts with, where it is about the rows that a cumulative export gained.
-pub const ON_NEW_ROWS: &str = "on the new rows, ";
-
-impl Finding {
-    /// Whether this is what the first hours of `later`, in the same column, would look like.
-    pub(crate) fn foreshadows(&self, later: &Self) -> bool {
-        match (self.kind, later.kind) {
-            (Kind::CategoryAppeared, Kind::CategoryRecoded) => self.to == later.to,
-            (Kind::CategoryVanished, Kind::CategoryRecoded) => self.from == later.from,
-            (Kind::RelationBroken, Kind::ScaleChanged) => true,
-            _ => false,
-        }
-    }
-
-    pub(crate) fn of_load(kind: Kind, message: String) -> Self {
-        Self {
-            kind,
-            severity: kind.default_severity(),
-            new: true,
-            change: None,
-            column: None,
-            related: Vec::new(),
-            from: None,
-            to: None,
-            factor: None,
-            offset: None,
-            hours: None,
-            rule: None,
-            segment: None,
-            promise: None,
-            direction: None,
-            rows: None,
-            message,
-        }
-    }
-
-    pub(crate) fn of_column(kind: Kind, column: &str, message: String) -> Self {
-        Self { column: Some(column.to_owned()), ..Self::of_load(kind, message) }
-    }
-
-    pub(crate) fn was(self, from: impl Into<String>) -> Self {
-        Self { from: Some(from.into()), ..self }
-    }
-
-    pub(crate) fn became(self, to: impl Into<String>) -> Self {
-        Self { to: Some(to.into()), ..self }
-    }
-
-    pub(crate) fn going(self, direction: Direction) -> Self {
-        Self { direction: Some(direction), ..self }
-    }
-
-    pub(crate) fn on_rows(self, rows: u64) -> Self {
-        Self { rows: Some(rows), ..self }
-    }
-
-    /// Raises the severity where `condition` holds.
-    pub(crate) fn raised_if(self, condition: bool, severity: Severity) -> Self {
-        if condition { Self { severity, ..self } } else { self }
-    }
-
-    pub(crate) fn columns(&self) -> impl Iterator<Item = &str> {
-        self.column.iter().chain(&self.related).map(String::as_str)
-    }
-
-    /// The message without its evidence, which follows the first colon or semicolon outside a value.
-    pub(crate) fn gist(&self) -> &str {
-        let mut marks = self.message.match_indices([':', ';']).map(|(at, _)| self.message.split_at(at));
-        let end = marks.find(|(before, after)| after[1..].starts_with(' ') && before.matches('"').count() % 2 == 0);
-        end.map_or(&self.message, |(before, _)| before)
-    }
-
-    /// The message, led by the column that it is about.
-    pub(crate) fn sentence(&self) -> String {
-        match &self.column {
-            Some(column) => format!("{column}: {}", self.message),
-            None => self.message.clone(),
-        }
-    }
 }
 
 /// Something that could not be judged, and so is not known to be healthy.

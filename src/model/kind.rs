@@ -1,10 +1,14 @@
-//! The kinds of finding. `explain` and docs/findings.md are both made from this table.
+//! The table of kinds. `Kind`, `Claim`, `explain` and docs/findings.md are all made from it.
 
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, suggestion};
+use super::{
+    ColumnType, Error, Figure,
+    claim::{Aspect, Direction, Fields, FromCells, purge_field, share_field},
+    suggestion,
+};
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -41,7 +45,38 @@ impl fmt::Display for Class {
 }
 
 macro_rules! kinds {
-    ($($kind:ident, $name:literal, $class:ident, $severity:ident, $meaning:literal, $advice:literal;)*) => {
+    ($(
+        $kind:ident $({ $($field:ident: $type:ty),* })?,
+        $name:literal, $class:ident, $severity:ident, $meaning:literal, $advice:literal;
+    )*) => {
+        /// What a finding says happened: its kind, with that kind's own fields.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "kind", rename_all = "snake_case")]
+        pub enum Claim {
+            $($kind $({ $($field: $type),* })?,)*
+        }
+
+        impl Claim {
+            pub fn kind(&self) -> Kind {
+                match self { $(Self::$kind { .. } => Kind::$kind,)* }
+            }
+
+            pub fn fields(&self) -> Fields<'_> {
+                let mut fields = Fields::default();
+                match self {
+                    $(Self::$kind $({ $($field),* })? => { $($(share_field!(fields, $field, $field);)*)? })*
+                }
+                fields
+            }
+
+            /// Forgets the values that were taken from cells.
+            pub fn purge(&mut self) {
+                match self {
+                    $(Self::$kind $({ $($field),* })? => { $($(purge_field!($field, $field);)*)? })*
+                }
+            }
+        }
+
         /// The way in which a load differs.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
@@ -76,107 +111,143 @@ macro_rules! kinds {
     };
 }
 
+// Each entry: the claim, its name in JSON, its class, its usual severity, what it means, and what to do.
+// Claims are stored, so a field that is added later has to be an `Option`.
 kinds! {
-    ColumnAdded, "column_added", Shape, Info,
+    ColumnAdded,
+        "column_added", Shape, Info,
         "A column that the baseline lacks.",
         "Usually harmless. With `strict_shape` it stops, since a positional or `select *` loader breaks. Accept it to make the column part of the baseline.";
-    ColumnsReordered, "columns_reordered", Shape, Info,
+    ColumnsReordered { from: Vec<String>, to: Vec<String> },
+        "columns_reordered", Shape, Info,
         "The same columns, in another order.",
         "Harmless to a loader that goes by name. With `strict_shape` it stops.";
-    ColumnDropped, "column_dropped", Shape, Stop,
+    ColumnDropped { original_name: String },
+        "column_dropped", Shape, Stop,
         "A column of the baseline is gone.",
         "Find out who reads it. It only logs where the column is listed in `unread`, or its contract declares no consumer.";
-    ColumnRenamed, "column_renamed", Shape, Stop,
+    ColumnRenamed { original_name: String, from: String, to: String },
+        "column_renamed", Shape, Stop,
         "A column is gone, and a new one holds the same kind of content.",
         "Update the loader, then accept. The column keeps its history under the new name.";
-    TypeChanged, "type_changed", Shape, Stop,
+    TypeChanged { from: ColumnType, to: ColumnType },
+        "type_changed", Shape, Stop,
         "Nearly all of a column's cells are of another type, such as numbers that became text.",
         "Check what the loader's cast does to them: many turn such cells into nulls without a word.";
-    DialectChanged, "dialect_changed", Shape, Info,
+    DialectChanged { aspect: Aspect, from: String, to: String },
+        "dialect_changed", Shape, Info,
         "The separator or the encoding changed.",
         "semdrift reads the file either way. Check that the loader does too.";
-    CategoryRecoded, "category_recoded", Meaning, Stop,
+    CategoryRecoded { from: FromCells<String>, to: FromCells<String> },
+        "category_recoded", Meaning, Stop,
         "A code is gone and another has taken its rows: COMP became CX.",
         "Every filter and join on the old code now misses rows. Map the new code and accept, or reject and have the vendor restore it.";
-    CategoryAppeared, "category_appeared", Meaning, Warn,
+    CategoryAppeared { to: FromCells<String> },
+        "category_appeared", Meaning, Warn,
         "A code that the approved list lacks, on more rows than this column's newcomers have had.",
         "Ask what it means, and check the `else` branch of whatever reads the column.";
-    CategoryVanished, "category_vanished", Meaning, Warn,
+    CategoryVanished { from: FromCells<String> },
+        "category_vanished", Meaning, Warn,
         "A code that every load had is missing, and chance does not explain it.",
         "It may have been folded into another code, or its rows filtered out of the export.";
-    CategoriesSwapped, "categories_swapped", Meaning, Stop,
+    CategoriesSwapped { from: FromCells<String>, to: FromCells<String> },
+        "categories_swapped", Meaning, Stop,
         "Two codes traded meanings: each now has the rows that the other had.",
         "Hold the load. Every count by this column is wrong while each value is still valid.";
-    ColumnsSwapped, "columns_swapped", Meaning, Stop,
+    ColumnsSwapped,
+        "columns_swapped", Meaning, Stop,
         "Two columns traded contents under an unchanged header.",
         "Hold the load and ask for a corrected file.";
-    ScaleChanged, "scale_changed", Meaning, Stop,
+    ScaleChanged { factor: Figure, offset: Figure, direction: Direction },
+        "scale_changed", Meaning, Stop,
         "Amounts are now factor x the old amount + offset: another unit, or gross become net.",
         "Hold the load, since every sum is off by that factor. Convert and accept, or reject.";
-    RelationBroken, "relation_broken", Meaning, Warn,
+    RelationBroken { rule: String },
+        "relation_broken", Meaning, Warn,
         "Something that held between columns in every approved load no longer does: a sum, a product, an order, or one column fixing another.",
         "One of the columns changed meaning. The message gives the relation and how many rows break it.";
-    NullRate, "null_rate", Meaning, Warn,
+    NullRate { direction: Direction },
+        "null_rate", Meaning, Warn,
         "A column is null far more often than its history and its companion columns explain, or its usual nulls are gone.",
         "Look for a failed cast or join upstream. It stops from 40 points more.";
-    Unparseable, "unparseable", Meaning, Warn,
+    Unparseable { direction: Direction },
+        "unparseable", Meaning, Warn,
         "Some cells stopped fitting the column's type.",
         "A permissive loader turns these into nulls. It stops from 40 points more.";
-    Placeholder, "placeholder", Meaning, Warn,
+    Placeholder { to: FromCells<String> },
+        "placeholder", Meaning, Warn,
         "A stand-in such as -999, 0 or Unknown has taken the place of values.",
         "Treat it as null: it skews averages and passes every not-null check.";
-    FormatChanged, "format_changed", Meaning, Stop,
+    FormatChanged { from: FromCells<String>, to: FromCells<String> },
+        "format_changed", Meaning, Stop,
         "Values are spelled another way: the order of a date, the decimal mark, padding or the pattern of an id.",
         "Check the loader's parser and every join on the column.";
-    TextTruncated, "text_truncated", Meaning, Warn,
+    TextTruncated { from: FromCells<u32>, to: FromCells<u32> },
+        "text_truncated", Meaning, Warn,
         "Text stops at a new maximum length, with values piled up at it.",
         "A field upstream became narrower. What was cut can only come from the vendor.";
-    TimeShifted, "time_shifted", Meaning, Stop,
+    TimeShifted { hours: Figure, direction: Direction },
+        "time_shifted", Meaning, Stop,
         "Timestamps moved by a fixed number of hours, as when local time becomes UTC.",
         "Rows near midnight now fall on another day. One hour around a daylight-saving date is not reported.";
-    RuleViolated, "rule_violated", Meaning, Stop,
+    RuleViolated { rule: String },
+        "rule_violated", Meaning, Stop,
         "The load breaks a rule of the feed's contract.",
         "The message gives the rule, the number of rows and examples. The severity is the rule's own.";
-    Volume, "volume", Delivery, Warn,
+    Volume { direction: Option<Direction> },
+        "volume", Delivery, Warn,
         "Far fewer or more rows than this kind of day has, a file that stops early, or a cumulative export that shrank.",
         "Ask for the whole file. If the day really was unusual, dismiss it, and it joins the history.";
-    Late, "late", Delivery, Warn,
+    Late,
+        "late", Delivery, Warn,
         "No load has arrived by its due time and grace, or the feed has fallen silent.",
         "Ask the vendor. Time during which semdrift could not look is never counted.";
-    MalformedRows, "malformed_rows", Delivery, Warn,
+    MalformedRows,
+        "malformed_rows", Delivery, Warn,
         "Rows have too few or too many cells, an unclosed quote, or do not parse.",
         "Check whether the loader drops such rows or shifts their cells.";
-    Resent, "resent", Delivery, Stop,
+    Resent,
+        "resent", Delivery, Stop,
         "The rows of an earlier load, in any order, from a feed that normally changes.",
         "Do not load it: it counts an old day twice and loses this one. Ask for the right file.";
-    Duplicates, "duplicates", Delivery, Stop,
+    Duplicates,
+        "duplicates", Delivery, Stop,
         "Rows or keys repeat far more than they did.",
         "The export ran twice, or a join fanned out. Do not load it as it is.";
-    Unreadable, "unreadable", Delivery, Stop,
+    Unreadable,
+        "unreadable", Delivery, Stop,
         "The file holds no table: it is empty, cut short, a login page, or past a limit.",
         "Ask for the file again. Checking the corrected file under the same date replaces this one.";
-    LevelShifted, "level_shifted", Observation, Info,
+    LevelShifted { direction: Direction },
+        "level_shifted", Observation, Info,
         "A measure's typical value moved well outside its history, or crept far from the baseline, with no factor to explain it.",
         "It may be the real world. It warns when extreme, and counts in the tally only once accepted or rejected.";
-    SharesShifted, "shares_shifted", Observation, Info,
+    SharesShifted,
+        "shares_shifted", Observation, Info,
         "The mix of a column's codes moved well outside its history.",
         "It may be the real world. It warns when extreme, and counts in the tally only once accepted or rejected.";
-    RangeExceeded, "range_exceeded", Observation, Info,
+    RangeExceeded { direction: Direction },
+        "range_exceeded", Observation, Info,
         "Values lie far outside all that the column has held.",
         "Look at the rows. It warns when many values do, and counts in the tally only once accepted or rejected.";
-    RowsLost, "rows_lost", Loader, Stop,
+    RowsLost,
+        "rows_lost", Loader, Stop,
         "The loaded table has fewer rows than the file.",
         "Look in the loader's reject log. Never counted against the vendor.";
-    RowsAdded, "rows_added", Loader, Stop,
+    RowsAdded,
+        "rows_added", Loader, Stop,
         "The loaded table has more rows than the file.",
         "The file may have been loaded twice. Never counted against the vendor.";
-    ValuesNulled, "values_nulled", Loader, Stop,
+    ValuesNulled,
+        "values_nulled", Loader, Stop,
         "Values that the file has are null in the loaded table.",
         "A cast in the loader failed without a word. Never counted against the vendor.";
-    TextCut, "text_cut", Loader, Warn,
+    TextCut,
+        "text_cut", Loader, Warn,
         "Text is shorter in the loaded table than in the file.",
         "Widen the table's column and load again. Never counted against the vendor.";
-    ZerosDropped, "zeros_dropped", Loader, Warn,
+    ZerosDropped,
+        "zeros_dropped", Loader, Warn,
         "Codes lost their leading zeros on the way into the table.",
         "Load the column as text. Never counted against the vendor.";
 }
@@ -185,11 +256,12 @@ impl Kind {
     /// Whether the finding states a fact about names or values, as opposed to a measurement.
     /// Only such a fact can be tolerated for good, or recognised in another instance months later.
     pub(crate) fn is_exact(self) -> bool {
-        self.class() == Class::Shape
-            || matches!(
-                self,
-                Self::CategoryRecoded | Self::CategoryAppeared | Self::CategoryVanished | Self::FormatChanged
-            )
+        self.class() == Class::Shape || self.is_about_codes() || self == Self::FormatChanged
+    }
+
+    /// Whether it says that a code came, went or was replaced.
+    pub(crate) fn is_about_codes(self) -> bool {
+        matches!(self, Self::CategoryRecoded | Self::CategoryAppeared | Self::CategoryVanished)
     }
 }
 

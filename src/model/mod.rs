@@ -1,14 +1,18 @@
 //! The words that every other module shares. No I/O.
 
+mod claim;
 mod error;
 mod finding;
 mod kind;
 mod rules;
+mod sentence;
 mod stamp;
 pub mod wording;
 
+pub use claim::{Aspect, Direction, Fields};
 pub use error::{Error, Result, nearest, suggestion};
-pub use finding::{Direction, Finding, ON_NEW_ROWS, Report, Skipped, Verdict};
-pub use kind::{Class, Kind, Severity};
+pub use finding::{Finding, Report, Skipped, Verdict};
+pub use kind::{Claim, Class, Kind, Severity};
 pub use rules::{ColumnRules, ColumnType, FeedRules, Mode, Role, SeveritySetting};
+pub use sentence::{Figure, Sentence, Share};
 pub use stamp::{Stamp, to_utc};

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Kind, Severity};
+use super::{Kind, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -109,22 +109,24 @@ pub struct FeedRules {
 }
 
 impl FeedRules {
-    /// The finding's severity under these rules; none where it is switched off.
-    /// `root` is the column's name in the baseline, under which it may still be configured.
-    pub fn severity_of(&self, finding: &Finding, original_name: Option<&str>) -> Option<Severity> {
-        let names = || finding.column.as_deref().into_iter().chain(original_name);
-        let setting = names()
-            .find_map(|name| self.columns.get(name)?.severity.get(&finding.kind))
-            .or_else(|| self.severity.get(&finding.kind));
-        let unread = || names().any(|name| self.unread.iter().any(|unread| unread == name));
-        match (setting, finding.kind) {
+    /// The severity that these rules give a finding, whose detector proposes `proposed`; none where it is switched off.
+    /// `names` are its column's name in the load and in the baseline, since the settings may go by either.
+    pub fn severity_of(&self, kind: Kind, proposed: Severity, names: &[&str]) -> Option<Severity> {
+        let of_column = names.iter().find_map(|&name| self.columns.get(name)?.severity.get(&kind));
+        let is_unread = || self.unread.iter().any(|unread| names.contains(&unread.as_str()));
+        match (of_column.or_else(|| self.severity.get(&kind)), kind) {
             (Some(SeveritySetting::Off), _) => None,
             (Some(SeveritySetting::Info), _) => Some(Severity::Info),
             (Some(SeveritySetting::Warn), _) => Some(Severity::Warn),
             (Some(SeveritySetting::Stop), _) => Some(Severity::Stop),
             (None, Kind::ColumnAdded | Kind::ColumnsReordered) if self.strict_shape => Some(Severity::Stop),
-            (None, Kind::ColumnDropped) if unread() => Some(Severity::Info),
-            (None, _) => Some(finding.severity),
+            (None, Kind::ColumnDropped) if is_unread() => Some(Severity::Info),
+            (None, _) => Some(proposed),
         }
+    }
+
+    /// Whether a kind of finding is switched off for the whole feed.
+    pub fn is_off(&self, kind: Kind) -> bool {
+        self.severity.get(&kind) == Some(&SeveritySetting::Off)
     }
 }

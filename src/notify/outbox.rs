@@ -86,7 +86,7 @@ impl Outbox<'_> {
         to.sort_by_key(|mailbox| mailbox.email.to_string());
         to.dedup_by(|a, b| a.email == b.email);
         let heading = Heading { id: &self.next_id("alert")?, to: &to, date: self.now };
-        // A test uses up no number, so it is sent under a label that the next real alert cannot have.
+        // A test uses up no number, so its file name and idempotency key get a label of their own.
         let test_id = self.next_id("test")?;
         let mut outcomes = Vec::new();
         for destination in DESTINATIONS {

@@ -10,7 +10,7 @@ use super::{
     packing::LazySample,
     personal::{WITHHELD, Withheld},
     rows::{RowDigest, SampleFacts, is_missing},
-    source::Source,
+    source_format::SourceFormat,
     spelling::Spelling,
 };
 use crate::{
@@ -23,7 +23,7 @@ pub struct Profile {
     pub rows: u64,
     pub malformed_rows: u64,
     pub digest: RowDigest,
-    pub source: Source,
+    pub source: SourceFormat,
     /// The columns by which rows were sampled. It is empty where the whole row was used.
     pub key: Vec<String>,
     pub columns: Vec<Column>,

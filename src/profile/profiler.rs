@@ -13,7 +13,7 @@ use super::{
     options::{Key, Options},
     personal::{self, WITHHELD},
     rows::{RowDigest, SampleFacts},
-    source::Source,
+    source_format::SourceFormat,
     spelling::{Spelling, consensus},
 };
 use crate::{
@@ -173,7 +173,7 @@ impl<'a> Profiler<'a> {
         }
     }
 
-    pub fn finish(mut self, source: Source) -> Result<Profile> {
+    pub fn finish(mut self, source: SourceFormat) -> Result<Profile> {
         if let Key::Required(key) = &self.options.key
             && let Some(name) = key.iter().find(|name| !self.names.contains(name))
             && !self.names.is_empty()

@@ -16,7 +16,7 @@ use super::{
     scratch::is_scratch_file,
     sink::Sink,
 };
-use crate::profile::Source;
+use crate::profile::SourceFormat;
 
 /// Text has at most one control character in this many bytes. Random bytes have one in twelve.
 const BYTES_A_CONTROL: usize = 50;
@@ -29,7 +29,7 @@ pub struct Opener<'a, 'b> {
 }
 
 impl Opener<'_, '_> {
-    pub fn read(&mut self, mut content: Content<'_>) -> Result<Source, Fault> {
+    pub fn read(&mut self, mut content: Content<'_>) -> Result<SourceFormat, Fault> {
         if let Some(format) = formats::recognise(Clue::Bytes(content.head())) {
             return format.read(&mut content, self.sink);
         }
@@ -44,7 +44,7 @@ impl Opener<'_, '_> {
         }
     }
 
-    fn unpack(&mut self, compression: &str, stream: impl Read + Send) -> Result<Source, Fault> {
+    fn unpack(&mut self, compression: &str, stream: impl Read + Send) -> Result<SourceFormat, Fault> {
         if self.depth == limits::ARCHIVE_DEPTH {
             return Err(Fault::Content(format!(
                 "its archives are nested deeper than the limit of {}",
@@ -54,11 +54,11 @@ impl Opener<'_, '_> {
         self.depth += 1;
         let source = self.read(Content::new(self.expansion.limited(stream), None, self.expansion.clone())?)?;
         self.depth -= 1;
-        Ok(Source { compression: Some(compression.to_owned()), ..source })
+        Ok(SourceFormat { compression: Some(compression.to_owned()), ..source })
     }
 
     /// An archive that is no format of its own holds the parts of one load.
-    fn read_zip(&mut self, mut content: Content<'_>) -> Result<Source, Fault> {
+    fn read_zip(&mut self, mut content: Content<'_>) -> Result<SourceFormat, Fault> {
         let damaged = Fault::damaged("zip or xlsx");
         let mut archive = ZipArchive::new(BufReader::new(File::open(content.file()?)?)).map_err(&damaged)?;
         if archive.len() > limits::ARCHIVE_FILES {
@@ -83,7 +83,7 @@ impl Opener<'_, '_> {
         source
     }
 
-    fn read_text(&mut self, content: Content<'_>) -> Result<Source, Fault> {
+    fn read_text(&mut self, content: Content<'_>) -> Result<SourceFormat, Fault> {
         let settings = self.sink.settings;
         let mut text = content.into_text(settings.text_encoding().map_err(Fault::Setting)?)?;
         let controls = text.head().iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();

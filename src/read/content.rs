@@ -13,7 +13,7 @@ use super::{
     stream::{HEAD_BYTES, Stream, peek},
     text::Text,
 };
-use crate::profile::Source;
+use crate::profile::SourceFormat;
 
 pub struct Content<'a> {
     head: Vec<u8>,
@@ -61,7 +61,7 @@ impl<'a> Content<'a> {
     }
 
     /// Notes in `source` how the first `length` bytes of text were encoded. Call it after reading them.
-    pub fn note_encoding(&self, length: usize, source: &mut Source) {
+    pub fn note_encoding(&self, length: usize, source: &mut SourceFormat) {
         if let Body::Text(text) = &self.body {
             let encoding = text.encoding_within(length);
             source.encoding = Some(encoding.unwrap_or(UTF_8).name().to_lowercase());

@@ -1,7 +1,7 @@
 //! What a file format has to do. The formats themselves are in `formats`.
 
 use super::{content::Content, fault::Fault, sink::Sink};
-use crate::profile::Source;
+use crate::profile::SourceFormat;
 
 /// What is known of a file before it is read. Every format is asked about its bytes first. If none
 /// knows them, they are asked about its entries if it is a zip archive, and else about its text.
@@ -19,5 +19,5 @@ pub trait Format: Sync {
     fn recognises(&self, clue: Clue<'_>) -> bool;
 
     /// Puts the header and the rows into the sink, and says how they were written.
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault>;
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault>;
 }

@@ -65,7 +65,7 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     /// Profiles the rows that `fill` puts into a sink.
-    pub fn profile(mut self, fill: impl FnOnce(&mut Sink<'_>) -> Result<profile::Source>) -> Result<Profile> {
+    pub fn profile(mut self, fill: impl FnOnce(&mut Sink<'_>) -> Result<profile::SourceFormat>) -> Result<Profile> {
         self.options.forced = self.settings.spelling();
         let observer = self.observer.map(|observer| observer as &mut dyn Observer);
         let mut sink = Sink::new(Profiler::new(self.options, observer), &self.settings);
@@ -107,7 +107,7 @@ impl Job<'_> {
             }
             has_rows = source.is_some();
             let nothing = || Fault::content("every part of the load is empty").blame(&first_name);
-            source.or_else(|| stored.first().map(|_| profile::Source::default())).ok_or_else(nothing)
+            source.or_else(|| stored.first().map(|_| profile::SourceFormat::default())).ok_or_else(nothing)
         })?;
         match stored.len() {
             0 => Ok(read),

@@ -216,11 +216,15 @@ impl Relation {
     }
 }
 
+/// Whether the sample has more than null and one value. A constant fits any relation.
+fn is_varied(cells: &SampleColumn) -> bool {
+    cells.texts.len() > 2
+}
+
 /// The relations that one load suggests. They have yet to be tried on the others.
 pub fn candidates(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
     let with_numbers = |wanted: &dyn Fn(&LearnedColumn) -> bool| -> Vec<(&String, Vec<f64>)> {
-        let varied =
-            columns.iter().filter(|c| wanted(c) && table.cells(&c.name).is_some_and(|cells| cells.texts.len() > 2));
+        let varied = columns.iter().filter(|c| wanted(c) && table.cells(&c.name).is_some_and(is_varied));
         varied.filter_map(|column| Some((&column.name, table.numbers(&column.name)?))).take(MOST_AMOUNTS).collect()
     };
     let amounts =
@@ -332,7 +336,7 @@ fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
     let labels: Vec<(&LearnedColumn, &SampleColumn)> = columns
         .iter()
         .filter(|column| !matches!(column.role, Role::Calendar | Role::Time | Role::Text))
-        .filter_map(|column| Some((column, table.cells(&column.name).filter(|cells| cells.texts.len() > 2)?)))
+        .filter_map(|column| Some((column, table.cells(&column.name).filter(|cells| is_varied(cells))?)))
         .take(MOST_LABELS)
         .collect();
     let mut found = Vec::new();

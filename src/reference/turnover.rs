@@ -21,6 +21,8 @@ const MISSED_ROWS: f64 = 12.0;
 const MISSED_LOADS: usize = 3;
 /// At the start every value is new, so the first of this many equal parts of the loads only gets to know them.
 const SETTLING_PARTS: usize = 4;
+/// It takes this many loads to say that a value of the first did not come back.
+const LOADS_TO_COME_BACK: usize = 3;
 /// An odd load may lack a value, so a list is closed if each value is in this share of the loads.
 const CLOSED_LOADS: Fraction = Fraction(9, 10);
 /// The largest value that has come or gone may well be passed, so one up to this many times its share is churn too.
@@ -80,7 +82,10 @@ impl<'a> Turnover<'a> {
         // At the start everything is new, so there only a value that never came back counts as a newcomer.
         let settled = (columns.len() / SETTLING_PARTS).max(1);
         let mut newcomers = vec![0; columns.len()];
-        for value in values.values().filter(|value| value.first >= settled || (value.loads == 1 && columns.len() > 2)) {
+        for value in values
+            .values()
+            .filter(|value| value.first >= settled || (value.loads == 1 && columns.len() >= LOADS_TO_COME_BACK))
+        {
             newcomers[value.first] = newcomers[value.first].max(value.first_rows);
         }
         Self { churn: churn(values.values(), &filled), values, newcomers }

@@ -3,18 +3,21 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Mail;
+use super::{Mail, with_column};
 use crate::{
+    detect::TrackedFinding,
     model::{
         Finding, Kind, Severity, Stamp,
         wording::{clipped, counted, printable},
     },
-    track::{Change, News},
+    track::{Change, NewFinding, News},
 };
 
 /// A mail lists this many changes, and says how many more there are.
 const MOST_IN_MAIL: usize = 60;
 const MOST_IN_CHAT: usize = 8;
+/// A mail client shows about this much of a subject.
+const LONGEST_HEADLINE: usize = 80;
 
 #[derive(Debug, Serialize)]
 pub struct Item {
@@ -25,6 +28,9 @@ pub struct Item {
     /// It has been told before, and nobody has reviewed it.
     pub reminder: bool,
     pub findings: Vec<Finding>,
+    /// What its first finding says, short enough for a subject line.
+    #[serde(skip)]
+    headline: String,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -37,6 +43,12 @@ pub struct Alert {
     pub withdrawn: Vec<Finding>,
 }
 
+fn headline(finding: &TrackedFinding) -> String {
+    let lead = if finding.kind() == Kind::RuleViolated { "breaks the rule " } else { "" };
+    let headline = clipped(&finding.signal.sentence().led_by(lead).into_headline(), LONGEST_HEADLINE);
+    finding.signal.column.iter().map(|column| format!("{column}: ")).chain([headline]).collect()
+}
+
 impl Item {
     fn heading(&self) -> String {
         let place = self.instance.as_ref().map(|instance| format!(" in {instance}")).unwrap_or_default();
@@ -47,7 +59,7 @@ impl Item {
     }
 
     fn evidence(&self) -> Vec<String> {
-        let mut lines: Vec<String> = self.findings.iter().take(12).map(Finding::sentence).collect();
+        let mut lines: Vec<String> = self.findings.iter().take(12).map(with_column).collect();
         lines.extend((self.findings.len() > 12).then(|| format!("and {} more", self.findings.len() - 12)));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("By the contract, {promise}.")));
         lines.iter().map(|line| printable(line).into_owned()).collect()
@@ -79,23 +91,24 @@ impl Item {
 impl Alert {
     pub fn of(feed: &str, vendor: &str, news: &[News], forgotten: &[Change], is_digest: bool) -> Self {
         let mut items: Vec<Item> = Vec::new();
-        for (instance, date, finding) in news.iter().flat_map(|news| &news.findings) {
+        for NewFinding { instance, stamp: date, finding } in news.iter().flat_map(|news| &news.findings) {
             let instance = Some(instance.clone()).filter(|instance| !instance.is_empty());
             match items
                 .iter_mut()
                 .find(|item| item.change == finding.change && item.instance == instance && item.date == *date)
             {
                 Some(item) => {
-                    item.severity = item.severity.max(finding.severity);
-                    item.findings.push(finding.clone());
+                    item.severity = item.severity.max(finding.severity());
+                    item.findings.push(finding.describe());
                 }
                 None => items.push(Item {
                     change: finding.change,
-                    severity: finding.severity,
+                    severity: finding.severity(),
                     instance,
                     date: *date,
                     reminder: false,
-                    findings: vec![finding.clone()],
+                    findings: vec![finding.describe()],
+                    headline: headline(finding),
                 }),
             }
         }
@@ -105,10 +118,12 @@ impl Alert {
             instance: change.instances.first().cloned(),
             date: change.first_seen,
             reminder: true,
-            findings: change.findings().into_iter().cloned().collect(),
+            findings: change.findings().into_iter().map(TrackedFinding::describe).collect(),
+            headline: headline(change.findings()[0]),
         }));
         items.sort_by_key(|item| (std::cmp::Reverse(item.severity), item.reminder, item.date));
-        let withdrawn: Vec<Finding> = news.iter().flat_map(|news| news.withdrawn.clone()).collect();
+        let withdrawn: Vec<Finding> =
+            news.iter().flat_map(|news| &news.withdrawn).map(TrackedFinding::describe).collect();
         let (label, what) = match items.first() {
             None => ("withdrawn".to_owned(), counted(withdrawn.len(), "earlier finding")),
             Some(first) => {
@@ -119,22 +134,8 @@ impl Alert {
                 } else {
                     first.severity.to_string()
                 };
-                let finding = &first.findings[0];
-                let gist = finding.gist();
-                let gist = if finding.kind == Kind::RuleViolated {
-                    format!("breaks the rule {gist}")
-                } else {
-                    gist.to_owned()
-                };
                 let more = if items.len() > 1 { format!(" (and {} more)", items.len() - 1) } else { String::new() };
-                (
-                    label,
-                    format!(
-                        "{}{}{more}",
-                        finding.column.as_ref().map(|column| format!("{column}: ")).unwrap_or_default(),
-                        clipped(&gist, 80)
-                    ),
-                )
+                (label, format!("{}{more}", first.headline))
             }
         };
         let replayed = if news.iter().any(|news| news.is_replay) {
@@ -167,7 +168,7 @@ impl Alert {
             .withdrawn
             .iter()
             .take(shown)
-            .map(|finding| format!("Withdrawn, as it no longer holds: {}", printable(&finding.sentence())));
+            .map(|finding| format!("Withdrawn, as it no longer holds: {}", printable(&with_column(finding))));
         let more = (self.items.len() > shown).then(|| {
             format!(
                 "And {} more: semdrift changes list --feed {}",

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::terminal::Table;
+use super::{terminal::Table, with_column};
 use crate::{
     model::{
         Class, Finding, Kind, Stamp,
@@ -68,7 +68,7 @@ fn scaled(lines: Vec<(String, [f64; 2], bool)>, spell: fn(f64) -> String) -> Vec
     lines.into_iter().map(line).collect()
 }
 
-fn of_shape(findings: &[&Finding], loads: [&Profile; 2]) -> Vec<Contrast> {
+fn of_shape(findings: &[Finding], loads: [&Profile; 2]) -> Vec<Contrast> {
     let renamed = findings
         .iter()
         .filter(|finding| finding.kind == Kind::ColumnRenamed)
@@ -89,7 +89,7 @@ fn of_shape(findings: &[&Finding], loads: [&Profile; 2]) -> Vec<Contrast> {
     names.into_iter().take(20).map(line).collect()
 }
 
-fn of_column<'a>(findings: &[&Finding], columns: [&'a Column; 2]) -> Vec<Contrast> {
+fn of_column<'a>(findings: &[Finding], columns: [&'a Column; 2]) -> Vec<Contrast> {
     let share = |part: &dyn Fn(&Column) -> u64| columns.map(|column| ratio(part(column), column.rows()));
     let nulls = ("null".to_owned(), columns.map(Column::missing_share), findings[0].kind == Kind::NullRate);
     let is_measure = columns.iter().all(|column| column.column_type().is_numeric() && !column.quantiles.is_empty());
@@ -154,7 +154,7 @@ fn of_column<'a>(findings: &[&Finding], columns: [&'a Column; 2]) -> Vec<Contras
     }
 }
 
-pub fn contrast(findings: &[&Finding], before: &Profile, after: &Profile) -> Vec<Contrast> {
+pub fn contrast(findings: &[Finding], before: &Profile, after: &Profile) -> Vec<Contrast> {
     let columns = findings[0].column.as_ref().and_then(|name| before.column(name).zip(after.column(name)));
     match columns {
         _ if findings[0].kind.class() == Class::Shape => of_shape(findings, [before, after]),
@@ -196,7 +196,7 @@ impl Evidence {
             ),
             String::new(),
         ];
-        lines.extend(self.findings.iter().map(|finding| format!("  {}", finding.sentence())));
+        lines.extend(self.findings.iter().map(|finding| format!("  {}", with_column(finding))));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("  By the contract, {promise}.")));
         for (heading, witness) in [("Last good load", &self.last_good), ("First bad load", &self.first_bad)] {
             let Some(witness) = witness else { continue };

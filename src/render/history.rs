@@ -20,7 +20,7 @@ const MOST_CODES: u64 = 60;
 pub struct ColumnMetrics {
     pub name: String,
     #[serde(skip)]
-    pub root: String,
+    pub original_name: String,
     #[serde(rename = "type")]
     pub column_type: ColumnType,
     pub null_rate: f64,
@@ -55,7 +55,7 @@ impl LoadMetrics {
                 column.distinct <= MOST_CODES && column.distinct * 2 <= column.rows() && !column_type.is_temporal();
             ColumnMetrics {
                 name: column.name.clone(),
-                root: load.judgement.renames.original_of(&column.name).to_owned(),
+                original_name: load.judgement.renames.original_of(&column.name).to_owned(),
                 column_type,
                 null_rate: column.missing_share(),
                 distinct: column.distinct,
@@ -111,10 +111,10 @@ fn frame(loads: &[LoadMetrics], spell: fn(&str) -> String) -> PolarsResult<DataF
         ("max", |column| column.max),
     ];
     for name in names {
-        let own: Vec<Option<&ColumnMetrics>> =
+        let in_loads: Vec<Option<&ColumnMetrics>> =
             loads.iter().map(|load| load.columns.iter().find(|column| column.name == name)).collect();
         for (metric, of) in metrics {
-            let values: Vec<Option<f64>> = own.iter().map(|column| column.and_then(of)).collect();
+            let values: Vec<Option<f64>> = in_loads.iter().map(|column| column.and_then(of)).collect();
             if values.iter().any(Option::is_some) {
                 columns.push(pl::Column::new(spell(&format!("{name}.{metric}")).into(), values));
             }

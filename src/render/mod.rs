@@ -2,6 +2,7 @@
 
 pub mod alert;
 pub mod chart;
+pub mod contract;
 pub mod evidence;
 pub mod history;
 pub mod metrics;
@@ -16,7 +17,7 @@ use std::sync::LazyLock;
 use minijinja::{Environment, value::Serde};
 use serde::Serialize;
 
-use crate::model::{Error, Result, wording};
+use crate::model::{Error, Finding, Result, wording};
 
 #[derive(Debug, Default)]
 pub struct Mail {
@@ -54,6 +55,14 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 fn fill(template: &str, values: impl Serialize) -> Result<String> {
     let page = TEMPLATES.get_template(template).and_then(|template| template.render(Serde(values)));
     page.map_err(|error| Error::invalid(format!("cannot render {template}: {error}")))
+}
+
+/// A finding's message, led by the column that it is about.
+pub fn with_column(finding: &Finding) -> String {
+    match &finding.column {
+        Some(column) => format!("{column}: {}", finding.message),
+        None => finding.message.clone(),
+    }
 }
 
 /// Text that a spreadsheet will not run as a formula.

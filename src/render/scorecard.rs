@@ -15,6 +15,13 @@ use crate::{
     track::{Change, Decision, Declared},
 };
 
+/// The lines of mailed scorecards that would read otherwise after a purge. Both lists are of the same changes.
+/// A mailed scorecard is kept as the text that went out, so text is what has to be taken out of it.
+pub fn outdated_summaries(before: &[Change], after: &[Change]) -> Vec<String> {
+    let outdated = before.iter().zip(after).filter(|(before, after)| before.summary != after.summary);
+    outdated.map(|(before, _)| before.summary.clone()).collect()
+}
+
 /// Notice given against notice contracted.
 pub fn notice_line(change: &Change, contracted: i64) -> String {
     let Some((notice, days)) = change.notice.as_ref().zip(change.notice_days_given) else {

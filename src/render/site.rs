@@ -85,20 +85,22 @@ pub fn feed(
     let stamps: Vec<Stamp> = loads.iter().map(|load| load.stamp).collect();
     let approved: Vec<bool> =
         stamps.iter().map(|&stamp| baseline.is_some_and(|(_, through)| stamp <= through)).collect();
-    // By root, in the latest load's order, with those that are gone at the end.
+    // Each column stands once, in the latest load's order, with those that are gone at the end.
     let mut columns: Vec<&ColumnMetrics> = Vec::new();
     for column in loads.iter().rev().flat_map(|load| &load.columns) {
-        columns.extend(columns.iter().all(|known| known.root != column.root).then_some(column));
+        columns.extend(columns.iter().all(|known| known.original_name != column.original_name).then_some(column));
     }
     let card = |latest: &&ColumnMetrics| {
-        let series: Vec<Option<&ColumnMetrics>> =
-            loads.iter().map(|load| load.columns.iter().find(|column| column.root == latest.root)).collect();
-        let own = changes.iter().filter(|change| {
-            change.episodes.iter().any(|episode| episode.opening.original_names.contains(&latest.root))
+        let series: Vec<Option<&ColumnMetrics>> = loads
+            .iter()
+            .map(|load| load.columns.iter().find(|column| column.original_name == latest.original_name))
+            .collect();
+        let of_column = changes.iter().filter(|change| {
+            change.episodes.iter().any(|episode| episode.opening.original_names.contains(&latest.original_name))
         });
         let (timeline, learned) = (
-            Timeline::of(stamps.clone(), own.clone(), instance),
-            baseline.and_then(|baseline| baseline.0.column(&latest.root)),
+            Timeline::of(stamps.clone(), of_column.clone(), instance),
+            baseline.and_then(|baseline| baseline.0.column(&latest.original_name)),
         );
         let role = learned.map(|learned| learned.role);
         let is_approved =
@@ -115,7 +117,7 @@ pub fn feed(
             learned.and_then(|learned| learned.withheld).map(|why| kept(Some(why)).replace("none:", "no values kept:"));
         let is_gone =
             series.last().is_some_and(Option::is_none) && loads.last().is_some_and(|load| !load.columns.is_empty());
-        json!({"name": latest.name, "type": latest.column_type, "role": role, "withheld": withheld, "is_gone": is_gone, "changes": own.count(), "charts": charts})
+        json!({"name": latest.name, "type": latest.column_type, "role": role, "withheld": withheld, "is_gone": is_gone, "changes": of_column.count(), "charts": charts})
     };
     let cards: Vec<Value> = columns.iter().take(MOST_COLUMNS).map(card).collect();
     let volume = Timeline::of(stamps.clone(), changes, instance).volume(volumes);

@@ -2,6 +2,7 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::with_column;
 use crate::{
     model::{
         Finding, Report, Severity, Verdict,
@@ -109,7 +110,7 @@ pub fn finding(finding: &Finding) -> String {
         "  {severity}  {}{}\n        {}\n{promise}",
         Tone::Strong.on(finding.kind.name()),
         Tone::Faint.on(&change),
-        printable(&finding.sentence())
+        printable(&with_column(finding))
     )
 }
 

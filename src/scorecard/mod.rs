@@ -7,7 +7,7 @@ pub use quarter::Quarter;
 use serde::Serialize;
 
 use crate::{
-    model::{Class, Mode, Severity, Stamp},
+    model::{Mode, Stamp},
     sketch::stats::ratio,
     track::{Change, Declared, FeedLedger, Load},
 };
@@ -102,15 +102,9 @@ fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64,
             .latest_baseline(instance)
             .or(feed.ledger.baselines.last())
             .map(|baseline| baseline.learned.mode);
-        let is_faulty = |load: &Load| {
-            load.judgement
-                .findings
-                .iter()
-                .any(|m| m.finding.kind.class() == Class::Delivery && m.finding.severity > Severity::Info)
-        };
         let rows = match feed.mode.or(learned) {
             Some(Mode::Snapshot) => {
-                loads.iter().rfind(|load| !is_faulty(load)).or(loads.last()).map_or(0, |load| load.rows)
+                loads.iter().rfind(|load| !load.has_delivery_fault()).or(loads.last()).map_or(0, |load| load.rows)
             }
             _ => loads.iter().map(|load| load.rows).sum(),
         };
@@ -127,8 +121,8 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
     known.sort_by_key(|vendor| &vendor.id);
     known.dedup_by_key(|vendor| &vendor.id);
     let score = |vendor: &Vendor| {
-        let own = || feeds.iter().filter(|feed| feed.vendor.id == vendor.id);
-        let all = || own().flat_map(|feed| feed.changes);
+        let of_vendor = || feeds.iter().filter(|feed| feed.vendor.id == vendor.id);
+        let all = || of_vendor().flat_map(|feed| feed.changes);
         let chosen = |test: fn(&Change) -> bool| {
             let mut changes: Vec<Change> =
                 all().filter(|change| is_within(change.first_seen) && test(change)).cloned().collect();
@@ -149,8 +143,9 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
             }
         };
         let (changes, delivery) = (chosen(Change::counts), chosen(Change::is_delivery_fault));
-        let (loads, rows) =
-            own().map(|feed| deliveries(feed, is_within)).fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        let (loads, rows) = of_vendor()
+            .map(|feed| deliveries(feed, is_within))
+            .fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         VendorScore {
             vendor: vendor.id.clone(),
             name: vendor.name.clone(),

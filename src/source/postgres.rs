@@ -69,7 +69,7 @@ mod client {
 
     use crate::{
         model::{Error, Result, Stamp},
-        profile::{Profile, Source},
+        profile::{Profile, SourceFormat},
         read::{Job, RowWriter},
         source::{Database, choose_tls_provider, is_loopback},
     };
@@ -191,7 +191,7 @@ mod client {
                 writer.end_row(false, sink);
             }
             writer.flush(sink);
-            Ok(Source::of_format("postgres"))
+            Ok(SourceFormat::named("postgres"))
         })
     }
 

@@ -1,4 +1,4 @@
-//! A feed's book, from the store and back.
+//! A feed's ledger, from the store and back.
 
 use rusqlite::Row;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub struct FileRecord {
 }
 
 const LOAD_COLUMNS: &str =
-    "id, instance, json_quote(stamp), rows, shape_hash, fingerprint, arrived_at, recorded_at, own, judgement";
+    "id, instance, json_quote(stamp), rows, shape_hash, fingerprint, arrived_at, recorded_at, on_arrival, judgement";
 
 fn load(row: &Row<'_>) -> rusqlite::Result<Load> {
     Ok(Load {
@@ -67,7 +67,7 @@ impl Store {
         Ok(self.value("SELECT coalesce(max(id), 0) + 1 FROM changes", [])?.unwrap_or(1))
     }
 
-    /// Writes what the book has edited.
+    /// Writes what the ledger has edited.
     pub fn save(&self, feed: &str, ledger: &mut FeedLedger) -> Result<()> {
         for change in self.next_change()?..ledger.next_change {
             self.execute("INSERT INTO changes (id, feed) VALUES (?1, ?2)", (change, feed))?;
@@ -78,7 +78,7 @@ impl Store {
             }
         }
         for id in std::mem::take(&mut ledger.edited_episodes) {
-            let (instance, key, first) = (&id.0, &id.1, id.2.to_string());
+            let (instance, key, first) = (&id.0, to_json(&id.1), id.2.to_string());
             match ledger.episodes.get(&id) {
                 Some(episode) => self.execute(
                     "INSERT OR REPLACE INTO episodes VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
@@ -95,7 +95,7 @@ impl Store {
 
     pub fn update_load(&self, load: &Load) -> Result<()> {
         self.execute(
-            "UPDATE loads SET own = ?2, judgement = ?3 WHERE id = ?1",
+            "UPDATE loads SET on_arrival = ?2, judgement = ?3 WHERE id = ?1",
             (load.id, to_json(&load.on_arrival), to_json(&load.judgement)),
         )
         .map(drop)
@@ -108,7 +108,7 @@ impl Store {
             "UPDATE loads SET is_replaced = 1 WHERE (feed, instance, stamp) = (?1, ?2, ?3) AND NOT is_replaced",
             (feed, &load.instance, &stamp),
         )?;
-        let (own, judgement, times) = (
+        let (on_arrival, judgement, times) = (
             to_json(&load.on_arrival),
             to_json(&load.judgement),
             (load.arrived_at.timestamp(), load.recorded_at.timestamp()),
@@ -125,7 +125,7 @@ impl Store {
                 to_json(&files),
                 times.0,
                 times.1,
-                own,
+                on_arrival,
                 judgement,
             ),
         )?;

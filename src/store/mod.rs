@@ -1,5 +1,6 @@
 //! The store: one SQLite file. All SQL is in this module.
 
+mod format1;
 mod ledgers;
 mod outbox;
 mod profiles;
@@ -21,8 +22,13 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::model::{Error, Result};
 
+type Migration = fn(&Store) -> Result<()>;
+
 /// The store's format version is the number of these that it has had. None is ever edited.
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/0001_ledger.sql")];
+const MIGRATIONS: [Migration; 2] = [
+    |store| store.batch(include_str!("migrations/0001_ledger.sql")),
+    |store| store.batch(include_str!("migrations/0002_claims.sql")).and_then(|()| format1::upgrade(store)),
+];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"smdr");
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -110,7 +116,7 @@ impl Store {
     }
 
     fn migrate(&self) -> Result<()> {
-        MIGRATIONS[self.version()?..].iter().try_for_each(|migration| self.batch(migration))?;
+        MIGRATIONS[self.version()?..].iter().try_for_each(|migration| migration(self))?;
         let mut secret = [0; 32];
         getrandom::fill(&mut secret).map_err(|error| Error::Io(format!("cannot make the store's secret: {error}")))?;
         self.execute("INSERT OR IGNORE INTO settings VALUES ('secret', ?1)", [secret])?;

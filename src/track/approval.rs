@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Baseline, FeedLedger, JudgingContext, Load, Profiles};
 use crate::{
-    model::{Class, FeedRules, Finding, Kind, Result, Severity, Stamp, wording::count},
+    detect::TrackedFinding,
+    model::{Class, FeedRules, Kind, Result, Severity, Stamp, wording::count},
     profile::Profile,
     reference::Learned,
     sketch::stats::{latest, median},
@@ -12,25 +13,48 @@ use crate::{
 
 /// A change is looked for among this many of the newest loads; older ones no longer shape the history.
 const LOADS_SEARCHED: usize = 120;
+/// The search learns a new baseline after so many loads, so that its history grows as a feed's would.
+const RELEARNED_AT: [usize; 5] = [1, 3, 7, 14, 28];
+/// With fewer loads before it, a warning may only show what the history has not met yet.
+const LOADS_FOR_A_WARNING: usize = 14;
+/// A load is held against this many on each side, whose median ignores one odd day.
+const NEIGHBOURS: usize = 3;
+/// Daily loads repeat their pattern after this many.
+const WEEK: usize = 7;
+/// Loads of the same weekday are a guide to a load's size for four weeks.
+const SAME_WEEKDAY_DAYS: i64 = 28;
+/// A cut is this many times the feed's usual swing.
+const CUT_SWINGS: f64 = 5.0;
+/// It is also at least this logarithm, which is about two fifths of the rows.
+const LEAST_CUT: f64 = 0.5;
+/// Fewer loads than this have no usual size.
+const FEWEST_LOADS_FOR_A_CUT: usize = 4;
+/// A load that should have fewer rows than this can halve by chance.
+const FEWEST_ROWS_FOR_A_CUT: f64 = 10.0;
+/// A feed in which more than one load in this many repeats another does so by design.
+const REPEAT_ONE_IN: usize = 4;
+/// A single pair of equal rows is no doubled load.
+const FEWEST_DOUBLED_ROWS: u64 = 4;
 
 pub struct Screening {
     pub kept: Vec<(i64, Stamp, Arc<Profile>)>,
     pub left_out: Vec<(Stamp, String)>,
     /// The first change among the kept loads, after the last load that came before it.
-    pub change: Option<(Stamp, Stamp, Finding)>,
+    pub change: Option<(Stamp, Stamp, TrackedFinding)>,
 }
 
 /// Whether a load is far smaller than the loads on both sides of it, and than its weekday elsewhere.
 fn cut_short(loads: &[&Load], at: usize) -> Option<f64> {
     let rows = |loads: &[&Load]| median(&loads.iter().map(|load| load.rows as f64).collect::<Vec<_>>());
-    let (load, before, after) = (loads[at], latest(&loads[..at], 3), &loads[at + 1..loads.len().min(at + 4)]);
+    let (load, before, after) =
+        (loads[at], latest(&loads[..at], NEIGHBOURS), &loads[at + 1..loads.len().min(at + 1 + NEIGHBOURS)]);
     let weekday: Vec<&Load> = loads
         .iter()
         .copied()
         .filter(|other| {
             other.id != load.id
-                && (1..=28).contains(&load.stamp.days_after(other.stamp).abs())
-                && load.stamp.days_after(other.stamp) % 7 == 0
+                && (1..=SAME_WEEKDAY_DAYS).contains(&load.stamp.days_after(other.stamp).abs())
+                && load.stamp.days_after(other.stamp) % WEEK as i64 == 0
         })
         .collect();
     let expected = [before, after, &weekday].into_iter().filter(|side| !side.is_empty()).map(rows).reduce(f64::min)?;
@@ -43,16 +67,21 @@ fn cut_short(loads: &[&Load], at: usize) -> Option<f64> {
                 .collect::<Vec<_>>(),
         )
     };
-    let swing = if loads.len() >= 14 { swings(1).min(swings(7)) } else { swings(1) };
+    let swing = if loads.len() >= 2 * WEEK { swings(1).min(swings(WEEK)) } else { swings(1) };
     let is_first_of_growth = at == 0 && loads.windows(2).all(|pair| pair[0].rows < pair[1].rows);
-    let is_cut = ((load.rows as f64 + 1.0) / (expected + 1.0)).ln() < -(5.0 * swing).max(0.5);
-    (is_cut && loads.len() >= 4 && expected >= 10.0 && !is_first_of_growth).then_some(expected)
+    let is_cut = ((load.rows as f64 + 1.0) / (expected + 1.0)).ln() < -(CUT_SWINGS * swing).max(LEAST_CUT);
+    (is_cut && loads.len() >= FEWEST_LOADS_FOR_A_CUT && expected >= FEWEST_ROWS_FOR_A_CUT && !is_first_of_growth)
+        .then_some(expected)
 }
 
 /// Judges the loads one by one, as if the first were approved, until one shows a change.
-fn first_change(kept: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Result<Option<(Stamp, Stamp, Finding)>> {
+fn first_change(
+    kept: &[&Load],
+    rules: &FeedRules,
+    profiles: &dyn Profiles,
+) -> Result<Option<(Stamp, Stamp, TrackedFinding)>> {
     let Some((first, rest)) = latest(kept, LOADS_SEARCHED).split_first() else { return Ok(None) };
-    let judge = JudgingContext { rules, likes: &BTreeMap::new(), contract: None, profiles };
+    let context = JudgingContext { rules, likes: &BTreeMap::new(), contract: None, profiles };
     let bare = |load: &Load| Load {
         on_arrival: super::OnArrival::default(),
         judgement: super::Judgement::default(),
@@ -61,25 +90,27 @@ fn first_change(kept: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> R
     let mut ledger = FeedLedger::default();
     ledger.loads.insert(first.instance.clone(), vec![bare(first)]);
     let mut before = first.stamp;
-    for (seen, load) in (1_usize..).zip(rest) {
-        if [1, 3, 7, 14, 28].contains(&seen) {
+    for (earlier, load) in (1_usize..).zip(rest) {
+        if RELEARNED_AT.contains(&earlier) {
             let so_far =
                 ledger.loads_of(&first.instance).iter().map(|load| Ok((load.id, load.stamp, profiles.get(load.id)?)));
             ledger.baselines.push(Baseline::of(
-                seen as i64,
+                earlier as i64,
                 &first.instance,
                 &so_far.collect::<Result<Vec<_>>>()?,
                 rules,
             ));
         }
-        let news = ledger.record(bare(load), &judge)?;
+        let news = ledger.record(bare(load), &context)?;
         // A young history is only sure of shapes, and of what stops.
-        let is_change = |finding: &Finding| match finding.kind.class() {
-            Class::Shape => finding.kind != Kind::DialectChanged,
-            class => class == Class::Meaning && (finding.severity == Severity::Stop || seen >= 14),
+        let is_change = |finding: &TrackedFinding| match finding.class() {
+            Class::Shape => finding.kind() != Kind::DialectChanged,
+            class => {
+                class == Class::Meaning && (finding.severity() == Severity::Stop || earlier >= LOADS_FOR_A_WARNING)
+            }
         };
-        if let Some((_, stamp, finding)) = news.findings.into_iter().find(|news| is_change(&news.2)) {
-            return Ok(Some((before, stamp, finding)));
+        if let Some(new) = news.findings.into_iter().find(|new| is_change(&new.finding)) {
+            return Ok(Some((before, new.stamp, new.finding)));
         }
         before = load.stamp;
     }
@@ -91,10 +122,11 @@ pub fn screen(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Re
     let original = |at: usize| {
         readable[..at].iter().find(|earlier| earlier.fingerprint == readable[at].fingerprint && earlier.rows > 0)
     };
-    let normally_changes = (0..readable.len()).filter(|&at| original(at).is_some()).count() * 4 <= readable.len();
+    let normally_changes =
+        (0..readable.len()).filter(|&at| original(at).is_some()).count() * REPEAT_ONE_IN <= readable.len();
     let mut doubled = Vec::new();
     for load in &readable {
-        doubled.push(load.rows >= 4 && profiles.get(load.id)?.digest.parity == 0);
+        doubled.push(load.rows >= FEWEST_DOUBLED_ROWS && profiles.get(load.id)?.digest.parity == 0);
     }
     let is_habit = doubled.iter().filter(|&&is_doubled| is_doubled).count() * 2 > readable.len();
     let unreadable = loads.iter().filter(|load| !load.is_readable()).map(|load| (load.stamp, "unreadable".to_owned()));

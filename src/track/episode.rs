@@ -4,15 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decision, FeedLedger, Load};
 use crate::{
-    model::{Class, Finding, Kind, Severity, Stamp},
-    reference::TrackedFinding,
+    detect::{EpisodeKey, TrackedFinding},
+    model::{Class, Kind, Severity, Stamp},
 };
 
 /// The same episode again within this many days is the same change.
 const REJOIN_DAYS: i64 = 30;
 
 /// Instance, key and first load.
-pub type EpisodeId = (String, String, Stamp);
+pub type EpisodeId = (String, EpisodeKey, Stamp);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Episode {
@@ -27,7 +27,6 @@ pub struct Episode {
     /// A replay no longer finds it. It is kept so that its change keeps its id and reviews.
     pub withdrawn: bool,
     /// As the first load showed it.
-    #[serde(rename = "mark")]
     pub opening: TrackedFinding,
 }
 
@@ -38,12 +37,11 @@ impl Episode {
 
     /// A load that has not come belongs to no load, so no replay touches it.
     pub fn is_lateness(&self) -> bool {
-        self.opening.finding.kind == Kind::Late
+        self.opening.kind() == Kind::Late
     }
 
-    fn opening(instance: &str, change: i64, mark: &TrackedFinding) -> Self {
-        let (first, severity) = (mark.opened, mark.finding.severity);
-        let mark = TrackedFinding { finding: Finding { change: Some(change), ..mark.finding.clone() }, ..mark.clone() };
+    fn opening(instance: &str, change: i64, finding: &TrackedFinding) -> Self {
+        let (first, severity) = (finding.opened, finding.severity());
         Self {
             instance: instance.to_owned(),
             change,
@@ -53,7 +51,7 @@ impl Episode {
             severity,
             open: true,
             withdrawn: false,
-            opening: mark,
+            opening: TrackedFinding { change: Some(change), ..finding.clone() },
         }
     }
 
@@ -72,24 +70,34 @@ struct Known {
 }
 
 /// Episodes that open in one load under the same group are one change.
-fn group_of(mark: &TrackedFinding, marks: &[TrackedFinding]) -> String {
+#[derive(PartialEq)]
+enum Group {
+    /// The changes of shape of one kind, in any column.
+    Shape(Kind),
+    /// The recodes in the columns of these original names.
+    Recodes(Vec<String>),
+    Alone(EpisodeKey),
+}
+
+fn group_of(finding: &TrackedFinding, findings: &[TrackedFinding]) -> Group {
     let is_retyped = || {
-        marks.iter().any(|other| other.finding.kind == Kind::TypeChanged && other.original_names == mark.original_names)
+        findings.iter().any(|other| other.kind() == Kind::TypeChanged && other.original_names == finding.original_names)
     };
     // A recode that also breaks the contract's list of codes is one act.
     let explains_breach = |other: &&TrackedFinding| {
-        matches!(other.finding.kind.class(), Class::Shape | Class::Meaning)
-            && !matches!(other.finding.kind, Kind::RuleViolated | Kind::ColumnAdded)
-            && other.original_names.iter().any(|original_name| mark.original_names.contains(original_name))
+        matches!(other.class(), Class::Shape | Class::Meaning)
+            && !matches!(other.kind(), Kind::RuleViolated | Kind::ColumnAdded)
+            && other.original_names.iter().any(|original_name| finding.original_names.contains(original_name))
     };
-    match mark.finding.kind {
-        Kind::RuleViolated => {
-            marks.iter().find(explains_breach).map_or_else(|| mark.key.clone(), |cause| group_of(cause, marks))
-        }
-        Kind::CategoryRecoded if is_retyped() => Kind::TypeChanged.to_string(),
-        Kind::CategoryRecoded => format!("recoded {:?}", mark.original_names),
-        kind if kind.class() == Class::Shape => kind.to_string(),
-        _ => mark.key.clone(),
+    match finding.kind() {
+        Kind::RuleViolated => findings
+            .iter()
+            .find(explains_breach)
+            .map_or_else(|| Group::Alone(finding.key.clone()), |cause| group_of(cause, findings)),
+        Kind::CategoryRecoded if is_retyped() => Group::Shape(Kind::TypeChanged),
+        Kind::CategoryRecoded => Group::Recodes(finding.original_names.clone()),
+        kind if kind.class() == Class::Shape => Group::Shape(kind),
+        _ => Group::Alone(finding.key.clone()),
     }
 }
 
@@ -98,8 +106,8 @@ impl FeedLedger {
         self.episodes.values().filter(|episode| !episode.withdrawn)
     }
 
-    pub fn episode_of(&self, instance: &str, mark: &TrackedFinding) -> Option<&Episode> {
-        self.episodes.get(&(instance.to_owned(), mark.key.clone(), mark.opened))
+    pub fn episode_of(&self, instance: &str, finding: &TrackedFinding) -> Option<&Episode> {
+        self.episodes.get(&(instance.to_owned(), finding.key.clone(), finding.opened))
     }
 
     pub(super) fn edit_episodes(&mut self, mut edit: impl FnMut(&mut Episode) -> bool) {
@@ -111,30 +119,30 @@ impl FeedLedger {
     }
 
     /// The change that an opening episode belongs to, if one is on record.
-    fn known_change(&mut self, instance: &str, mark: &TrackedFinding) -> Option<Known> {
-        let same = || self.episodes.values().filter(|episode| episode.opening.key == mark.key);
+    fn known_change(&mut self, instance: &str, finding: &TrackedFinding) -> Option<Known> {
+        let same = || self.episodes.values().filter(|episode| episode.opening.key == finding.key);
         let days_off =
-            |episode: &Episode| mark.opened.days_after(episode.last).max(episode.first.days_after(mark.opened));
+            |episode: &Episode| finding.opened.days_after(episode.last).max(episode.first.days_after(finding.opened));
         let former = same()
             .filter(|episode| episode.withdrawn && episode.instance == instance && days_off(episode) <= REJOIN_DAYS);
-        let former = former.min_by_key(|episode| mark.opened.days_after(episode.first).abs());
-        let previous = self.loads_of(instance).iter().map(|load| load.stamp).rfind(|&stamp| stamp < mark.opened);
+        let former = former.min_by_key(|episode| finding.opened.days_after(episode.first).abs());
+        let previous = self.loads_of(instance).iter().map(|load| load.stamp).rfind(|&stamp| stamp < finding.opened);
         // What was reviewed is closed, and the same again is another event. But no review moves a contract,
         // so a breach that goes on is still the one that was reviewed.
         let is_closed = |episode: &Episode| {
             self.settlement(episode).is_some_and(|(decision, through)| {
                 let goes_on = decision == Decision::Accepted || Some(episode.last) == previous;
-                through < mark.opened && !(mark.finding.kind == Kind::RuleViolated && goes_on)
+                through < finding.opened && !(finding.kind() == Kind::RuleViolated && goes_on)
             })
         };
         let rejoins = |episode: &&Episode| match episode.instance == instance {
             true => days_off(episode) <= REJOIN_DAYS && !is_closed(episode),
-            false => days_off(episode) <= REJOIN_DAYS || mark.finding.kind.is_exact(),
+            false => days_off(episode) <= REJOIN_DAYS || finding.kind().is_exact(),
         };
         let joined = same().filter(|episode| !episode.withdrawn).filter(rejoins).max_by_key(|episode| episode.last);
         // A former episode that lies ahead will be found again in its turn, unless this is its new start.
-        let is_own = |former: &&Episode| former.first == mark.opened || joined.is_none();
-        match former.filter(is_own).map(|episode| (episode.id(), episode.change)) {
+        let is_this_one = |former: &&Episode| former.first == finding.opened || joined.is_none();
+        match former.filter(is_this_one).map(|episode| (episode.id(), episode.change)) {
             Some((id, change)) => {
                 self.episodes.remove(&id);
                 self.edited_episodes.insert(id);
@@ -143,19 +151,24 @@ impl FeedLedger {
             // A rare code may only show its recode in a later instance. A column is always another act.
             None => joined.map(|episode| Known {
                 change: episode.change,
-                takes_more: mark.finding.kind == Kind::CategoryRecoded
+                takes_more: finding.kind() == Kind::CategoryRecoded
                     && self.settlement(episode).is_none_or(|settled| settled.0 != Decision::Dismissed),
             }),
         }
     }
 
     /// A recode that begins late in a day shows as a new code first, and is still one change.
-    fn foreshadowed_change(&self, instance: &str, mark: &TrackedFinding, open: &[(String, Stamp)]) -> Option<Known> {
+    fn foreshadowed_change(
+        &self,
+        instance: &str,
+        finding: &TrackedFinding,
+        open: &[(EpisodeKey, Stamp)],
+    ) -> Option<Known> {
         let mut episodes =
             open.iter().filter_map(|(key, first)| self.episodes.get(&(instance.to_owned(), key.clone(), *first)));
         let forerunner = episodes.find(|episode| {
-            episode.opening.finding.foreshadows(&mark.finding)
-                && mark
+            episode.opening.claim().foreshadows(finding.claim())
+                && finding
                     .original_names
                     .iter()
                     .any(|original_name| episode.opening.original_names.contains(original_name))
@@ -168,23 +181,23 @@ impl FeedLedger {
         self.next_change - 1
     }
 
-    /// Ties a load's marks to episodes and changes. `open` holds the keys and first loads of the
+    /// Ties a load's findings to episodes and changes. `open` holds the keys and first loads of the
     /// episodes that were open before it, and `carried` those that it did not judge.
     pub(super) fn track(
         &mut self,
         load: &Load,
-        marks: &mut [TrackedFinding],
-        open: &[(String, Stamp)],
-        carried: &[(String, Stamp)],
+        findings: &mut [TrackedFinding],
+        open: &[(EpisodeKey, Stamp)],
+        carried: &[(EpisodeKey, Stamp)],
     ) {
-        let groups: Vec<String> = marks.iter().map(|mark| group_of(mark, marks)).collect();
+        let groups: Vec<Group> = findings.iter().map(|finding| group_of(finding, findings)).collect();
         let mut opened: Vec<(usize, Option<Known>)> = Vec::new();
-        for (at, mark) in marks.iter_mut().enumerate() {
-            match open.iter().find(|(key, _)| *key == mark.key) {
-                Some(&(_, first)) => mark.opened = first,
+        for (at, finding) in findings.iter_mut().enumerate() {
+            match open.iter().find(|(key, _)| *key == finding.key) {
+                Some(&(_, first)) => finding.opened = first,
                 None => {
-                    let known = self.known_change(&load.instance, mark);
-                    opened.push((at, known.or_else(|| self.foreshadowed_change(&load.instance, mark, open))));
+                    let known = self.known_change(&load.instance, finding);
+                    opened.push((at, known.or_else(|| self.foreshadowed_change(&load.instance, finding, open))));
                 }
             }
         }
@@ -195,26 +208,26 @@ impl FeedLedger {
             let known = known.unwrap_or_else(|| Known { change: self.new_change(), takes_more: true });
             opened[turn].1 = Some(known);
             let change = known.change;
-            let episode = Episode::opening(&load.instance, change, &marks[at]);
+            let episode = Episode::opening(&load.instance, change, &findings[at]);
             self.episodes.insert(episode.id(), episode);
         }
-        for mark in marks.iter_mut() {
-            let id = (load.instance.clone(), mark.key.clone(), mark.opened);
+        for finding in findings.iter_mut() {
+            let id = (load.instance.clone(), finding.key.clone(), finding.opened);
             let is_waived = self.episodes.get(&id).is_some_and(|episode| self.is_waived(episode.change, load.stamp));
             let Some(episode) = self.episodes.get_mut(&id) else { continue };
             if is_waived {
-                (mark.finding.severity, episode.severity) = (Severity::Info, Severity::Info);
+                (finding.signal.severity, episode.severity) = (Severity::Info, Severity::Info);
             }
-            mark.finding.change = Some(episode.change);
-            mark.finding.new = episode.loads == 0 || mark.finding.severity > episode.severity;
-            episode.severity = episode.severity.max(mark.finding.severity);
+            finding.change = Some(episode.change);
+            finding.is_new = episode.loads == 0 || finding.severity() > episode.severity;
+            episode.severity = episode.severity.max(finding.severity());
             episode.count(load);
             self.edited_episodes.insert(id);
         }
         let goes_on = |episode: &Episode| {
-            let is_it = |key: &str, first: Stamp| key == episode.opening.key && first == episode.first;
+            let is_it = |key: &EpisodeKey, first: Stamp| *key == episode.opening.key && first == episode.first;
             let has_come = load.stamp.end() >= episode.first;
-            marks.iter().any(|mark| is_it(&mark.key, mark.opened))
+            findings.iter().any(|finding| is_it(&finding.key, finding.opened))
                 || carried.iter().any(|(key, first)| is_it(key, *first))
                 || (episode.is_lateness() && episode.open && !has_come)
         };
@@ -241,13 +254,13 @@ impl FeedLedger {
             }
             (episode.loads, episode.severity) = (0, Severity::Info);
             for load in earlier {
-                if let Some(mark) = load
+                if let Some(finding) = load
                     .judgement
                     .findings
                     .iter()
-                    .find(|mark| mark.key == episode.opening.key && mark.opened == episode.first)
+                    .find(|finding| finding.key == episode.opening.key && finding.opened == episode.first)
                 {
-                    episode.severity = episode.severity.max(mark.finding.severity);
+                    episode.severity = episode.severity.max(finding.severity());
                     episode.count(load);
                 }
             }
@@ -257,15 +270,15 @@ impl FeedLedger {
     }
 
     /// Opens an episode for a load that has not come, unless one is open. Gives it if it is new.
-    pub fn note_lateness(&mut self, instance: &str, mark: &TrackedFinding) -> Option<&Episode> {
+    pub fn note_lateness(&mut self, instance: &str, finding: &TrackedFinding) -> Option<&Episode> {
         let is_known = |episode: &Episode| {
-            episode.is_lateness() && episode.instance == instance && (episode.open || episode.first == mark.opened)
+            episode.is_lateness() && episode.instance == instance && (episode.open || episode.first == finding.opened)
         };
         if self.live_episodes().any(is_known) {
             return None;
         }
-        let change = self.known_change(instance, mark).map_or_else(|| self.new_change(), |known| known.change);
-        let episode = Episode::opening(instance, change, mark);
+        let change = self.known_change(instance, finding).map_or_else(|| self.new_change(), |known| known.change);
+        let episode = Episode::opening(instance, change, finding);
         self.edited_episodes.insert(episode.id());
         Some(self.episodes.entry(episode.id()).or_insert(episode))
     }

@@ -10,21 +10,27 @@ use hashbrown::HashMap;
 
 use super::{Baseline, Decision, Episode, FeedLedger, JudgingContext, Load};
 use crate::{
+    detect::{Delivery, EpisodeKey, PastLoad, Reference, TrackedFinding},
     model::{Class, Direction, Kind, Mode, Result, Stamp},
-    reference::{Delivery, PastLoad, Reference, TrackedFinding},
     sketch::stats::latest,
 };
 
+/// Five weeks of a baseline show every weekday and a turn of the month.
 const APPROVED_LOADS: usize = 35;
+/// Six weeks of later loads follow the season, and bound the profiles that one judgement reads.
 const LATER_LOADS: usize = 42;
 /// Loads from just before an open change stay in view, however long it lasts.
 const LOADS_BEFORE_A_CHANGE: usize = 10;
 /// After this many loads in a row, growth is the new size.
 const SUSTAINED: u64 = 7;
+/// A feed that has been short or doubled this many times in a row is that way, and its cells are a guide again.
+const HABIT_LOADS: u64 = 3;
+/// Only this many open changes keep their earlier loads in view, to bound the profiles that are read.
+const MOST_CHANGES_IN_VIEW: usize = 8;
 
 /// The episodes of one instance, as they stood just before a load.
 struct Standing<'a> {
-    episodes: HashMap<(&'a str, Stamp), (&'a Episode, Decision)>,
+    episodes: HashMap<(&'a EpisodeKey, Stamp), (&'a Episode, Decision)>,
 }
 
 impl<'a> Standing<'a> {
@@ -35,12 +41,12 @@ impl<'a> Standing<'a> {
                 .settlement(episode)
                 .filter(|&(_, through)| through < stamp)
                 .map_or(Decision::None, |settled| settled.0);
-            ((episode.opening.key.as_str(), episode.first), (episode, decision))
+            ((&episode.opening.key, episode.first), (episode, decision))
         };
         Self { episodes: earlier.map(with_decision).collect() }
     }
 
-    fn unsettled(&self, key: &'a str, first: Stamp) -> Option<&'a Episode> {
+    fn unsettled(&self, key: &'a EpisodeKey, first: Stamp) -> Option<&'a Episode> {
         self.episodes.get(&(key, first)).filter(|(_, decision)| !decision.settles()).map(|known| known.0)
     }
 
@@ -48,23 +54,23 @@ impl<'a> Standing<'a> {
         load.judgement
             .findings
             .iter()
-            .filter(|mark| mark.holds)
-            .filter_map(|mark| Some((mark, self.unsettled(&mark.key, mark.opened)?)))
+            .filter(|finding| finding.holds)
+            .filter_map(|finding| Some((finding, self.unsettled(&finding.key, finding.opened)?)))
     }
 
     fn decided(&self, wanted: Decision, after: Option<Stamp>) -> Vec<&'a TrackedFinding> {
         let chosen =
             self.episodes.values().filter(|(episode, decision)| *decision == wanted && Some(episode.first) > after);
-        let mut marks: Vec<&TrackedFinding> = chosen.map(|(episode, _)| &episode.opening).collect();
-        marks.sort_by_key(|mark| (mark.opened, &mark.key));
-        marks
+        let mut findings: Vec<&TrackedFinding> = chosen.map(|(episode, _)| &episode.opening).collect();
+        findings.sort_by_key(|finding| (finding.opened, &finding.key));
+        findings
     }
 
     /// Whether a load's cells are a fair picture of its day.
     fn is_whole(&self, load: &'a Load) -> bool {
-        let spoils = |(mark, episode): (&TrackedFinding, &Episode)| match mark.finding.kind {
-            Kind::Volume => mark.finding.direction == Some(Direction::Down) && episode.loads < 3,
-            kind => kind == Kind::Resent || (kind == Kind::Duplicates && episode.loads < 3),
+        let spoils = |(finding, episode): (&TrackedFinding, &Episode)| match finding.kind() {
+            Kind::Volume => finding.claim().direction() == Some(Direction::Down) && episode.loads < HABIT_LOADS,
+            kind => kind == Kind::Resent || (kind == Kind::Duplicates && episode.loads < HABIT_LOADS),
         };
         load.is_readable() && load.rows > 0 && !self.holding(load).any(spoils)
     }
@@ -79,11 +85,10 @@ impl FeedLedger {
         let keys = before
             .findings
             .iter()
-            .map(|mark| (&mark.key, mark.opened))
+            .map(|finding| (&finding.key, finding.opened))
             .chain(before.carried.iter().map(|(key, first)| (key, *first)));
         // A new baseline starts afresh, but for what needs none.
-        let outlasts =
-            |episode: &&Episode| before.baseline == baseline || episode.opening.finding.kind == Kind::RuleViolated;
+        let outlasts = |episode: &&Episode| before.baseline == baseline || episode.opening.kind() == Kind::RuleViolated;
         keys.filter_map(|(key, first)| standing.unsettled(key, first)).filter(outlasts).collect()
     }
 
@@ -93,14 +98,14 @@ impl FeedLedger {
         at: usize,
         baseline: &'a Baseline,
         open: &[&'a Episode],
-        judge: &JudgingContext<'a>,
+        context: &JudgingContext<'a>,
     ) -> Result<Reference<'a>> {
         let (earlier, stamp) = (&self.loads[instance][..at], self.loads[instance][at].stamp);
         let standing = Standing::before(self, instance, stamp);
         let borrowed = baseline.instance != instance;
         let through = Some(baseline.through).filter(|_| !borrowed);
         let later = &earlier[earlier.partition_point(|load| Some(load.stamp) <= through)..];
-        let is_snapshot = judge.rules.mode.unwrap_or(baseline.learned.mode) == Mode::Snapshot;
+        let is_snapshot = context.rules.mode.unwrap_or(baseline.learned.mode) == Mode::Snapshot;
 
         let mut approved: Vec<(i64, Stamp)> =
             baseline.loads.iter().copied().filter(|load| borrowed || load.1 < stamp).collect();
@@ -109,7 +114,7 @@ impl FeedLedger {
         }
         let whole: Vec<&Load> = later.iter().filter(|load| standing.is_whole(load)).collect();
         let mut in_view: BTreeSet<usize> = (whole.len().saturating_sub(LATER_LOADS)..whole.len()).collect();
-        for episode in open.iter().filter(|episode| episode.opening.holds).take(8) {
+        for episode in open.iter().filter(|episode| episode.opening.holds).take(MOST_CHANGES_IN_VIEW) {
             let start = whole.partition_point(|load| load.stamp < episode.first);
             in_view.extend(start.saturating_sub(LOADS_BEFORE_A_CHANGE)..start);
         }
@@ -119,20 +124,20 @@ impl FeedLedger {
             let before = position
                 .checked_sub(1)
                 .filter(|_| is_snapshot)
-                .map(|before| judge.profiles.get(approved[before].0))
+                .map(|before| context.profiles.get(approved[before].0))
                 .transpose()?;
-            past.push(PastLoad { before, ..PastLoad::approved(stamp, judge.profiles.get(id)?) });
+            past.push(PastLoad { before, ..PastLoad::approved(stamp, context.profiles.get(id)?) });
         }
         let newest_approved = past.last().cloned();
         let as_past = |load: &'a Load, before: Option<i64>| -> Result<PastLoad> {
-            let mut held: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-            for (mark, _) in standing.holding(load).filter(|(mark, _)| mark.finding.kind.class() != Class::Delivery) {
-                for original_name in &mark.original_names {
-                    held.entry(original_name.clone()).or_default().insert(mark.key.clone());
+            let mut held: BTreeMap<String, BTreeSet<EpisodeKey>> = BTreeMap::new();
+            for (finding, _) in standing.holding(load).filter(|(finding, _)| finding.class() != Class::Delivery) {
+                for original_name in &finding.original_names {
+                    held.entry(original_name.clone()).or_default().insert(finding.key.clone());
                 }
             }
             let (profile, before) =
-                (judge.profiles.get(load.id)?, before.map(|id| judge.profiles.get(id)).transpose()?);
+                (context.profiles.get(load.id)?, before.map(|id| context.profiles.get(id)).transpose()?);
             Ok(PastLoad {
                 stamp: load.stamp,
                 profile,
@@ -152,24 +157,24 @@ impl FeedLedger {
         let has_shape = |load: &&Load| {
             load.is_readable()
                 && load.rows > 0
-                && !standing.holding(load).any(|(mark, _)| mark.finding.kind == Kind::Resent)
+                && !standing.holding(load).any(|(finding, _)| finding.kind() == Kind::Resent)
         };
         let previous_whole = past.last().map(|load| Arc::clone(&load.profile));
         let previous = later.iter().rfind(has_shape).map(|load| as_past(load, None)).transpose()?.or(newest_approved);
 
         let accepted = standing.decided(Decision::Accepted, through);
-        let has_grown = standing.episodes.values().map(|known| known.0).filter(|episode| {
-            let finding = &episode.opening.finding;
-            finding.kind == Kind::Volume && finding.direction == Some(Direction::Up) && episode.loads >= SUSTAINED
-        });
+        let has_grown =
+            standing.episodes.values().map(|known| known.0).filter(|episode| {
+                episode.opening.signal.goes(Kind::Volume, Direction::Up) && episode.loads >= SUSTAINED
+            });
         let resized = accepted
             .iter()
             .copied()
-            .filter(|mark| mark.finding.kind == Kind::Volume)
+            .filter(|finding| finding.kind() == Kind::Volume)
             .chain(has_grown.map(|episode| &episode.opening));
-        let resized = resized.map(|mark| mark.opened).max().filter(|&resized| Some(resized) > through);
-        let is_odd_size = |(mark, _): (&TrackedFinding, &Episode)| {
-            matches!(mark.finding.kind, Kind::Volume | Kind::Resent | Kind::Duplicates) && Some(mark.opened) != resized
+        let resized = resized.map(|finding| finding.opened).max().filter(|&resized| Some(resized) > through);
+        let is_odd_size = |(finding, _): (&TrackedFinding, &Episode)| {
+            matches!(finding.kind(), Kind::Volume | Kind::Resent | Kind::Duplicates) && Some(finding.opened) != resized
         };
         let delivery = |load: &'a Load| {
             let is_member = || baseline.loads.binary_search_by_key(&load.stamp, |member| member.1).is_ok();
@@ -184,7 +189,7 @@ impl FeedLedger {
         };
         Ok(Reference {
             stamp,
-            rules: judge.rules,
+            rules: context.rules,
             learned: &baseline.learned,
             borrowed,
             past,

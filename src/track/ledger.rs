@@ -1,7 +1,6 @@
 //! One feed's ledger, in memory. It notes what it edits, for the store to write.
 
 use std::{
-    cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -9,22 +8,24 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Episode, EpisodeId, Review};
+use super::{Episode, EpisodeId, NewFinding, News, Review};
 use crate::{
     contract::Contract,
-    detect::{self, Outcome},
-    model::{Class, FeedRules, Finding, Kind, Report, Result, Severity, Skipped, Stamp, Verdict},
+    detect::{self, EpisodeKey, Outcome, Signal, TrackedFinding},
+    model::{Class, FeedRules, Kind, Result, Severity, Skipped, Stamp},
     profile::Profile,
-    reference::{Learned, Renames, TrackedFinding},
+    reference::{Learned, Renames},
 };
 
 /// What was found while the load was read, which needs no baseline and which no replay changes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct OnArrival {
-    pub findings: Vec<Finding>,
+    pub signals: Vec<Signal>,
     pub skipped: Vec<Skipped>,
     /// Whether it has been found in the table that it is loaded into.
     pub is_reconciled: bool,
+    /// That table was looked at, and had none of its rows yet.
+    pub awaits_table: bool,
     /// It is a stream's last window, so its size means nothing.
     pub is_remainder: bool,
 }
@@ -32,12 +33,10 @@ pub struct OnArrival {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Judgement {
     pub baseline: Option<i64>,
-    #[serde(rename = "marks")]
     pub findings: Vec<TrackedFinding>,
     /// The key and first load of each episode that stays open without having been judged.
-    pub carried: Vec<(String, Stamp)>,
+    pub carried: Vec<(EpisodeKey, Stamp)>,
     pub skipped: Vec<Skipped>,
-    #[serde(rename = "roots")]
     pub renames: Renames,
 }
 
@@ -60,6 +59,14 @@ impl Load {
     pub fn is_readable(&self) -> bool {
         self.shape_hash.is_some()
     }
+
+    /// Whether the file itself came wrong, so that it is no fair picture of its day.
+    pub fn has_delivery_fault(&self) -> bool {
+        self.judgement
+            .findings
+            .iter()
+            .any(|finding| finding.class() == Class::Delivery && finding.severity() > Severity::Info)
+    }
 }
 
 /// An approval. It never changes: a later one takes over for the loads after its own.
@@ -79,23 +86,13 @@ pub trait Profiles {
     fn get(&self, load: i64) -> Result<Arc<Profile>>;
 }
 
-/// What judging needs besides the book.
+/// What judging needs besides the ledger.
 pub struct JudgingContext<'a> {
     pub rules: &'a FeedRules,
     /// By instance, the one whose baseline it borrows until it has its own.
     pub likes: &'a BTreeMap<String, String>,
     pub contract: Option<&'a Contract>,
     pub profiles: &'a dyn Profiles,
-}
-
-/// What people have to be told.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct News {
-    /// The instance and load of each new finding.
-    pub findings: Vec<(String, Stamp, Finding)>,
-    /// Findings whose changes no longer hold.
-    pub withdrawn: Vec<Finding>,
-    pub is_replay: bool,
 }
 
 #[derive(Debug, Default)]
@@ -126,56 +123,58 @@ impl FeedLedger {
     }
 
     fn baseline_for(&self, load: &Load, likes: &BTreeMap<String, String>) -> Option<&Baseline> {
-        let own = || self.baselines.iter().rev().filter(|baseline| baseline.instance == load.instance);
-        let is_member = || own().any(|baseline| baseline.loads.contains(&(load.id, load.stamp)));
-        own()
+        let of_instance = || self.baselines.iter().rev().filter(|baseline| baseline.instance == load.instance);
+        let is_member = || of_instance().any(|baseline| baseline.loads.contains(&(load.id, load.stamp)));
+        of_instance()
             .find(|baseline| baseline.through < load.stamp)
-            .or_else(|| own().find(|baseline| baseline.newest_id < load.id).filter(|_| !is_member()))
+            .or_else(|| of_instance().find(|baseline| baseline.newest_id < load.id).filter(|_| !is_member()))
             .or_else(|| self.latest_baseline(likes.get(&load.instance)?))
     }
 
-    fn judge_at(&mut self, instance: &str, at: usize, judge: &JudgingContext<'_>) -> Result<()> {
+    fn judge_at(&mut self, instance: &str, at: usize, context: &JudgingContext<'_>) -> Result<()> {
         let load = &self.loads[instance][at];
-        let baseline = self.baseline_for(load, judge.likes);
+        let baseline = self.baseline_for(load, context.likes);
         let open = self.open_before(instance, at, baseline.map(|baseline| baseline.id));
         let mut outcome = match baseline {
-            Some(baseline) if load.is_readable() => {
-                detect::detect(&*judge.profiles.get(load.id)?, &self.reference(instance, at, baseline, &open, judge)?)
-            }
+            Some(baseline) if load.is_readable() => detect::detect(
+                &*context.profiles.get(load.id)?,
+                &self.reference(instance, at, baseline, &open, context)?,
+            ),
             _ => Outcome::default(),
         };
         if !load.is_readable() {
-            outcome
-                .leave_open(&open.iter().map(|episode| &episode.opening).collect::<Vec<_>>(), "nothing could be read");
+            outcome.leave_open(&open.iter().map(|episode| &episode.opening).collect::<Vec<_>>());
+            outcome.skipped.push(detect::columns_not_judged("nothing could be read"));
         }
         let gap = at
             .checked_sub(1)
-            .and_then(|before| judge.contract?.frequency_breach(self.loads[instance][before].stamp, load.stamp));
+            .and_then(|before| context.contract?.frequency_breach(self.loads[instance][before].stamp, load.stamp));
         // A stated row count is better evidence than a forecast of it.
         let is_size_known =
-            load.on_arrival.is_remainder || load.on_arrival.findings.iter().any(|own| own.kind == Kind::Volume);
-        outcome.findings.retain(|mark| mark.finding.kind != Kind::Volume || !is_size_known);
-        for finding in load.on_arrival.findings.iter().cloned().chain(gap) {
-            outcome.add(finding, None, judge.rules, load.stamp);
+            load.on_arrival.is_remainder || load.on_arrival.signals.iter().any(|signal| signal.kind() == Kind::Volume);
+        outcome.findings.retain(|finding| finding.kind() != Kind::Volume || !is_size_known);
+        for signal in load.on_arrival.signals.iter().cloned().chain(gap.map(Signal::from)) {
+            outcome.add(signal, context.rules, load.stamp);
         }
-        let Outcome { findings: mut marks, undecided, skipped, renames } = outcome;
-        if let Some(contract) = judge.contract {
-            marks.iter_mut().for_each(|mark| {
-                mark.finding.promise =
-                    contract.promise(mark.finding.columns().chain(mark.original_names.iter().map(String::as_str)))
+        let Outcome { mut findings, undecided, skipped, renames } = outcome;
+        if let Some(contract) = context.contract {
+            findings.iter_mut().for_each(|finding| {
+                finding.promise =
+                    contract.promise(finding.signal.columns().chain(finding.original_names.iter().map(String::as_str)))
             });
         }
-        let open: Vec<(String, Stamp)> =
+        let open: Vec<(EpisodeKey, Stamp)> =
             open.iter().map(|episode| (episode.opening.key.clone(), episode.first)).collect();
-        let is_carried =
-            |(key, _): &&(String, Stamp)| undecided.contains(key) && marks.iter().all(|mark| mark.key != *key);
-        let carried: Vec<(String, Stamp)> = open.iter().filter(is_carried).cloned().collect();
+        let is_carried = |(key, _): &&(EpisodeKey, Stamp)| {
+            undecided.contains(key) && findings.iter().all(|finding| finding.key != *key)
+        };
+        let carried: Vec<(EpisodeKey, Stamp)> = open.iter().filter(is_carried).cloned().collect();
         let baseline = baseline.map(|baseline| baseline.id);
         let load = Load { instance: instance.to_owned(), stamp: load.stamp, rows: load.rows, ..Load::default() };
-        self.track(&load, &mut marks, &open, &carried);
+        self.track(&load, &mut findings, &open, &carried);
         self.edited_loads.insert((load.instance, load.stamp));
         if let Some(loads) = self.loads.get_mut(instance) {
-            loads[at].judgement = Judgement { baseline, findings: marks, carried, skipped, renames };
+            loads[at].judgement = Judgement { baseline, findings, carried, skipped, renames };
         }
         Ok(())
     }
@@ -199,27 +198,27 @@ impl FeedLedger {
     }
 
     /// Places a load, and judges it and all after it.
-    pub fn record(&mut self, load: Load, judge: &JudgingContext<'_>) -> Result<News> {
+    pub fn record(&mut self, load: Load, context: &JudgingContext<'_>) -> Result<News> {
         let (instance, stamp) = (load.instance.clone(), load.stamp);
         let (is_next, at) = (self.is_next(&instance, stamp), self.place(load));
         if !is_next {
-            return self.replay(&[(instance, stamp)], judge);
+            return self.replay(&[(instance, stamp)], context);
         }
-        self.judge_at(&instance, at, judge)?;
-        let new = self.loads[&instance][at].judgement.findings.iter().filter(|mark| mark.finding.new);
+        self.judge_at(&instance, at, context)?;
+        let new = self.loads[&instance][at].judgement.findings.iter().filter(|finding| finding.is_new);
         Ok(News {
-            findings: new.map(|mark| (instance.clone(), stamp, mark.finding.clone())).collect(),
+            findings: new
+                .map(|finding| NewFinding { instance: instance.clone(), stamp, finding: finding.clone() })
+                .collect(),
             ..News::default()
         })
     }
 
     /// Judges again, in date order, each given instance's loads from the given date on.
-    pub fn replay(&mut self, starts: &[(String, Stamp)], judge: &JudgingContext<'_>) -> Result<News> {
+    pub fn replay(&mut self, starts: &[(String, Stamp)], context: &JudgingContext<'_>) -> Result<News> {
         let told = |episode: &Episode| (episode.instance.clone(), episode.opening.key.clone(), episode.change);
-        let before: BTreeMap<_, _> = self
-            .live_episodes()
-            .map(|episode| (told(episode), (episode.severity, episode.opening.finding.clone())))
-            .collect();
+        let before: BTreeMap<_, _> =
+            self.live_episodes().map(|episode| (told(episode), (episode.severity, episode.opening.clone()))).collect();
         let mut due = Vec::new();
         for (instance, start) in starts {
             let from = self.loads_of(instance).partition_point(|load| load.stamp < *start);
@@ -229,18 +228,19 @@ impl FeedLedger {
             );
         }
         due.sort();
-        due.into_iter().try_for_each(|(_, instance, at)| self.judge_at(instance, at, judge))?;
+        due.into_iter().try_for_each(|(_, instance, at)| self.judge_at(instance, at, context))?;
         let reopened = self.live_episodes().filter(|episode| episode.open && self.settlement(episode).is_some());
         let reopened: Vec<EpisodeId> = reopened.map(Episode::id).collect();
         self.edit_episodes(|episode| reopened.contains(&episode.id()) && std::mem::take(&mut episode.open));
 
         let is_news =
             |episode: &&Episode| before.get(&told(episode)).is_none_or(|(severity, _)| episode.severity > *severity);
-        let with_severity =
-            |episode: &Episode| Finding { severity: episode.severity, ..episode.opening.finding.clone() };
-        let mut findings: Vec<_> =
-            self.live_episodes().filter(is_news).map(|e| (e.instance.clone(), e.first, with_severity(e))).collect();
-        findings.sort_by_key(|(_, first, finding)| (*first, finding.change));
+        let at_its_worst = |episode: &Episode| NewFinding {
+            finding: episode.opening.with_severity(episode.severity),
+            ..NewFinding::of(episode)
+        };
+        let mut findings: Vec<NewFinding> = self.live_episodes().filter(is_news).map(at_its_worst).collect();
+        findings.sort_by_key(|new| (new.stamp, new.finding.change));
         let standing: BTreeSet<i64> = self.live_episodes().map(|episode| episode.change).collect();
         let withdrawn = before
             .into_iter()
@@ -250,30 +250,30 @@ impl FeedLedger {
     }
 
     /// Takes in new baselines, and judges the loads after them again.
-    pub fn approve(&mut self, baselines: Vec<Baseline>, judge: &JudgingContext<'_>) -> Result<News> {
+    pub fn approve(&mut self, baselines: Vec<Baseline>, context: &JudgingContext<'_>) -> Result<News> {
         let mut starts: BTreeMap<String, Stamp> = BTreeMap::new();
         for baseline in &baselines {
             let after = Stamp::from(baseline.through.time() + chrono::TimeDelta::seconds(1));
             starts.insert(baseline.instance.clone(), after);
             self.edit_episodes(|episode| {
                 let is_over = episode.instance == baseline.instance && episode.last < after && !episode.is_lateness();
-                is_over && episode.opening.finding.kind != Kind::RuleViolated && std::mem::take(&mut episode.open)
+                is_over && episode.opening.kind() != Kind::RuleViolated && std::mem::take(&mut episode.open)
             });
         }
         let lent = |lender: &String| baselines.iter().any(|baseline| baseline.instance == *lender);
         for (borrower, _) in
-            judge.likes.iter().filter(|(borrower, lender)| lent(lender) && self.latest_baseline(borrower).is_none())
+            context.likes.iter().filter(|(borrower, lender)| lent(lender) && self.latest_baseline(borrower).is_none())
         {
             if let Some(first) = self.loads_of(borrower).first() {
                 starts.entry(borrower.clone()).or_insert(first.stamp);
             }
         }
         self.baselines.extend(baselines);
-        self.replay(&starts.into_iter().collect::<Vec<_>>(), judge)
+        self.replay(&starts.into_iter().collect::<Vec<_>>(), context)
     }
 
     /// Takes in a review. One that overturns an acceptance or a dismissal judges the loads since again.
-    pub fn review(&mut self, review: Review, judge: &JudgingContext<'_>) -> Result<News> {
+    pub fn review(&mut self, review: Review, context: &JudgingContext<'_>) -> Result<News> {
         let (change, decision) = (review.change, review.decision);
         let mut starts: BTreeMap<String, Stamp> = BTreeMap::new();
         for episode in self.live_episodes().filter(|episode| episode.change == change) {
@@ -286,41 +286,11 @@ impl FeedLedger {
         let news = if starts.is_empty() {
             News::default()
         } else {
-            self.replay(&starts.into_iter().collect::<Vec<_>>(), judge)?
+            self.replay(&starts.into_iter().collect::<Vec<_>>(), context)?
         };
         self.edit_episodes(|episode| {
             decision.settles() && episode.change == change && std::mem::take(&mut episode.open)
         });
         Ok(news)
-    }
-
-    /// A load's report as things stand now: what has since been accepted, dismissed, waived or approved only logs.
-    pub fn report(&self, feed: &str, load: &Load) -> Report {
-        let is_approved = |baseline: &Baseline| {
-            baseline.loads.binary_search_by_key(&load.stamp, |l| l.1).is_ok_and(|at| baseline.loads[at].0 == load.id)
-        };
-        let is_normal_now = self.latest_baseline(&load.instance).is_some_and(is_approved);
-        let as_it_stands = |mark: &TrackedFinding| {
-            let is_reviewed = self.episode_of(&load.instance, mark).is_some_and(|episode| {
-                self.settlement(episode).is_some() || self.is_waived(episode.change, load.stamp)
-            });
-            let is_own = mark.finding.kind == Kind::RuleViolated || mark.finding.kind.class() == Class::Loader;
-            let severity =
-                if is_reviewed || (is_normal_now && !is_own) { Severity::Info } else { mark.finding.severity };
-            Finding { severity, ..mark.finding.clone() }
-        };
-        let mut findings: Vec<Finding> = load.judgement.findings.iter().map(as_it_stands).collect();
-        findings.sort_by_key(|finding| (Reverse(finding.severity), !finding.new));
-        let has_baseline = load.judgement.baseline.is_some() || self.baselines.iter().any(is_approved);
-        Report {
-            feed: Some(feed.to_owned()),
-            instance: Some(load.instance.clone()).filter(|instance| !instance.is_empty()),
-            date: Some(load.stamp.to_string()),
-            rows: load.rows,
-            shape_hash: load.shape_hash.clone(),
-            verdict: Verdict::of(&findings, has_baseline),
-            findings,
-            skipped: load.on_arrival.skipped.iter().chain(&load.judgement.skipped).cloned().collect(),
-        }
     }
 }

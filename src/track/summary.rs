@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Decision, Declared, Episode, FeedLedger, Notice, Review};
-use crate::model::{
-    Class, Finding, Kind, Mode, ON_NEW_ROWS, Severity, Stamp,
-    wording::{list, number, value},
+use super::{Decision, Declared, Episode, FeedLedger, Notice, Review, plain_words::in_plain_words};
+use crate::{
+    detect::TrackedFinding,
+    model::{Claim, Class, Kind, Mode, Severity, Stamp},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -66,76 +66,29 @@ impl Change {
     }
 
     /// The opening finding of each distinct thing that the change is made of.
-    pub fn findings(&self) -> Vec<&Finding> {
+    pub fn findings(&self) -> Vec<&TrackedFinding> {
         findings_of(&self.episodes)
     }
 }
 
 /// What only foreshadowed another finding comes last, so that the change goes by its cause.
-fn findings_of(episodes: &[Episode]) -> Vec<&Finding> {
+fn findings_of(episodes: &[Episode]) -> Vec<&TrackedFinding> {
     let mut keys = BTreeSet::new();
     let distinct = episodes.iter().filter(|episode| keys.insert(&episode.opening.key));
-    let mut findings: Vec<&Finding> = distinct.map(|episode| &episode.opening.finding).collect();
-    findings.sort_by_cached_key(|finding| episodes.iter().any(|later| finding.foreshadows(&later.opening.finding)));
+    let mut findings: Vec<&TrackedFinding> = distinct.map(|episode| &episode.opening).collect();
     findings
-}
-
-/// What happened, for a reader who knows the business and not the tool.
-fn in_plain_words(change: &Change) -> String {
-    let findings = change.findings();
-    let first = findings[0];
-    let alike = || findings.iter().filter(|finding| finding.kind == first.kind);
-    let columns = list(alike().flat_map(|finding| finding.columns()).collect::<BTreeSet<_>>(), 4);
-    let side = |side: &Option<String>| value(side.as_deref().unwrap_or("a withheld value")).into_owned();
-    let (from, to) = (side(&first.from), side(&first.to));
-    let noun = if alike().count() == 1 { "column" } else { "columns" };
-    match first.kind {
-        Kind::ColumnAdded => format!("Added the {noun} {columns}"),
-        Kind::ColumnDropped => format!("Removed the {noun} {columns}"),
-        Kind::ColumnRenamed => {
-            format!("Renamed {}", list(alike().map(|f| format!("{} to {}", side(&f.from), side(&f.to))), 3))
-        }
-        Kind::ColumnsReordered => "Changed the order of the columns".to_owned(),
-        Kind::TypeChanged => format!("Changed the type of {columns} from {from} to {to}"),
-        Kind::CategoryRecoded => {
-            format!("In {columns}, {}", list(alike().map(|f| format!("{} became {}", side(&f.from), side(&f.to))), 3))
-        }
-        Kind::CategoryAppeared => format!("In {columns}, began to send the new code {to}"),
-        Kind::CategoryVanished => format!("In {columns}, stopped sending the code {from}"),
-        Kind::CategoriesSwapped => format!("In {columns}, swapped the codes {from} and {to}"),
-        Kind::ColumnsSwapped => format!("Swapped the contents of {columns}"),
-        Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
-        Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
-        Kind::TimeShifted => format!("Moved the times in {columns} by {} hours", number(first.hours.unwrap_or(0.0))),
-        Kind::ScaleChanged => format!("{columns} {}", first.gist().replace(ON_NEW_ROWS, "")),
-        Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
-        Kind::Late => format!(
-            "{} loads did not come on time, from {} to {}",
-            change.episodes.len(),
-            change.first_seen,
-            change.last_seen
-        ),
-        Kind::Resent => format!("Sent an old file again: {}", first.message),
-        _ => {
-            let sentence = first
-                .column
-                .as_ref()
-                .map_or_else(|| first.message.clone(), |_| format!("in {columns}, {}", first.message));
-            let mut letters = sentence.chars();
-            letters.next().map(|initial| initial.to_uppercase().chain(letters).collect()).unwrap_or_default()
-        }
-    }
+        .sort_by_cached_key(|finding| episodes.iter().any(|later| finding.claim().foreshadows(later.opening.claim())));
+    findings
 }
 
 /// For each of a change's columns, the names under which a notice may speak of it.
 fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
-    let of_episode = |Episode { opening: mark, .. }: &'a Episode| {
-        let finding = &mark.finding;
-        let renamed = finding.to.as_deref().filter(|_| finding.kind == Kind::ColumnRenamed);
-        let all: Vec<&str> =
-            finding.columns().chain(mark.original_names.iter().map(String::as_str)).chain(renamed).collect();
-        match finding.kind {
-            Kind::ColumnsSwapped | Kind::TimeShifted => finding.columns().map(|name| vec![name]).collect(),
+    let of_episode = |Episode { opening: finding, .. }: &'a Episode| {
+        let renamed = if let Claim::ColumnRenamed { to, .. } = finding.claim() { Some(to) } else { None };
+        let other_names = finding.original_names.iter().chain(renamed).map(String::as_str);
+        let all: Vec<&str> = finding.signal.columns().chain(other_names).collect();
+        match finding.kind() {
+            Kind::ColumnsSwapped | Kind::TimeShifted => finding.signal.columns().map(|name| vec![name]).collect(),
             _ => vec![all],
         }
     };
@@ -148,11 +101,11 @@ impl FeedLedger {
         let mut reach: BTreeMap<i64, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
         for load in self.loads.values().flatten().filter(|load| !load.judgement.findings.is_empty()) {
             let mut in_load: BTreeMap<i64, u64> = BTreeMap::new();
-            for finding in load.judgement.findings.iter().map(|mark| &mark.finding) {
+            for finding in &load.judgement.findings {
                 let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
                 // Each code has rows of its own, and the columns of one change share theirs.
-                let rows = finding.rows.unwrap_or(load.rows);
-                *known = if finding.kind == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
+                let rows = finding.signal.rows.unwrap_or(load.rows);
+                *known = if finding.kind() == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
             }
             let baseline = self.baselines.iter().find(|baseline| Some(baseline.id) == load.judgement.baseline);
             let is_snapshot = baseline.is_some_and(|baseline| baseline.learned.mode == Mode::Snapshot);
@@ -173,11 +126,11 @@ impl FeedLedger {
             let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
             episodes.retain(|episode| episode.withdrawn == withdrawn);
             episodes.sort_by_key(|episode| {
-                (episode.first, episode.opening.finding.kind, u64::MAX - episode.opening.finding.rows.unwrap_or(0))
+                (episode.first, episode.opening.kind(), u64::MAX - episode.opening.signal.rows.unwrap_or(0))
             });
             let (first, reviews) = (&episodes[0], self.reviews_of(id));
             let lead = findings_of(&episodes)[0];
-            let (kind, review) = (lead.kind, reviews.last().map_or(Decision::None, |review| review.decision));
+            let (kind, review) = (lead.kind(), reviews.last().map_or(Decision::None, |review| review.decision));
             let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
             let (declared, notice) =
                 Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
@@ -203,13 +156,9 @@ impl FeedLedger {
                 instances: distinct(episodes.iter().map(|episode| episode.instance.as_str()).collect()),
                 kind,
                 class: kind.class(),
-                severity: episodes
-                    .iter()
-                    .map(|e| e.severity.max(e.opening.finding.severity))
-                    .max()
-                    .unwrap_or(Severity::Info),
-                column: lead.column.clone(),
-                columns: distinct(episodes.iter().flat_map(|episode| episode.opening.finding.columns()).collect()),
+                severity: episodes.iter().map(|e| e.severity.max(e.opening.severity())).max().unwrap_or(Severity::Info),
+                column: lead.signal.column.clone(),
+                columns: distinct(episodes.iter().flat_map(|episode| episode.opening.signal.columns()).collect()),
                 summary: String::new(),
                 first_seen: first.first,
                 last_seen,

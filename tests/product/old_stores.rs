@@ -207,3 +207,15 @@ fn a_column_that_is_marked_personal_later_is_purged_from_the_old_findings() {
         note_alerts(site);
     });
 }
+
+#[test]
+fn a_damaged_row_of_format_1_spoils_only_its_own_feed() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/open-changes.db");
+    let site = site_with(&fs::read(fixture).unwrap());
+    let store = rusqlite::Connection::open(site.path("semdrift.db")).unwrap();
+    store.execute("UPDATE loads SET judgement = '{\"marks\": [' WHERE feed = 'codes'", []).unwrap();
+    drop(store);
+    let damaged = site.run("history codes");
+    assert!(damaged.code == 2 && damaged.err.contains("is damaged"), "{}", damaged.err);
+    assert!(site.json("history segment").to_string().contains("only where shop = Quayside"));
+}

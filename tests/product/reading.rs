@@ -305,3 +305,13 @@ fn a_boolean_is_the_same_in_any_format() {
     site.write("new", "{\"paid\":true}\n{\"paid\":false}\n".repeat(50));
     assert_eq!(site.json("diff old new")["findings"], json!([]));
 }
+
+#[test]
+fn windows_1252_reads_as_utf_8_does_in_a_json_document_and_in_the_totals_of_a_long_file() {
+    let rows: String = (0..60_000).map(|id| format!("{id};Orléans;2\n")).collect();
+    let table = format!("id;ville;montant\n{rows}Total général;;120000\n");
+    for (text, rows) in [(table.as_str(), 60_000), (r#"[{"city": "Köln"}, {"city": "Oslo"}]"#, 2)] {
+        let legacy = profile(encoding_rs::WINDOWS_1252.encode(text).0, "");
+        assert_eq!((gist(&legacy), &legacy["rows"]), (gist(&profile(text, "")), &json!(rows)));
+    }
+}

@@ -1,15 +1,15 @@
 //! Catches two codes of one column that traded meanings.
 //! Misfires on a real reversal that leaves each of two codes with the other's share.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
-        pair::{ColumnPair, PastColumn},
-        witness::{Testimony, Vote, testimonies},
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
+        pair::PastColumn,
+        witness::{Witnessed, testimonies},
     },
-    model::{
-        Finding, Kind, Role,
-        wording::{percent, value},
-    },
+    model::{Claim, Kind, Role, Sentence, Share, wording::value},
     sketch::stats::{deviation, highest, lowest, median, ratio},
 };
 
@@ -56,7 +56,43 @@ const JOINT_SHARE_TOLERANCE: f64 = 0.4;
 /// A code, and its rows in this load.
 type Code<'a> = (&'a str, u64);
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct CategoriesSwapped;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The rows that had the one code and have the other.
+    Witness(Witnessed),
+    Shares {
+        risen: Moved,
+        fallen: Moved,
+    },
+}
+
+/// A code, with its usual share of the rows and its share in this load.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moved {
+    code: String,
+    usual: Share,
+    now: Share,
+}
+
+impl Detector<ColumnPair<'_>> for CategoriesSwapped {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::sweeping(detect(column))
+    }
+
+    /// A trade moves every share, but makes no null and no bad cell.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        !matches!(other.kind(), Kind::Unparseable | Kind::NullRate)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() == Kind::CategoriesSwapped { open.by_likeness(column) } else { Support::No }
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     let is_flag = column.role == Role::Measure
         && column.now.distinct == FLAG_VALUES
         && column.past.iter().all(|past| past.column.distinct <= FLAG_VALUES);
@@ -68,7 +104,7 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
 }
 
 /// Another column identifies the rows, and those that had the one code in earlier loads have the other.
-fn by_witness(column: &ColumnPair<'_>) -> Option<Finding> {
+fn by_witness(column: &ColumnPair<'_>) -> Option<Signal> {
     testimonies(column, |_| true).into_iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
         let mut moved: Vec<(&str, &str)> = testimony.pairs().filter(|(was, now)| was != now).collect();
         moved.sort_unstable();
@@ -79,13 +115,14 @@ fn by_witness(column: &ColumnPair<'_>) -> Option<Finding> {
             && back.is_clear()
             && there.rows.min(back.rows) >= FEWEST_ROWS_EACH_WAY
             && there.rows + back.rows >= FEWEST_TRADED_ROWS;
-        (is_trade && testimony.is_credible(|code| code == a || code == b))
-            .then(|| witness_finding(column, &testimony, there, back))
+        (is_trade && testimony.is_credible(|code| code == a || code == b)).then(|| {
+            signal(column, a, b, Evidence::Witness(testimony.rows_whose(there.rows + back.rows, there.of + back.of)))
+        })
     })
 }
 
 /// The balance of two codes is unlike any earlier load's, and ordinary once it is turned round.
-fn by_shares(column: &ColumnPair<'_>) -> Option<Finding> {
+fn by_shares(column: &ColumnPair<'_>) -> Option<Signal> {
     let common: Vec<Code<'_>> = column.now.values.commonest_first().into_iter().take(COMMON_CODES).collect();
     let last = &column.past.last()?.column.values;
     let pairs =
@@ -98,7 +135,13 @@ fn by_shares(column: &ColumnPair<'_>) -> Option<Finding> {
         let strength = reversal(column, big, small).filter(|_| keep_joint_share(column, big.0, small.0))?;
         Some((strength, big, small))
     });
-    traded.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, big, small)| shares_finding(column, big, small))
+    let (_, big, small) = traded.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let [risen, fallen] = [big, small].map(|(code, rows)| Moved {
+        code: code.to_owned(),
+        usual: Share::new(usual_share(column, &[code])),
+        now: Share::new(ratio(rows, column.filled())),
+    });
+    Some(signal(column, big.0, small.0, Evidence::Shares { risen, fallen }))
 }
 
 /// The logarithm of the ratio of two counts.
@@ -145,29 +188,29 @@ fn keep_joint_share(column: &ColumnPair<'_>, a: &str, b: &str) -> bool {
     (now / usual_share(column, &[a, b])).ln().abs() < JOINT_SHARE_TOLERANCE
 }
 
-fn witness_finding(column: &ColumnPair<'_>, testimony: &Testimony<'_>, there: Vote<'_>, back: Vote<'_>) -> Finding {
-    let evidence =
-        format!("{} had the one now have the other", testimony.rows_whose(there.rows + back.rows, there.of + back.of));
-    finding(column, back.value, there.value, &evidence)
-}
-
-fn shares_finding(column: &ColumnPair<'_>, (big, big_rows): Code<'_>, (small, small_rows): Code<'_>) -> Finding {
-    let usual = |code: &str| percent(usual_share(column, &[code]));
-    let [big_now, small_now] = [big_rows, small_rows].map(|rows| percent(ratio(rows, column.filled())));
-    let evidence = format!(
-        "{} went from {} to {big_now} of rows, and {} from {} to {small_now}",
-        value(big),
-        usual(big),
-        value(small),
-        usual(small)
-    );
-    finding(column, big, small, &evidence)
-}
-
-fn finding(column: &ColumnPair<'_>, a: &str, b: &str, evidence: &str) -> Finding {
+fn signal(column: &ColumnPair<'_>, a: &str, b: &str, evidence: Evidence) -> Signal {
     // Either order is the same episode.
-    let (a, b) = (a.min(b), a.max(b));
-    let message = format!("{} and {} traded meanings: {evidence}", value(a), value(b));
-    let rows = column.now.values.count(a) + column.now.values.count(b);
-    column.finding(Kind::CategoriesSwapped, message).was(a).became(b).on_rows(rows)
+    let claim = Claim::CategoriesSwapped { from: Some(a.min(b).to_owned()), to: Some(a.max(b).to_owned()) };
+    column.signal(claim, evidence).on_rows(column.now.values.count(a) + column.now.values.count(b))
 }
+
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let (a, b) = signal.claim.sides();
+        Sentence::new(format!("{} and {} traded meanings", value(&a), value(&b))).because(match self {
+            Self::Witness(rows) => format!("{rows} had the one now have the other"),
+            Self::Shares { risen, fallen } => format!(
+                "{} went from {} to {} of rows, and {} from {} to {}",
+                value(&risen.code),
+                risen.usual,
+                risen.now,
+                value(&fallen.code),
+                fallen.usual,
+                fallen.now
+            ),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

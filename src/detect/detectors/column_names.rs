@@ -2,24 +2,44 @@
 //! Misfires on a dropped and an added column with like content, which it takes for one rename,
 //! and on a rare JSON field that the baseline happened to lack.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
+        Describe, Detector, EpisodeKey, LoadPair, Proposal, Reference, Signal,
         odds::chance_of_none,
         renames::{ExpectedColumn, REUSED_NAME_SUFFIX, expected_columns},
     },
-    model::{
-        Finding, Kind,
-        wording::{percent, value},
-    },
+    model::{Claim, ColumnType, Sentence, Share, wording::value},
     profile::{Column, Profile},
-    reference::{Reference, Renames},
 };
 
 /// A JSON field is dropped only if a load would lack it by accident less often than this.
 const ABSENCE_CHANCE: f64 = 1e-3;
 
-/// Each finding comes with its column's original name.
-pub fn detect(now: &Profile, reference: &Reference<'_>, renames: &Renames) -> Vec<(Finding, String)> {
+pub struct ColumnNames;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    Dropped,
+    /// The first column has position 1.
+    Added {
+        position: usize,
+        column_type: ColumnType,
+        filled: Share,
+    },
+    Renamed,
+}
+
+impl Detector<LoadPair<'_>> for ColumnNames {
+    fn propose(&self, load: &LoadPair<'_>) -> Proposal {
+        // JSON without a single object has no names at all.
+        if load.now.columns.is_empty() { Proposal::default() } else { Proposal::of(detect(load)) }
+    }
+}
+
+fn detect(&LoadPair { now, reference, renames, .. }: &LoadPair<'_>) -> Vec<Signal> {
     let expected = expected_columns(reference);
     let name_before = |original_name: &str| Some(reference.previous.as_ref()?.column(original_name)?.name.as_str());
     let is_unordered = now.source.is_unordered();
@@ -27,7 +47,8 @@ pub fn detect(now: &Profile, reference: &Reference<'_>, renames: &Renames) -> Ve
     for &ExpectedColumn { original_name, name } in &expected {
         let is_absent = renames.position(now, original_name).is_none();
         if is_absent && (!is_unordered || chance_of_absence(reference, original_name, now.rows) < ABSENCE_CHANCE) {
-            found.push((dropped_finding(name_before(original_name).unwrap_or(name)), original_name.to_owned()));
+            let claim = Claim::ColumnDropped { original_name: original_name.to_owned() };
+            found.push(Signal::of_column(name_before(original_name).unwrap_or(name), claim, Evidence::Dropped));
         }
     }
     for (position, column) in (1..).zip(&now.columns) {
@@ -35,12 +56,12 @@ pub fn detect(now: &Profile, reference: &Reference<'_>, renames: &Renames) -> Ve
         let known_as = expected.iter().find(|known| known.original_name == original_name).map(|known| known.name);
         let was_approved = || reference.past.iter().any(|past| past.approved && past.column(original_name).is_some());
         if known_as.is_none() && !(is_unordered && (was_approved() || is_null_parent(column, &expected))) {
-            found.push((added_finding(now, column, position), original_name.to_owned()));
+            found.push(added(now, column, position));
         }
         let first_name = known_as.unwrap_or_else(|| original_name.trim_end_matches(REUSED_NAME_SUFFIX));
         if name != first_name {
             let old = name_before(original_name).filter(|&old| old != name).unwrap_or(first_name);
-            found.push((renamed_finding(old, name), original_name.to_owned()));
+            found.push(renamed(reference, original_name, old, name));
         }
     }
     found
@@ -60,17 +81,36 @@ fn is_null_parent(column: &Column, expected: &[ExpectedColumn<'_>]) -> bool {
     expected.iter().any(|known| known.name.starts_with(&prefix)) && column.missing_share() == 1.0
 }
 
-fn dropped_finding(name: &str) -> Finding {
-    Finding::of_column(Kind::ColumnDropped, name, "the column is gone".to_owned())
+fn added(now: &Profile, column: &Column, position: usize) -> Signal {
+    let (column_type, filled) = (now.type_of(column), Share::new(1.0 - column.missing_share()));
+    Signal::of_column(&column.name, Claim::ColumnAdded, Evidence::Added { position, column_type, filled })
 }
 
-fn added_finding(now: &Profile, column: &Column, position: usize) -> Finding {
-    let (column_type, filled) = (now.type_of(column), percent(1.0 - column.missing_share()));
-    let message = format!("a new column at position {position}: {column_type}, filled in {filled} of rows");
-    Finding::of_column(Kind::ColumnAdded, &column.name, message)
+/// An open rename goes on under the name that it was found with.
+fn renamed(reference: &Reference<'_>, original_name: &str, from: &str, to: &str) -> Signal {
+    let claim =
+        Claim::ColumnRenamed { original_name: original_name.to_owned(), from: from.to_owned(), to: to.to_owned() };
+    let signal = Signal::of_column(from, claim, Evidence::Renamed);
+    let key = EpisodeKey::of(&signal, Some(original_name));
+    reference.open.iter().find(|open| open.key == key).map_or(signal, |open| open.signal.clone())
 }
 
-fn renamed_finding(old: &str, name: &str) -> Finding {
-    let message = format!("{} became {}: the same kind of content under a new name", value(old), value(name));
-    Finding::of_column(Kind::ColumnRenamed, old, message).was(old).became(name)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        match self {
+            Self::Dropped => Sentence::new("the column is gone"),
+            Self::Added { position, column_type, filled } => {
+                Sentence::new(format!("a new column at position {position}"))
+                    .because(format!("{column_type}, filled in {filled} of rows"))
+            }
+            Self::Renamed => {
+                let (from, to) = signal.claim.sides();
+                Sentence::new(format!("{} became {}", value(&from), value(&to)))
+                    .because("the same kind of content under a new name")
+            }
+        }
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,16 +1,14 @@
 //! Catches two columns that traded contents under the same names.
 //! Misfires on two measures that really cross, each to where the other was.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
-        likeness::distance,
-        pair::{ColumnPair, LoadPair},
+        AllColumns, Case, ColumnPair, Describe, Detector, LoadPair, Proposal, Signal, likeness::distance,
         relations::Tried,
     },
-    model::{
-        Finding, Kind, Role,
-        wording::{count, percent},
-    },
+    model::{Claim, Role, Sentence, Share, wording::count},
     reference::{Renames, Table},
     sketch::stats::{latest, median, quantile},
 };
@@ -61,13 +59,35 @@ const MOST_TRADES: usize = 100;
 /// Trading back may take a column this much further from history, since the relation is the stronger evidence.
 const TRADE_SLACK: f64 = 0.3;
 
-/// Swaps that the columns' own histories show, or else one that a relation between them shows.
-pub fn detect(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Vec<Finding> {
-    let mut found = by_history(columns);
-    if found.is_empty() {
-        found.extend(by_relation(load, columns, tried));
+pub struct ColumnsSwapped;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// How far the nearer of the two is from its own history.
+    Histories {
+        strangeness: Share,
+    },
+    Relation {
+        relation: String,
+        broken: u64,
+        rows: u64,
+    },
+}
+
+impl Detector<AllColumns<'_>> for ColumnsSwapped {
+    /// Swaps that the columns' own histories show, or else one that a relation between them shows.
+    fn propose(&self, all: &AllColumns<'_>) -> Proposal {
+        let mut found = by_history(all.columns);
+        if found.is_empty() {
+            found.extend(by_relation(all.load, all.columns, all.tried));
+        }
+        Proposal::of(found)
     }
-    found
+
+    fn explains(&self, cause: &Signal, other: &Signal, _: &Case<'_, AllColumns<'_>>) -> bool {
+        other.columns().any(|column| cause.is_about(column))
+    }
 }
 
 /// How far the cells of `cells` are from the latest loads of `history`.
@@ -121,15 +141,16 @@ impl<'a> OddColumn<'a> {
 }
 
 /// Columns that are each unlike their own history and like the other's.
-fn by_history(columns: &[ColumnPair<'_>]) -> Vec<Finding> {
+fn by_history(columns: &[ColumnPair<'_>]) -> Vec<Signal> {
     let odd: Vec<OddColumn<'_>> = columns.iter().filter_map(OddColumn::of).collect();
-    let mut found: Vec<Finding> = Vec::new();
+    let mut found: Vec<Signal> = Vec::new();
     for (at, a) in odd.iter().enumerate().take(MOST_ODD_COLUMNS) {
         for b in odd[at + 1..].iter().take(MOST_ODD_COLUMNS) {
             let is_taken =
-                found.iter().flat_map(Finding::columns).any(|name| name == a.column.name || name == b.column.name);
+                found.iter().flat_map(Signal::columns).any(|name| name == a.column.name || name == b.column.name);
             if !is_taken && (a.has_traded_shape_with(b) || have_traded_ranges(a.column, b.column)) {
-                found.push(history_finding(a.column, b.column, a.strangeness.min(b.strangeness)));
+                let strangeness = Share::new(a.strangeness.min(b.strangeness));
+                found.push(signal(a.column, b.column, Evidence::Histories { strangeness }));
             }
         }
     }
@@ -169,7 +190,7 @@ fn lies_in_range_of(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
 }
 
 /// Two columns whose trading back mends a broken relation and breaks no other.
-fn by_relation(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Option<Finding> {
+fn by_relation(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'_>]) -> Option<Signal> {
     let worst = tried.iter().filter(|tried| tried.is_broken() && tried.trial.broken * BROKEN_ONE_IN > tried.trial.rows);
     let mut suspects: Vec<&str> = worst.flat_map(|tried| tried.relation.columns()).collect();
     suspects.sort_unstable();
@@ -186,8 +207,11 @@ fn by_relation(load: &LoadPair<'_>, columns: &[ColumnPair<'_>], tried: &[Tried<'
             let trial = tried.relation.trial(Table { profile: load.now, renames: &renames });
             trial.is_some_and(|trial| trial.broken * MENDED_ONE_IN <= trial.rows)
         };
-        let broken = touched().find(|tried| tried.is_broken())?;
-        (touched().all(is_mended) && could_have_traded(a, b)).then(|| relation_finding(a, b, broken))
+        let Tried { relation, trial } = touched().find(|tried| tried.is_broken())?;
+        (touched().all(is_mended) && could_have_traded(a, b)).then(|| {
+            let (broken, rows) = (trial.broken as u64, trial.rows as u64);
+            signal(a, b, Evidence::Relation { relation: relation.to_string(), broken, rows })
+        })
     })
 }
 
@@ -210,22 +234,24 @@ fn could_have_traded(a: &ColumnPair<'_>, b: &ColumnPair<'_>) -> bool {
     [(a, b), (b, a)].iter().all(|(cells, other)| strangeness(cells, other) <= strangeness(cells, cells) + TRADE_SLACK)
 }
 
-fn history_finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, strangeness: f64) -> Finding {
-    let evidence =
-        format!("each differs from its own history by {} or more, and fits the other's", percent(strangeness));
-    finding(a, b, &evidence)
+fn signal(a: &ColumnPair<'_>, b: &ColumnPair<'_>, evidence: Evidence) -> Signal {
+    Signal { related: vec![b.name.to_owned()], ..a.signal(Claim::ColumnsSwapped, evidence) }
 }
 
-fn relation_finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, broken: &Tried<'_>) -> Finding {
-    let (rows, of) = (count(broken.trial.broken as u64), count(broken.trial.rows as u64));
-    let evidence = format!(
-        "{rows} of {of} sampled rows break \"{}\", which holds again once they are traded back",
-        broken.relation
-    );
-    finding(a, b, &evidence)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        Sentence::new(format!("it and {} traded contents", signal.related.concat())).because(match self {
+            Self::Histories { strangeness } => {
+                format!("each differs from its own history by {strangeness} or more, and fits the other's")
+            }
+            Self::Relation { relation, broken, rows } => format!(
+                "{} of {} sampled rows break \"{relation}\", which holds again once they are traded back",
+                count(*broken),
+                count(*rows)
+            ),
+        })
+    }
 }
 
-fn finding(a: &ColumnPair<'_>, b: &ColumnPair<'_>, evidence: &str) -> Finding {
-    let finding = a.finding(Kind::ColumnsSwapped, format!("it and {} traded contents: {evidence}", b.name));
-    Finding { related: vec![b.name.to_owned()], ..finding }
-}
+#[cfg(test)]
+mod tests;

@@ -1,42 +1,68 @@
 //! Catches a text file with another separator or another encoding.
 //! Misfires on a feed that was never UTF-8, when its first character outside ASCII shows that.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    model::{Finding, Kind},
-    profile::Source,
-    reference::Reference,
+    detect::{Describe, Detector, LoadPair, Proposal, Reference, Signal},
+    model::{Aspect, Claim, Sentence},
+    profile::SourceFormat,
 };
 
-/// Reads one aspect of a file's dialect, where the file shows it.
-type Aspect = fn(&Source) -> Option<&str>;
+pub struct DialectChanged;
 
-pub fn detect(source: &Source, reference: &Reference<'_>) -> Vec<Finding> {
-    let aspects: [(&str, Aspect); 2] = [
-        ("separator", |source| source.delimiter.as_deref()),
-        ("encoding", |source| source.encoding.as_deref().filter(|_| !source.ascii)),
-    ];
-    let changed = |(aspect, read): (&str, Aspect)| {
-        let old = accepted(reference, aspect).or_else(|| approved(reference, aspect, read))?;
-        read(source).filter(|&new| new != old).map(|new| finding(aspect, old, new))
-    };
-    aspects.into_iter().filter_map(changed).collect()
+/// The claim says all that there is to say.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {}
+
+impl Detector<LoadPair<'_>> for DialectChanged {
+    fn propose(&self, load: &LoadPair<'_>) -> Proposal {
+        let changed = |aspect: Aspect| {
+            let from = accepted(load.reference, aspect).or_else(|| approved(load.reference, aspect))?;
+            let to = shown_by(&load.now.source, aspect).filter(|&to| to != from && !load.now.columns.is_empty())?;
+            Some(Signal::of_load(
+                Claim::DialectChanged { aspect, from: from.to_owned(), to: to.to_owned() },
+                Evidence {},
+            ))
+        };
+        Proposal::of([Aspect::Separator, Aspect::Encoding].into_iter().filter_map(changed))
+    }
+}
+
+/// One aspect of a file's dialect, where the file shows it.
+fn shown_by(source: &SourceFormat, aspect: Aspect) -> Option<&str> {
+    match aspect {
+        Aspect::Separator => source.delimiter.as_deref(),
+        Aspect::Encoding => source.encoding.as_deref().filter(|_| !source.ascii),
+    }
 }
 
 /// What the latest accepted change made of the aspect.
-fn accepted<'a>(reference: &Reference<'a>, aspect: &str) -> Option<&'a str> {
-    let lead = format!("the {aspect} ");
-    let mut findings = reference.accepted.iter().map(|accepted| &accepted.finding);
-    findings.rfind(|finding| finding.kind == Kind::DialectChanged && finding.message.starts_with(&lead))?.to.as_deref()
+fn accepted<'a>(reference: &Reference<'a>, wanted: Aspect) -> Option<&'a str> {
+    reference.accepted.iter().rev().find_map(|accepted| match accepted.claim() {
+        Claim::DialectChanged { aspect, to, .. } if *aspect == wanted => Some(to.as_str()),
+        _ => None,
+    })
 }
 
 /// The aspect in the latest approved load that shows it.
-fn approved<'a>(reference: &'a Reference<'_>, aspect: &str, read: Aspect) -> Option<&'a str> {
+fn approved<'a>(reference: &'a Reference<'_>, aspect: Aspect) -> Option<&'a str> {
     let sources = || reference.past.iter().rev().filter(|past| past.approved).map(|past| &past.profile.source);
     // Plain ASCII was taken for UTF-8, and a loader will have been set up on that belief.
-    let assumed = || sources().next()?.encoding.as_deref().filter(|_| aspect == "encoding");
-    sources().find_map(read).or_else(assumed)
+    let assumed = || sources().next()?.encoding.as_deref().filter(|_| aspect == Aspect::Encoding);
+    sources().find_map(|source| shown_by(source, aspect)).or_else(assumed)
 }
 
-fn finding(aspect: &str, old: &str, new: &str) -> Finding {
-    Finding::of_load(Kind::DialectChanged, format!("the {aspect} went from {old:?} to {new:?}")).was(old).became(new)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let is_separator = matches!(signal.claim, Claim::DialectChanged { aspect: Aspect::Separator, .. });
+        let (from, to) = signal.claim.sides();
+        Sentence::new(format!(
+            "the {} went from {from:?} to {to:?}",
+            if is_separator { "separator" } else { "encoding" }
+        ))
+    }
 }
+
+#[cfg(test)]
+mod tests;

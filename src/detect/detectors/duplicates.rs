@@ -1,9 +1,11 @@
 //! Catches far more repeated rows, or repeated keys, than earlier loads had.
 //! Misfires on a key that was unique in the baseline only by luck.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    detect::{odds::Excess, pair::LoadPair},
-    model::{Finding, Kind, wording::percent},
+    detect::{AllColumns, Case, Describe, Detector, LoadPair, Proposal, Signal, odds::Excess},
+    model::{Claim, Direction, Kind, Sentence, Share},
     profile::Profile,
 };
 
@@ -18,13 +20,33 @@ const STAND_IN_ONE_IN: u64 = 20;
 /// Smaller loads count as this large, so that a key on three rows is never taken for a stand-in.
 const SMALLEST_LOAD: u64 = 60;
 
-pub fn detect(load: &LoadPair<'_>) -> Option<Finding> {
+pub struct Duplicates;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    share: Share,
+    usual: Share,
+    /// The key that repeats. It is empty where whole rows do.
+    key: Vec<String>,
+}
+
+impl Detector<AllColumns<'_>> for Duplicates {
+    fn propose(&self, all: &AllColumns<'_>) -> Proposal {
+        Proposal::of(detect(all.load).filter(|_| !all.load.reference.rules.is_off(Kind::Duplicates)))
+    }
+
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, AllColumns<'_>>) -> bool {
+        other.goes(Kind::Volume, Direction::Up)
+    }
+}
+
+fn detect(load: &LoadPair<'_>) -> Option<Signal> {
     let now = load.now;
     if let Some(excess) = excess_of(load, |profile| profile.facts.repeated_rows, |_| true) {
-        return Some(finding(now, excess, "another row"));
+        return Some(signal(now, excess, Vec::new()));
     }
     let excess = excess_of(load, |profile| profile.facts.repeated_keys, |profile| profile.key.len() == now.key.len())?;
-    has_sound_key(load).then(|| finding(now, excess, &format!("another row's {}", now.key.join(" and "))))
+    has_sound_key(load).then(|| signal(now, excess, now.key.clone()))
 }
 
 /// The load's repeats against those of the comparable earlier loads, if they are far more.
@@ -53,8 +75,18 @@ fn has_sound_key(load: &LoadPair<'_>) -> bool {
     is_learned_key && (now.key.len() > 1 || now.key.iter().all(has_no_stand_in))
 }
 
-fn finding(now: &Profile, excess: Excess, what: &str) -> Finding {
-    let message =
-        format!("{} of sampled rows repeat {what}; usually {} do", percent(excess.share), percent(excess.usual));
-    Finding::of_load(Kind::Duplicates, message).on_rows((excess.share * now.rows as f64) as u64)
+fn signal(now: &Profile, excess: Excess, key: Vec<String>) -> Signal {
+    let evidence = Evidence { share: Share::new(excess.share), usual: Share::new(excess.usual), key };
+    Signal::of_load(Claim::Duplicates, evidence).on_rows((excess.share * now.rows as f64) as u64)
 }
+
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        let Self { share, usual, key } = self;
+        let part = if key.is_empty() { String::new() } else { format!("'s {}", key.join(" and ")) };
+        Sentence::new(format!("{share} of sampled rows repeat another row{part}")).and(format!("usually {usual} do"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

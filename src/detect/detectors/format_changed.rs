@@ -3,16 +3,20 @@
 //!
 //! A *form* is a value's spelling without its content, such as `9.9` or `d/m/Y`.
 
+use serde::{Deserialize, Serialize};
+
+use super::codes;
 use crate::{
     detect::{
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         hours::SECONDS_PER_DAY,
         likeness::{between_lengths, between_values},
         odds::{Excess, chance_of_none},
-        pair::{ColumnPair, YOUNG},
+        pair::YOUNG,
     },
     model::{
-        ColumnType, Finding, Kind, Role, Stamp,
-        wording::{count, percent, value},
+        Claim, ColumnType, Kind, Role, Sentence, Share, Stamp,
+        wording::{count, value},
     },
     profile::{Column, DateOrder, Reading, spelled_form},
     sketch::{
@@ -22,7 +26,7 @@ use crate::{
 };
 
 /// The form of digits with a leading zero.
-pub const PADDED_FORM: &str = "09";
+const PADDED_FORM: &str = "09";
 /// Text has many forms anyway, so new ones must take this share of its cells.
 const LEAST_TEXT_SHARE: f64 = 0.5;
 /// Numbers and dates are spelled by a program, so this share in a new form is a change.
@@ -48,7 +52,62 @@ const NEW_WIDTH_DISTANCE: f64 = 0.9;
 /// Leading zeros are dropped only if a load would lack them by accident less often than this.
 const NO_ZEROS_CHANCE: f64 = 1e-3;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct FormatChanged;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// An example of each form, and the share of cells in the new one.
+    Form {
+        was: String,
+        is: String,
+        share: Share,
+    },
+    DayAndMonth,
+    Width {
+        from: u32,
+        to: u32,
+    },
+    Zeros {
+        padded_before: u64,
+    },
+}
+
+impl Detector<ColumnPair<'_>> for FormatChanged {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        let found = detect(column);
+        Proposal {
+            is_sweeping: found.as_ref().is_some_and(|respelled| is_sure(respelled, column)),
+            ..Proposal::of(found)
+        }
+    }
+
+    fn explains(&self, cause: &Signal, other: &Signal, case: &Case<'_, ColumnPair<'_>>) -> bool {
+        if is_sure(cause, case.subject) {
+            // A stand-in such as 00000 has a new form too, and is the better explanation if it covers the same cells.
+            let covers = other.kind() == Kind::Placeholder && cause.rows.is_some() && other.rows >= cause.rows;
+            return other.kind() != Kind::NullRate && !covers;
+        }
+        // A new form of text may be a stand-in or a few recodes instead.
+        let says_more = |rival: &Signal| match rival.kind() {
+            Kind::CategoryRecoded => !codes::is_of_respelled_list(rival),
+            kind => kind == Kind::Placeholder,
+        };
+        other.kind().is_about_codes() && !case.proposed.iter().any(says_more)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() == Kind::FormatChanged { open.by_likeness(column) } else { Support::No }
+    }
+}
+
+/// Whether no other fault could give these forms: programs spell numbers and dates, and pad codes.
+fn is_sure(respelled: &Signal, column: &ColumnPair<'_>) -> bool {
+    let (from, to) = respelled.claim.sides();
+    column.expected != ColumnType::String || from == PADDED_FORM || to == PADDED_FORM
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     // A format with types has no spelling of its own for numbers and dates.
     let is_spelled = |cells: &Column, format: &str| cells.stored_as_text != Some(0) && format != "xlsx";
     let last = column.past.last()?;
@@ -135,7 +194,7 @@ fn with_day_and_month_traded(form: &str) -> String {
 }
 
 /// The form that has taken over `least_share` of the cells, if earlier loads had little or none of it.
-fn new_form(column: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least_share: f64) -> Option<Finding> {
+fn new_form(column: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least_share: f64) -> Option<Signal> {
     let now = forms_of(&column.now);
     let last = column.past.iter().rev().find(|past| !forms_of(&past.column).is_empty())?;
     let before = forms_of(&last.column);
@@ -151,7 +210,9 @@ fn new_form(column: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least
     }
     let to = gained.iter().max_by_key(|form| form.1)?.0;
     let from = before.iter().filter(|form| form.0 != to).max_by_key(|form| form.1)?.0;
-    Some(form_finding(column, &last.column, (from, to), cells, share))
+    let evidence =
+        Evidence::Form { was: example(&last.column, from), is: example(&column.now, to), share: Share::new(share) };
+    Some(signal(column, from, to, evidence).on_rows(cells))
 }
 
 /// Whether the `gained` forms, with `cells` of `total`, have far more of this load than of any earlier one.
@@ -175,7 +236,7 @@ fn is_beyond_history(
 }
 
 /// `03/04/2026` reads both ways, but the load's own date tells which one the feed has used.
-fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Finding> {
+fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Signal> {
     let now = &column.now;
     let (form, _) = now
         .commonest_form()
@@ -193,11 +254,12 @@ fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Finding> {
     let other_way = Reading { order: now.reading.order.reversed(), ..now.reading };
     let moments: Vec<f64> =
         now.values_as(column.expected).map(|(text, _)| other_way.position(text)).collect::<Option<_>>()?;
-    is_usual(lag(highest(moments) as i64, column.stamp())).then(|| traded_finding(column, form))
+    is_usual(lag(highest(moments) as i64, column.stamp()))
+        .then(|| signal(column, form, &with_day_and_month_traded(form), Evidence::DayAndMonth))
 }
 
 /// Ids that all had one length and now all have another.
-fn new_width(column: &ColumnPair<'_>) -> Option<Finding> {
+fn new_width(column: &ColumnPair<'_>) -> Option<Signal> {
     let only_length = |cells: &Column| {
         let filled = cells.tally.classes.filled();
         cells.tally.lengths.iter().find(|bin| bin.1 * 100 >= filled * FIXED_WIDTH_PERCENT).map(|bin| bin.0)
@@ -209,11 +271,13 @@ fn new_width(column: &ColumnPair<'_>) -> Option<Finding> {
     let has_rolled_over = to == from + 1 && !is_padded;
     let is_id = matches!(column.role, Role::Key | Role::Entity) && column.now.distinct >= FEWEST_IDS;
     let is_new = || column.past.iter().all(|past| between_lengths(&column.now, &past.column) > NEW_WIDTH_DISTANCE);
-    (is_id && !has_rolled_over && is_new()).then(|| width_finding(column, from, to))
+    (is_id && !has_rolled_over && is_new()).then(|| {
+        signal(column, &format!("{from} characters"), &format!("{to} characters"), Evidence::Width { from, to })
+    })
 }
 
 /// Codes such as `08` that have lost their zero.
-fn zeros_dropped(column: &ColumnPair<'_>) -> Option<Finding> {
+fn zeros_dropped(column: &ColumnPair<'_>) -> Option<Signal> {
     let (now, last) = (&column.now, &column.past.last()?.column);
     let padded = |cells: &Column| cells.tally.classes.padded;
     let shortest = |cells: &Column| cells.tally.lengths.first().map_or(0, |bin| bin.0);
@@ -222,7 +286,7 @@ fn zeros_dropped(column: &ColumnPair<'_>) -> Option<Finding> {
     let is_shorter =
         || column.past.iter().all(|past| padded(&past.column) == 0 || shortest(&past.column) > shortest(now));
     (is_unpadded && is_shorter() && chance_of_none(&column.rates(padded), column.filled()) < NO_ZEROS_CHANCE)
-        .then(|| zeros_finding(column, padded(last)))
+        .then(|| signal(column, PADDED_FORM, "9", Evidence::Zeros { padded_before: padded(last) }))
 }
 
 /// The commonest value with the form, or the form itself where no values are kept.
@@ -231,25 +295,26 @@ fn example(cells: &Column, form: &str) -> String {
     cells.values.commonest_first().into_iter().map(|(text, _)| text).find(has_form).unwrap_or(form).to_owned()
 }
 
-fn form_finding(column: &ColumnPair<'_>, last: &Column, (from, to): (&str, &str), cells: u64, share: f64) -> Finding {
-    let (was, is) = (example(last, from), example(&column.now, to));
-    let message =
-        format!("values like {} are now spelled like {}, in {} of cells", value(&was), value(&is), percent(share));
-    column.finding(Kind::FormatChanged, message).was(from).became(to).on_rows(cells)
+fn signal(column: &ColumnPair<'_>, from: &str, to: &str, evidence: Evidence) -> Signal {
+    column.signal(Claim::FormatChanged { from: Some(from.to_owned()), to: Some(to.to_owned()) }, evidence)
 }
 
-fn traded_finding(column: &ColumnPair<'_>, form: &str) -> Finding {
-    let traded = with_day_and_month_traded(form);
-    let message = format!("day and month traded places: the dates fit the load's own only when read as {traded}");
-    column.finding(Kind::FormatChanged, message).was(form).became(traded)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        match self {
+            Self::Form { was, is, share } => Sentence::new(format!(
+                "values like {} are now spelled like {}, in {share} of cells",
+                value(was),
+                value(is)
+            )),
+            Self::DayAndMonth => Sentence::new("day and month traded places")
+                .because(format!("the dates fit the load's own only when read as {}", signal.claim.sides().1)),
+            Self::Width { from, to } => Sentence::new(format!("values had {from} characters and now have {to}")),
+            Self::Zeros { padded_before } => Sentence::new("leading zeros are gone")
+                .because(format!("{} of the last load's cells had one", count(*padded_before))),
+        }
+    }
 }
 
-fn width_finding(column: &ColumnPair<'_>, from: u32, to: u32) -> Finding {
-    let message = format!("values had {from} characters and now have {to}");
-    column.finding(Kind::FormatChanged, message).was(format!("{from} characters")).became(format!("{to} characters"))
-}
-
-fn zeros_finding(column: &ColumnPair<'_>, padded_before: u64) -> Finding {
-    let message = format!("leading zeros are gone: {} of the last load's cells had one", count(padded_before));
-    column.finding(Kind::FormatChanged, message).was(PADDED_FORM).became("9")
-}
+#[cfg(test)]
+mod tests;

@@ -3,16 +3,15 @@
 //!
 //! Levels are logarithms, so a difference of 0.1 is about a tenth.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
+        ColumnPair, Describe, Detector, Proposal, Signal,
         level::{level, level_error},
         odds::Forecast,
-        pair::ColumnPair,
     },
-    model::{
-        Direction, Finding, Kind, Severity, Stamp,
-        wording::{number, rounded},
-    },
+    model::{Claim, Direction, Figure, Kind, Role, Sentence, Severity, Stamp, wording::rounded},
     sketch::stats::{deviation, highest, latest, lowest, median},
 };
 
@@ -43,12 +42,36 @@ const LEAST_CREEP_FACTOR: f64 = 1.2;
 /// A typical value is known to about this many digits.
 const DIGITS_SHOWN: usize = 3;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct LevelShifted;
+
+/// The typical value before and now.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    was: Figure,
+    is: Figure,
+    has_crept: bool,
+}
+
+impl Detector<ColumnPair<'_>> for LevelShifted {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::of(detect(column))
+    }
+
+    /// A move is only worth saying where nothing names its cause.
+    fn is_symptom_of(&self, _: &Signal, _: &Signal, _: &ColumnPair<'_>) -> bool {
+        true
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    if column.role != Role::Measure || column.is_borrowed() {
+        return None;
+    }
     let (now, series) = (level(&column.now)?, column.series(level));
     jump(column, now, &series).or_else(|| creep(column, now, &series))
 }
 
-fn jump(column: &ColumnPair<'_>, now: f64, series: &[(Stamp, f64)]) -> Option<Finding> {
+fn jump(column: &ColumnPair<'_>, now: f64, series: &[(Stamp, f64)]) -> Option<Signal> {
     let levels = || series.iter().map(|point| point.1);
     let beyond = (now - highest(levels())).max(lowest(levels()) - now);
     let forecast = (beyond > LEAST_DISTANCE && !series.is_empty()).then(|| Forecast::of(series, column.stamp()))?;
@@ -64,25 +87,34 @@ fn jump(column: &ColumnPair<'_>, now: f64, series: &[(Stamp, f64)]) -> Option<Fi
         && column.filled() >= FEWEST_EXTREME_CELLS
         && !column.is_young();
     (score > LEAST_SCORE && miss > WORST_MISS_MARGIN * forecast.worst())
-        .then(|| finding(column, forecast.expected, now, "went").raised_if(is_extreme, Severity::Warn))
+        .then(|| signal(column, forecast.expected, now, false).raised_if(is_extreme, Severity::Warn))
 }
 
 /// The history follows a slow creep, so that is held against the baseline.
-fn creep(column: &ColumnPair<'_>, now: f64, series: &[(Stamp, f64)]) -> Option<Finding> {
+fn creep(column: &ColumnPair<'_>, now: f64, series: &[(Stamp, f64)]) -> Option<Signal> {
     let approved: Vec<f64> =
         column.past.iter().filter(|past| past.load.approved).filter_map(|past| level(&past.column)).collect();
     let baseline = median(&approved);
     let lately = median(&latest(series, CREEP_LOADS).iter().map(|point| point.1).collect::<Vec<_>>());
     let has_crept = (lately - baseline).abs() > (LEAST_SCORE * deviation(&approved)).max(LEAST_CREEP_FACTOR.ln());
-    let is_dismissed = column.load.reference.dismissed.iter().any(|dismissed| {
-        dismissed.finding.kind == Kind::LevelShifted && dismissed.original_names == [column.original_name]
-    });
-    (approved.len() >= CREEP_LOADS && has_crept && !is_dismissed)
-        .then(|| finding(column, baseline, now, "has crept, since the baseline,"))
+    let is_dismissed =
+        column.load.reference.dismissed.iter().any(|dismissed| {
+            dismissed.kind() == Kind::LevelShifted && dismissed.original_names == [column.original_name]
+        });
+    (approved.len() >= CREEP_LOADS && has_crept && !is_dismissed).then(|| signal(column, baseline, now, true))
 }
 
-fn finding(column: &ColumnPair<'_>, from: f64, now: f64, how: &str) -> Finding {
-    let [was, is] = [from, now].map(|level| number(rounded(level.exp(), DIGITS_SHOWN)));
-    let message = format!("the typical value {how} from {was} to {is}");
-    column.finding(Kind::LevelShifted, message).going(Direction::of(now - from))
+fn signal(column: &ColumnPair<'_>, from: f64, now: f64, has_crept: bool) -> Signal {
+    let [was, is] = [from, now].map(|level| Figure(rounded(level.exp(), DIGITS_SHOWN)));
+    column.signal(Claim::LevelShifted { direction: Direction::of(now - from) }, Evidence { was, is, has_crept })
 }
+
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        let how = if self.has_crept { "has crept, since the baseline," } else { "went" };
+        Sentence::new(format!("the typical value {how} from {} to {}", self.was, self.is))
+    }
+}
+
+#[cfg(test)]
+mod tests;

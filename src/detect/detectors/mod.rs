@@ -1,26 +1,108 @@
-//! One detector per file, named for the fault that it finds.
+//! The registry. A detector is one file here, named for the fault that it finds, and one line in `registry!`.
 
-pub mod categories_swapped;
-pub mod codes;
-pub mod column_names;
-pub mod columns_reordered;
-pub mod columns_swapped;
-pub mod dialect_changed;
-pub mod doubled;
-pub mod duplicates;
-pub mod format_changed;
-pub mod level_shifted;
-pub mod malformed_rows;
-pub mod null_rate;
-pub mod placeholder;
-pub mod range_exceeded;
-pub mod relation_broken;
-pub mod relation_rescaled;
-pub mod resent;
-pub mod scale;
-pub mod shares_shifted;
-pub mod text_truncated;
-pub mod time_shifted;
-pub mod type_changed;
-pub mod unparseable;
-pub mod volume;
+mod categories_swapped;
+mod codes;
+mod column_names;
+mod columns_reordered;
+mod columns_swapped;
+mod dialect_changed;
+mod doubled;
+mod duplicates;
+mod format_changed;
+mod level_shifted;
+mod malformed_rows;
+mod null_rate;
+mod placeholder;
+mod range_exceeded;
+mod relation_broken;
+mod relation_rescaled;
+mod resent;
+mod scale;
+mod shares_shifted;
+mod text_truncated;
+mod time_shifted;
+mod type_changed;
+mod unparseable;
+mod volume;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AllColumns, ColumnPair, Describe, Detector, LoadPair, Signal, arrival, breach, loader, recorded};
+use crate::model::Sentence;
+
+/// Makes each stage's list of detectors, and `AnyEvidence` from each module's `Evidence`.
+macro_rules! registry {
+    (
+        $($(#[$doc:meta])* $stage:ident: $subject:ident { $($module:ident::$detector:ident,)* })*
+        ; $($other_module:ident as $other:ident),*
+    ) => {
+        $($(#[$doc])* pub const $stage: &[&dyn for<'a> Detector<$subject<'a>>] = &[$(&$module::$detector),*];)*
+        registry!(@evidence $($($module as $detector,)*)* $($other_module as $other,)*);
+    };
+    (@evidence $($module:ident as $name:ident,)*) => {
+        /// The evidence of any signal. It is stored under its detector's name, so that name never changes.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        pub enum AnyEvidence {
+            $($name($module::Evidence),)*
+        }
+
+        impl Describe for AnyEvidence {
+            fn word(&self, signal: &Signal) -> Sentence {
+                match self { $(Self::$name(evidence) => evidence.word(signal),)* }
+            }
+
+            fn quoted_columns(&self) -> Vec<&str> {
+                match self { $(Self::$name(evidence) => evidence.quoted_columns(),)* }
+            }
+        }
+
+        $(impl From<$module::Evidence> for AnyEvidence {
+            fn from(evidence: $module::Evidence) -> Self {
+                Self::$name(evidence)
+            }
+        })*
+    };
+}
+
+// Within a stage, the detector that is listed first has the first say in what it explains.
+registry! {
+    /// The file as a whole, before any cell is looked at.
+    FILE: LoadPair {
+        resent::Resent,
+        column_names::ColumnNames,
+        columns_reordered::ColumnsReordered,
+        dialect_changed::DialectChanged,
+        doubled::Doubled,
+    }
+    /// One column against its own history.
+    COLUMN: ColumnPair {
+        type_changed::TypeChanged,
+        text_truncated::TextTruncated,
+        format_changed::FormatChanged,
+        scale::Scale,
+        time_shifted::TimeShifted,
+        categories_swapped::CategoriesSwapped,
+        placeholder::Placeholder,
+        unparseable::Unparseable,
+        codes::Codes,
+        null_rate::NullRate,
+        level_shifted::LevelShifted,
+        range_exceeded::RangeExceeded,
+        shares_shifted::SharesShifted,
+    }
+    /// What other columns show of a column. Its signals are tied to episodes with the column's own.
+    ACROSS_COLUMNS: AllColumns {
+        columns_swapped::ColumnsSwapped,
+        relation_rescaled::RelationRescaled,
+    }
+    /// The whole load, given all that its columns show.
+    WHOLE_LOAD: AllColumns {
+        relation_broken::RelationBroken,
+        volume::Volume,
+        malformed_rows::MalformedRows,
+        duplicates::Duplicates,
+    }
+    // These signals need no history, so no detector proposes them.
+    ; arrival as Arrival, breach as Breach, loader as Loader, recorded as Recorded
+}

@@ -7,15 +7,17 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
-        nulls::{lone_nulls, nulls_of},
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
+        nulls::{are_null_together, lone_nulls, nulls_of},
         odds::{Excess, chance_of_none},
-        pair::ColumnPair,
         segment::located,
     },
     model::{
-        Direction, Finding, Kind, Severity,
+        Claim, Direction, Kind, Sentence, Severity, Share,
         wording::{count, counted, list, percent},
     },
     profile::is_missing,
@@ -51,11 +53,76 @@ const FEWEST_JOINT_NULLS: u64 = 3;
 const BACKFILL_LOADS: usize = 3;
 /// The message names this many companions, to stay on one line.
 const COMPANIONS_SHOWN: usize = 3;
+/// Nulls with one cause are as many in each column, to within one in this many.
+const SAME_COUNT_ONE_IN: u64 = 20;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
-    let nulls = Nulls::of(column);
-    let found = if nulls.cells == 0 { vanished(column, &nulls) } else { risen(column, &nulls) };
-    found.filter(|_| !(column.is_gain && is_filled_later(column)))
+pub struct NullRate;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    Vanished {
+        rows: u64,
+        usual: Share,
+    },
+    /// `usual` and `highest` are the shares in the `earlier_loads`.
+    Risen {
+        cells: u64,
+        rows: u64,
+        usual: Share,
+        highest: Share,
+        earlier_loads: usize,
+        alone: Option<Alone>,
+    },
+}
+
+/// The nulls on the rows whose companions are filled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Alone {
+    companions: Vec<String>,
+    share: Share,
+    usual: Share,
+}
+
+impl Detector<ColumnPair<'_>> for NullRate {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        let nulls = Nulls::of(column);
+        let found = if nulls.cells == 0 { vanished(column, &nulls) } else { risen(column, &nulls) };
+        Proposal::of(found.filter(|_| !(column.is_new_rows && is_filled_later(column))))
+    }
+
+    /// A code that was turned into nulls is gone.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        other.kind() == Kind::CategoryVanished
+    }
+
+    /// Nulls that were filled with a default, or spelled out, are that fault's doing.
+    fn is_symptom_of(&self, symptom: &Signal, _: &Signal, _: &ColumnPair<'_>) -> bool {
+        symptom.goes(Kind::NullRate, Direction::Down)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() != Kind::NullRate {
+            return Support::No;
+        }
+        open.by_measure(column, |cells, profile| {
+            let (nulls, rows) = nulls_of(column, cells, profile);
+            ratio(nulls, rows)
+        })
+    }
+
+    fn folds(&self) -> Option<Kind> {
+        Some(Kind::NullRate)
+    }
+
+    fn has_same_cause(&self, first: (&Signal, &ColumnPair<'_>), second: (&Signal, &ColumnPair<'_>)) -> bool {
+        let rows_agree = first.0.rows.zip(second.0.rows).is_some_and(|(a, b)| a.abs_diff(b) * SAME_COUNT_ONE_IN <= a);
+        rows_agree && are_null_together(first.1, second.1)
+    }
+
+    fn needs_values(&self) -> bool {
+        false
+    }
 }
 
 /// A column's nulls in this load and in the earlier ones.
@@ -79,28 +146,29 @@ impl Nulls {
     }
 }
 
-fn vanished(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Finding> {
+fn vanished(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
     let has_vanished = lowest(nulls.earlier_shares.iter().copied()) >= LEAST_REGULAR_SHARE
         && nulls.usual < 1.0
         && !column.is_borrowed()
         && chance_of_none(&nulls.history, nulls.rows) < NO_NULLS_CHANCE;
-    has_vanished.then(|| vanished_finding(column, nulls))
+    let evidence = Evidence::Vanished { rows: nulls.rows, usual: Share::new(nulls.usual) };
+    has_vanished.then(|| column.signal(Claim::NullRate { direction: Direction::Down }, evidence))
 }
 
-fn risen(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Finding> {
+fn risen(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
     if nulls.share < nulls.usual + LEAST_RISE {
         return None;
     }
     let overall = Excess::of(&nulls.history, (nulls.cells, nulls.rows));
-    let companions = if column.is_gain { Vec::new() } else { companions(column) };
+    let companions = if column.is_new_rows { Vec::new() } else { companions(column) };
     let (alone, is_overall) = if companions.is_empty() {
         (None, overall.is_some_and(|excess| excess.is_beyond(LEAST_SCORE)))
     } else {
         (lone_excess(column, &companions), overall.is_some_and(is_beyond_any_event))
     };
     (alone.is_some() || is_overall).then(|| {
-        let finding = risen_finding(column, nulls, alone, &companions);
-        located(column, finding, |text| is_missing(text, column.expected))
+        let signal = risen_signal(column, nulls, alone, &companions);
+        located(column, signal, |text| is_missing(text, column.expected))
     })
 }
 
@@ -158,32 +226,51 @@ fn is_filled_later(column: &ColumnPair<'_>) -> bool {
     })
 }
 
-fn vanished_finding(column: &ColumnPair<'_>, nulls: &Nulls) -> Finding {
-    let message = format!(
-        "none of {} cells is null, where {} usually are: is a default filling them?",
-        count(nulls.rows),
-        percent(nulls.usual)
-    );
-    column.finding(Kind::NullRate, message).going(Direction::Down)
+fn risen_signal(column: &ColumnPair<'_>, nulls: &Nulls, alone: Option<Excess>, companions: &[&str]) -> Signal {
+    let &Nulls { cells, rows, share, usual, .. } = nulls;
+    let names = companions.iter().map(|original_name| column.load.renames.current_of(original_name).to_owned());
+    let evidence = Evidence::Risen {
+        cells,
+        rows,
+        usual: Share::new(usual),
+        highest: Share::new(highest(nulls.earlier_shares.iter().copied())),
+        earlier_loads: nulls.history.len(),
+        alone: alone.map(|excess| Alone {
+            companions: names.collect(),
+            share: Share::new(excess.share),
+            usual: Share::new(excess.usual),
+        }),
+    };
+    let signal = column.signal(Claim::NullRate { direction: Direction::Up }, evidence).on_rows(cells);
+    signal.raised_if(share - usual >= STOPPING_RISE, Severity::Stop)
 }
 
-fn risen_finding(column: &ColumnPair<'_>, nulls: &Nulls, alone: Option<Excess>, companions: &[&str]) -> Finding {
-    let &Nulls { cells, rows, share, usual, .. } = nulls;
-    let evidence = alone.map_or_else(String::new, |excess| {
-        let names = companions.iter().map(|original_name| column.load.renames.current_of(original_name));
-        format!(
-            "; {} of the rows where {} is filled, against {}",
-            percent(excess.share),
-            list(names, COMPANIONS_SHOWN),
-            percent(excess.usual)
-        )
-    });
-    let before = match highest(nulls.earlier_shares.iter().copied()) {
-        0.0 => format!("none was in {}", counted(nulls.history.len(), "earlier load")),
-        most => format!("usually {} are, and at most {}", percent(usual), percent(most)),
-    };
-    let message =
-        format!("{} of {} cells ({}) are null; {before}{evidence}", count(cells), count(rows), percent(share));
-    let finding = column.finding(Kind::NullRate, message).going(Direction::Up).on_rows(cells);
-    finding.raised_if(share - usual >= STOPPING_RISE, Severity::Stop)
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        match self {
+            Self::Vanished { rows, usual } => {
+                Sentence::new(format!("none of {} cells is null, where {usual} usually are", count(*rows)))
+                    .because("is a default filling them?")
+            }
+            Self::Risen { cells, rows, usual, highest, earlier_loads, alone } => {
+                let before = match highest.is_zero() {
+                    true => format!("none was in {}", counted(*earlier_loads, "earlier load")),
+                    false => format!("usually {usual} are, and at most {highest}"),
+                };
+                let alone = alone.as_ref().map(|Alone { companions, share, usual }| {
+                    format!(
+                        "{share} of the rows where {} is filled, against {usual}",
+                        list(companions, COMPANIONS_SHOWN)
+                    )
+                });
+                let share = percent(ratio(*cells, *rows));
+                Sentence::new(format!("{} of {} cells ({share}) are null", count(*cells), count(*rows)))
+                    .and(before)
+                    .and_any(alone)
+            }
+        }
+    }
 }
+
+#[cfg(test)]
+mod tests;

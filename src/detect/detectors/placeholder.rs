@@ -1,17 +1,20 @@
 //! Catches a stand-in such as -999, 0, 1970-01-01 or `Unknown` in place of values.
 //! Misfires on real zeros that come all at once, as on a day when everything is free.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         odds::{Excess, totals},
-        pair::ColumnPair,
         segment::located,
     },
     model::{
-        ColumnType, Finding, Kind, Role,
-        wording::{among, bare, count, percent, value},
+        Claim, ColumnType, Kind, Role, Sentence, Share,
+        wording::{among, bare, count, value},
     },
     profile::{Column, Parsed, Reading},
+    sketch::stats::ratio,
 };
 
 /// What programs and people write where they have no value, in lower case and without punctuation.
@@ -57,7 +60,39 @@ const NEAR_ZERO: f64 = 0.1;
 /// A spike has at least this many times the cells of a neighbouring value that has risen too.
 const SPIKE_FACTOR: u64 = 2;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct Placeholder;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    cells: u64,
+    share: Share,
+    usual: Share,
+}
+
+impl Detector<ColumnPair<'_>> for Placeholder {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::of(detect(column))
+    }
+
+    fn explains(&self, cause: &Signal, other: &Signal, case: &Case<'_, ColumnPair<'_>>) -> bool {
+        // A stand-in that takes the place of exactly one code is that code's new name.
+        let is_new_name = || {
+            let is_loss = |signal: &&Signal| matches!(signal.kind(), Kind::CategoryRecoded | Kind::CategoryVanished);
+            other.kind() == Kind::CategoryRecoded
+                && other.claim.became() == cause.claim.became()
+                && case.subject.role != Role::Measure
+                && case.proposed.iter().filter(is_loss).count() == 1
+        };
+        other.kind() != Kind::NullRate && !is_new_name()
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        let Claim::Placeholder { to } = open.claim else { return Support::No };
+        open.by_measure(column, |cells, _| ratio(count_of(cells, to.as_deref().unwrap_or("")), cells.rows()))
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if column.role == Role::Calendar {
         return None;
     }
@@ -67,12 +102,14 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     common.sort_by_key(|&(_, cells)| std::cmp::Reverse(cells));
     common.into_iter().take(MOST_CANDIDATES).find_map(|(text, cells)| {
         let excess = excess_as_stand_in(column, text, cells)?;
-        Some(located(column, finding(column, text, cells, excess), |cell| cell == text))
+        let evidence = Evidence { cells, share: Share::new(excess.share), usual: Share::new(excess.usual) };
+        let signal = column.signal(Claim::Placeholder { to: Some(text.to_owned()) }, evidence).on_rows(cells);
+        Some(located(column, signal, |cell| cell == text))
     })
 }
 
 /// The cells that hold a value, however it is spelled if it is a number.
-pub fn count_of(cells: &Column, text: &str) -> u64 {
+fn count_of(cells: &Column, text: &str) -> u64 {
     cells.reading.number(text).map_or_else(|| cells.values.count(text), |number| cells.count_of_number(number))
 }
 
@@ -158,8 +195,16 @@ fn is_spike(column: &ColumnPair<'_>, number: f64, cells: u64) -> bool {
     !around.iter().filter(|known| known.0 != number).any(has_risen)
 }
 
-fn finding(column: &ColumnPair<'_>, text: &str, cells: u64, excess: Excess) -> Finding {
-    let (shown, now, usual) = (value(text), percent(excess.share), percent(excess.usual));
-    let message = format!("{shown} stands in {} cells ({now}), against {usual} in earlier loads", count(cells));
-    column.finding(Kind::Placeholder, message).became(text).on_rows(cells)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let (Self { cells, share, usual }, (_, stand_in)) = (self, signal.claim.sides());
+        Sentence::new(format!(
+            "{} stands in {} cells ({share}), against {usual} in earlier loads",
+            value(&stand_in),
+            count(*cells)
+        ))
+    }
 }
+
+#[cfg(test)]
+mod tests;

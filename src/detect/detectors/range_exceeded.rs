@@ -1,12 +1,11 @@
 //! Catches numbers far outside all that a measure has held, and the first negative ones.
 //! Misfires on one real outlier, so it only logs unless many rows are very far out.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    detect::pair::ColumnPair,
-    model::{
-        Direction, Finding, Kind, Severity,
-        wording::{count, number},
-    },
+    detect::{Case, ColumnPair, Describe, Detector, Proposal, Signal},
+    model::{Claim, Direction, Figure, Kind, Role, Sentence, Severity, wording::count},
     profile::QUANTILE_STEPS,
     sketch::stats::{highest, lowest, median, ratio},
 };
@@ -26,7 +25,38 @@ const LEAST_FAR_OUT_SHARE: f64 = 0.02;
 /// A column with only this many values is a flag, whose range says little.
 const FLAG_VALUES: u64 = 2;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct RangeExceeded;
+
+/// `min` and `max` are those of the earlier loads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    extreme: Figure,
+    cells: u64,
+    filled: u64,
+    min: Figure,
+    max: Figure,
+}
+
+impl Detector<ColumnPair<'_>> for RangeExceeded {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::of(detect(column))
+    }
+
+    /// Of a new level and a new range the graver is told, and the level if they are equally grave.
+    fn explains(&self, cause: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        other.kind() == Kind::LevelShifted && cause.severity > other.severity
+    }
+
+    /// A move is only worth saying where nothing names its cause.
+    fn is_symptom_of(&self, _: &Signal, _: &Signal, _: &ColumnPair<'_>) -> bool {
+        true
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    if column.role != Role::Measure || column.is_borrowed() {
+        return None;
+    }
     let (now, last) = (column.now.tally.numbers?, &column.past.last()?.column);
     let ranges: Vec<_> = column.past.iter().filter_map(|past| past.column.tally.numbers).collect();
     let min = lowest(ranges.iter().map(|range| range.min).chain(column.learned.and_then(|learned| learned.min)));
@@ -49,7 +79,14 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
         && last.distinct > FLAG_VALUES
         && !column.is_young();
     let (extreme, direction) = if now.max > ceiling { (now.max, Direction::Up) } else { (now.min, Direction::Down) };
-    Some(finding(column, extreme, cells, (min, max)).going(direction).raised_if(is_extreme, Severity::Warn))
+    let evidence =
+        Evidence { extreme: Figure(extreme), cells, filled: column.filled(), min: Figure(min), max: Figure(max) };
+    Some(
+        column
+            .signal(Claim::RangeExceeded { direction }, evidence)
+            .on_rows(cells)
+            .raised_if(is_extreme, Severity::Warn),
+    )
 }
 
 /// The count is exact where all values are kept, and otherwise estimated from the quantiles.
@@ -60,14 +97,13 @@ fn cells_outside(column: &ColumnPair<'_>, (floor, ceiling): (f64, f64)) -> u64 {
     if column.now.complete { kept } else { kept.max(steps * column.filled() / QUANTILE_STEPS as u64).max(1) }
 }
 
-fn finding(column: &ColumnPair<'_>, extreme: f64, cells: u64, (min, max): (f64, f64)) -> Finding {
-    let message = format!(
-        "values reach {}, on {} of {} rows; earlier loads lay between {} and {}",
-        number(extreme),
-        count(cells),
-        count(column.filled()),
-        number(min),
-        number(max)
-    );
-    column.finding(Kind::RangeExceeded, message).on_rows(cells)
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        let Self { extreme, cells, filled, min, max } = self;
+        Sentence::new(format!("values reach {extreme}, on {} of {} rows", count(*cells), count(*filled)))
+            .and(format!("earlier loads lay between {min} and {max}"))
+    }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,45 +1,65 @@
 //! Catches a relation between columns that held in every approved load and no longer does.
 //! Misfires on a relation that the baseline showed only by luck, such as a total before the first discount.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
-        pair::ColumnPair,
+        AllColumns, ColumnPair, Describe, Detector, Proposal, Signal,
         relations::{FEWEST_LOADS_FOR_HABIT, Tried, member},
     },
     model::{
-        Finding, Kind,
+        Claim, Sentence, Severity,
         wording::{count, percent},
     },
     reference::Relation,
-    sketch::stats::share,
+    sketch::stats::{ratio, share},
 };
 
-/// What is still broken and not put down to any column in `explained`. No column is in two findings.
-pub fn detect(columns: &[ColumnPair<'_>], tried: &[Tried<'_>], explained: &[&str]) -> Vec<Finding> {
-    let are_orders_proven = columns.iter().all(|column| column.load.reference.learned.loads >= FEWEST_LOADS_FOR_HABIT);
-    let is_proven = |tried: &Tried<'_>| are_orders_proven || !matches!(tried.relation, Relation::Order { .. });
-    let mut found: Vec<Finding> = Vec::new();
-    for broken in tried.iter().filter(|tried| tried.is_broken() && is_proven(tried)) {
-        let members = broken.relation.columns().into_iter().map(|original_name| member(columns, original_name));
-        let Some(members) = members.collect::<Option<Vec<_>>>() else { continue };
-        let has_finding = |column: &&ColumnPair<'_>| {
-            explained.contains(&column.name) || found.iter().flat_map(Finding::columns).any(|name| name == column.name)
-        };
-        if !members.iter().any(has_finding) {
-            found.push(finding(broken, &members));
-        }
-    }
-    found
+pub struct RelationBroken;
+
+/// The counts are of the row sample.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    broken: u64,
+    rows: u64,
 }
 
-fn finding(Tried { relation, trial }: &Tried<'_>, members: &[&ColumnPair<'_>]) -> Finding {
-    let (rows, of, part) = (count(trial.broken as u64), count(trial.rows as u64), share(trial.broken, trial.rows));
-    let message = format!(
-        "\"{relation}\" held in every approved load, and {rows} of {of} sampled rows ({}) break it",
-        percent(part)
-    );
-    let finding =
-        members[0].finding(Kind::RelationBroken, message).on_rows((part * members[0].now.rows() as f64) as u64);
-    let related = members[1..].iter().map(|column| column.name.to_owned()).collect();
-    Finding { related, rule: Some(relation.to_string()), ..finding }
+impl Detector<AllColumns<'_>> for RelationBroken {
+    fn propose(&self, all: &AllColumns<'_>) -> Proposal {
+        let are_orders_proven = all.load.reference.learned.loads >= FEWEST_LOADS_FOR_HABIT;
+        let is_proven = |tried: &Tried<'_>| are_orders_proven || !matches!(tried.relation, Relation::Order { .. });
+        let broken = all.tried.iter().filter(|tried| tried.is_broken() && is_proven(tried));
+        Proposal::of(broken.filter_map(|broken| signal(broken, all.columns)))
+    }
+
+    /// Any fault in one of its columns breaks a relation, so no column is in two findings.
+    fn is_symptom_of(&self, symptom: &Signal, earlier: &Signal, _: &AllColumns<'_>) -> bool {
+        earlier.severity > Severity::Info && earlier.columns().any(|column| symptom.is_about(column))
+    }
 }
+
+fn signal(Tried { relation, trial }: &Tried<'_>, columns: &[ColumnPair<'_>]) -> Option<Signal> {
+    let members = relation.columns().into_iter().map(|original_name| member(columns, original_name));
+    let members: Vec<&ColumnPair<'_>> = members.collect::<Option<_>>()?;
+    let (first, others) = members.split_first()?;
+    let evidence = Evidence { broken: trial.broken as u64, rows: trial.rows as u64 };
+    let signal = first.signal(Claim::RelationBroken { rule: relation.to_string() }, evidence);
+    let rows = (share(trial.broken, trial.rows) * first.now.rows() as f64) as u64;
+    Some(Signal { related: others.iter().map(|column| column.name.to_owned()).collect(), ..signal.on_rows(rows) })
+}
+
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        Sentence::new(format!(
+            "\"{}\" held in every approved load, and {} of {} sampled rows ({}) break it",
+            signal.claim.fields().rule.unwrap_or_default(),
+            count(self.broken),
+            count(self.rows),
+            percent(ratio(self.broken, self.rows))
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests;

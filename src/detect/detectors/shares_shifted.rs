@@ -1,12 +1,11 @@
 //! Catches a mix of codes that is unlike that of any recent load, with no cause to name.
 //! Misfires on real moves such as a campaign, so it only logs unless the move is vast.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    detect::{likeness::between_values, pair::ColumnPair},
-    model::{
-        Finding, Kind, Severity,
-        wording::{percent, value},
-    },
+    detect::{ColumnPair, Describe, Detector, Proposal, Signal, likeness::between_values},
+    model::{Claim, Role, Sentence, Severity, Share, wording::value},
     profile::Column,
     sketch::{
         Values,
@@ -27,7 +26,33 @@ const EXTREME_MOVE: f64 = 0.4;
 /// It must also be this many of the largest earlier steps, which business seldom takes in a day.
 const EXTREME_STEPS: f64 = 5.0;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct SharesShifted;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    /// The share of rows that changed its code.
+    moved: Share,
+    /// The code that moved most, with its share in the last load and in this one.
+    code: String,
+    was: Share,
+    is: Share,
+}
+
+impl Detector<ColumnPair<'_>> for SharesShifted {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::of(detect(column))
+    }
+
+    /// A move is only worth saying where nothing names its cause.
+    fn is_symptom_of(&self, _: &Signal, _: &Signal, _: &ColumnPair<'_>) -> bool {
+        true
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    if column.role != Role::Code || column.is_borrowed() {
+        return None;
+    }
     let earlier = column.recent().iter().map(|past| past.column.as_ref());
     let loads: Vec<&Column> = earlier.filter(|cells| cells.complete && !cells.values.is_empty()).collect();
     let (now, last) = (&column.now.values, loads.last()?);
@@ -45,7 +70,10 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     let are_both_mixed = last.values.len() > 1 && now.len() > 1;
     let is_extreme =
         nearest >= EXTREME_MOVE && nearest > EXTREME_STEPS * largest_step && !column.is_young() && are_both_mixed;
-    Some(finding(column, moved, largest_mover(now, &last.values)?).raised_if(is_extreme, Severity::Warn))
+    let (code, is, was) = largest_mover(now, &last.values)?;
+    let evidence =
+        Evidence { moved: Share::new(moved), code: code.to_owned(), was: Share::new(was), is: Share::new(is) };
+    Some(column.signal(Claim::SharesShifted, evidence).raised_if(is_extreme, Severity::Warn))
 }
 
 /// The code whose share moved most, with its share in this load and in the last.
@@ -54,13 +82,13 @@ fn largest_mover<'a>(now: &'a Values, last: &'a Values) -> Option<(&'a str, f64,
     shares.max_by(|a, b| (a.1 - a.2).abs().total_cmp(&(b.1 - b.2).abs()))
 }
 
-fn finding(column: &ColumnPair<'_>, moved: f64, (text, now, then): (&str, f64, f64)) -> Finding {
-    let message = format!(
-        "the mix moved by {}: {} went from {} to {} of rows",
-        percent(moved),
-        value(text),
-        percent(then),
-        percent(now)
-    );
-    column.finding(Kind::SharesShifted, message)
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        let Self { moved, code, was, is } = self;
+        Sentence::new(format!("the mix moved by {moved}"))
+            .because(format!("{} went from {was} to {is} of rows", value(code)))
+    }
 }
+
+#[cfg(test)]
+mod tests;

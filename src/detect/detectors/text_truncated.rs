@@ -1,12 +1,14 @@
 //! Catches text that is cut short: a lower maximum length, with the longer values piled up at it.
 //! Misfires on long codes that are replaced on purpose by their first letters.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
-    detect::{likeness::between_values, odds::chance_of_none, pair::ColumnPair},
-    model::{
-        ColumnType, Finding, Kind, Role,
-        wording::{count, percent},
+    detect::{
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support, likeness::between_values,
+        odds::chance_of_none,
     },
+    model::{Claim, ColumnType, Kind, Role, Sentence, Share, wording::count},
     profile::LONGEST_BIN,
     sketch::stats::{median, ratio},
 };
@@ -30,7 +32,30 @@ const LEAST_PILED_OF_LONGER: f64 = 0.5;
 /// A pile of this share of all cells counts even if it holds only known values.
 const VAST_PILE: f64 = 0.5;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct TextTruncated;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    at_limit: u64,
+    usually_longer: Share,
+}
+
+impl Detector<ColumnPair<'_>> for TextTruncated {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::sweeping(detect(column))
+    }
+
+    /// A cut value has another form, and looks like a new code.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        other.kind() != Kind::NullRate
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        matches!(*open.claim, Claim::TextTruncated { to, .. } if to == Some(column.now.longest())).into()
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if column.expected != ColumnType::String || column.role == Role::Calendar {
         return None;
     }
@@ -54,7 +79,9 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
         && piled >= LEAST_PILED_OF_LONGER * usually_longer
         && (has_made_values || piled >= VAST_PILE);
     let was = column.recent().iter().map(|past| past.column.longest()).max()?;
-    (by_stumps || by_lengths).then(|| finding(column, was, longest, at_longest, usually_longer))
+    let claim = Claim::TextTruncated { from: Some(was), to: Some(longest) };
+    let evidence = Evidence { at_limit: at_longest, usually_longer: Share::new(usually_longer) };
+    (by_stumps || by_lengths).then(|| column.signal(claim, evidence).on_rows(at_longest))
 }
 
 fn usual_share(rates: &[(u64, u64)]) -> f64 {
@@ -85,11 +112,13 @@ fn can_judge_by_lengths(column: &ColumnPair<'_>) -> bool {
     !is_code_list && column.now.distinct >= FEWEST_VALUES && has_same_forms
 }
 
-fn finding(column: &ColumnPair<'_>, was: u32, longest: u32, at_longest: u64, usually_longer: f64) -> Finding {
-    let message = format!(
-        "text stops at {longest} characters, with {} cells piled up there; {} were longer, up to {was}",
-        count(at_longest),
-        percent(usually_longer)
-    );
-    column.finding(Kind::TextTruncated, message).was(was.to_string()).became(longest.to_string()).on_rows(at_longest)
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let (was, limit) = signal.claim.sides();
+        Sentence::new(format!("text stops at {limit} characters, with {} cells piled up there", count(self.at_limit)))
+            .and(format!("{} were longer, up to {was}", self.usually_longer))
+    }
 }
+
+#[cfg(test)]
+mod tests;

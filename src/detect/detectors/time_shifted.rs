@@ -5,13 +5,16 @@ use std::ops::RangeInclusive;
 
 use chrono::{Offset, TimeDelta, TimeZone};
 use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     detect::{
-        hours::{DayShape, HOURS, damped, hour_of_day, is_weekend, misfit, window},
-        pair::{ColumnPair, PastColumn},
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
+        hours::{DayShape, HOURS, damped, hour_of_day, hours_apart, is_weekend, misfit, window},
+        pair::PastColumn,
     },
-    model::{Direction, Finding, Kind, Stamp, wording::number},
+    model::{Claim, Direction, Figure, Kind, Sentence, Stamp, wording::number},
+    profile::Column,
     sketch::stats::{highest, latest, lowest, median, ratio},
 };
 
@@ -81,8 +84,46 @@ const BUSY_HOUR_SHARE: f64 = 0.02;
 const FEWEST_BUSY_HOURS: usize = 4;
 /// Days that differ from their mean by this misfit have no shape in common.
 const SHAPELESS_MISFIT: f64 = 0.25;
+/// An open shift goes on while the day fits the shifted one better by this much, since a flat day fits both.
+const OPEN_MISFIT_MARGIN: f64 = 0.01;
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct TimeShifted;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    busiest_hour: usize,
+}
+
+impl Detector<ColumnPair<'_>> for TimeShifted {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::sweeping(detect(column))
+    }
+
+    /// Every value is another, but none becomes null or stops parsing.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        !matches!(other.kind(), Kind::Unparseable | Kind::NullRate)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() != Kind::TimeShifted {
+            return Support::No;
+        }
+        let apart = |other: &Column| hours_apart(&column.now.tally.hours, &other.tally.hours);
+        open.changed_and_normal(column)
+            .map(|(changed, normal)| apart(changed) + OPEN_MISFIT_MARGIN < apart(normal))
+            .into()
+    }
+
+    fn folds(&self) -> Option<Kind> {
+        Some(Kind::TimeShifted)
+    }
+
+    fn has_same_cause(&self, (a, _): (&Signal, &ColumnPair<'_>), (b, _): (&Signal, &ColumnPair<'_>)) -> bool {
+        a.claim == b.claim
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if column.now.tally.hours.is_empty() || column.is_borrowed() {
         return None;
     }
@@ -90,7 +131,12 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     if hours.abs() == DAYLIGHT_SAVING_HOURS as f64 && clocks_changed(column, column.recent().first()?.load.stamp) {
         return None;
     }
-    Some(finding(column, hours))
+    let counts = &column.now.tally.hours;
+    let busiest_hour = (0..counts.len()).max_by_key(|&hour| counts[hour]).unwrap_or(0);
+    Some(column.signal(
+        Claim::TimeShifted { hours: Figure(hours), direction: Direction::of(hours) },
+        Evidence { busiest_hour },
+    ))
 }
 
 /// Whether daylight saving began or ended anywhere between `since` and this load.
@@ -239,14 +285,17 @@ impl EarlierDays {
     }
 }
 
-fn finding(column: &ColumnPair<'_>, hours: f64) -> Finding {
-    let peak = |hours: &[u64]| (0..hours.len()).max_by_key(|&hour| hours[hour]).unwrap_or(0);
-    let message = format!(
-        "times are {} hour{} {}: the busiest hour is {:02}:00, and the day fits earlier loads once it is moved back",
-        number(hours.abs()),
-        if hours.abs() == 1.0 { "" } else { "s" },
-        if hours > 0.0 { "later" } else { "earlier" },
-        peak(&column.now.tally.hours),
-    );
-    Finding { hours: Some(hours), ..column.finding(Kind::TimeShifted, message).going(Direction::of(hours)) }
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let hours = signal.claim.fields().hours.unwrap_or_default();
+        let (noun, way) =
+            (if hours.abs() == 1.0 { "hour" } else { "hours" }, if hours > 0.0 { "later" } else { "earlier" });
+        Sentence::new(format!("times are {} {noun} {way}", number(hours.abs()))).because(format!(
+            "the busiest hour is {:02}:00, and the day fits earlier loads once it is moved back",
+            self.busiest_hour
+        ))
+    }
 }
+
+#[cfg(test)]
+mod tests;

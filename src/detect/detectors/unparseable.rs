@@ -1,24 +1,55 @@
 //! Catches far more cells than usual that do not fit their column's type.
 //! Misfires on a column that looked numeric in the baseline and was always meant to hold text too.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         odds::Excess,
-        pair::ColumnPair,
         segment::located,
-        types::{OddCells, examples},
+        types::{Examples, OddCells, misfits},
     },
-    model::{
-        ColumnType, Direction, Finding, Kind, Severity,
-        wording::{count, percent},
-    },
+    model::{Claim, ColumnType, Direction, Kind, Sentence, Severity, Share, wording::count},
+    sketch::stats::ratio,
 };
 
 /// A column that loses this share of its cells is no longer fit to load.
 const STOPPING_RISE: f64 = 0.4;
 
-/// For a column whose type has not changed.
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub struct Unparseable;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    cells: u64,
+    share: Share,
+    usual: Share,
+    expected: ColumnType,
+    /// None where the cells parse, but are stored as strings.
+    examples: Option<Examples>,
+}
+
+impl Detector<ColumnPair<'_>> for Unparseable {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::of(detect(column))
+    }
+
+    /// Bad cells look like new codes, and the values that they replace look gone.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        matches!(other.kind(), Kind::CategoryAppeared | Kind::CategoryVanished)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() != Kind::Unparseable {
+            return Support::No;
+        }
+        open.by_measure(column, |cells, _| {
+            ratio(misfits(cells, column.expected) + cells.quoted().unwrap_or(0), cells.rows())
+        })
+    }
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     let expected = column.expected;
     if matches!(expected, ColumnType::Empty | ColumnType::String) || column.now.tally.classes.filled() == 0 {
         return None;
@@ -26,16 +57,29 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     let unfit = OddCells::unfit(column);
     if let Some(excess) = unfit.excess() {
         let is_unfit = |text: &str| !text.is_empty() && !column.now.reading.parse(text.as_bytes()).fits(expected);
-        let finding = finding(column, unfit.cells, excess, &format!("do not parse as {expected}{}", examples(column)));
-        return Some(located(column, finding, is_unfit));
+        return Some(located(column, signal(column, unfit.cells, excess, Some(Examples::of(column))), is_unfit));
     }
     let quoted = OddCells::quoted(column)?;
-    Some(finding(column, quoted.cells, quoted.excess()?, &format!("come as strings in place of {expected}s")))
+    Some(signal(column, quoted.cells, quoted.excess()?, None))
 }
 
-fn finding(column: &ColumnPair<'_>, cells: u64, excess: Excess, what: &str) -> Finding {
-    let message =
-        format!("{} cells ({}) {what}; usually {} do", count(cells), percent(excess.share), percent(excess.usual));
-    let finding = column.finding(Kind::Unparseable, message).going(Direction::Up).on_rows(cells);
-    finding.raised_if(excess.share - excess.usual >= STOPPING_RISE, Severity::Stop)
+fn signal(column: &ColumnPair<'_>, cells: u64, excess: Excess, examples: Option<Examples>) -> Signal {
+    let (share, usual) = (Share::new(excess.share), Share::new(excess.usual));
+    let evidence = Evidence { cells, share, usual, expected: column.expected, examples };
+    let signal = column.signal(Claim::Unparseable { direction: Direction::Up }, evidence).on_rows(cells);
+    signal.raised_if(excess.share - excess.usual >= STOPPING_RISE, Severity::Stop)
 }
+
+impl Describe for Evidence {
+    fn word(&self, _: &Signal) -> Sentence {
+        let Self { cells, share, usual, expected, examples } = self;
+        let what = match examples {
+            Some(examples) => format!("do not parse as {expected}{examples}"),
+            None => format!("come as strings in place of {expected}s"),
+        };
+        Sentence::new(format!("{} cells ({share}) {what}", count(*cells))).and(format!("usually {usual} do"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

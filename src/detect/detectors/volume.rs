@@ -1,16 +1,19 @@
 //! Catches a load with too few or too many rows, one that lacks a part, and a slow decline.
 //! Misfires on holidays and campaigns, which no earlier load foretells.
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     detect::{
-        pair::{LoadPair, YOUNG},
-        size::Size,
+        AllColumns, AnyEvidence, Case, Describe, Detector, Proposal, Reference, Signal, Size,
+        lost_values::{LostValues, lost_values},
+        pair::YOUNG,
+        partial_day::{PartialDay, partial_day},
     },
     model::{
-        Direction, Finding, Kind, Mode, Severity, Stamp,
+        Claim, Class, Direction, Figure, Kind, Mode, Sentence, Severity, Stamp,
         wording::{count, counted, percent},
     },
-    reference::Reference,
     sketch::stats::{highest, latest, median},
 };
 
@@ -45,10 +48,70 @@ const LATELY_LOADS: usize = 7;
 /// A feed that has fallen below this share of its baseline's size is worth a note.
 const DECLINED_SHARE: f64 = 0.5;
 
-/// The last two arguments are other reasons to think that part of the file is missing, strongest first:
-/// a day that stops early, and values that every load has but this one lacks, with their share of rows.
-pub fn detect(load: &LoadPair<'_>, partial_day: Option<String>, lost_values: Option<(String, f64)>) -> Option<Finding> {
-    let (rows, reference) = (load.now.rows, load.reference);
+pub struct Volume;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// A cumulative export against the last normal load.
+    Cumulative {
+        rows: u64,
+        before: u64,
+        on: Stamp,
+    },
+    PartialDay {
+        rows: u64,
+        expected: Figure,
+        day: PartialDay,
+    },
+    LostValues {
+        rows: u64,
+        expected: Figure,
+        lost: LostValues,
+    },
+    Size {
+        rows: u64,
+        expected: Figure,
+    },
+    Decline {
+        in_baseline: u64,
+        lately: u64,
+    },
+}
+
+/// Fewer rows and a missing code may as well be a quiet day and a merged code, and then both are said.
+fn stands_by_itself(volume: &Signal) -> bool {
+    volume.severity > Severity::Info && !matches!(volume.evidence, AnyEvidence::Volume(Evidence::LostValues { .. }))
+}
+
+impl Detector<AllColumns<'_>> for Volume {
+    fn propose(&self, all: &AllColumns<'_>) -> Proposal {
+        let found = detect(all);
+        // What is cut off a cumulative export are its newest rows, and a change may be in those alone.
+        let lacks_new_rows = all.load.mode() == Mode::Snapshot
+            && found
+                .as_ref()
+                .is_some_and(|volume| stands_by_itself(volume) && volume.goes(Kind::Volume, Direction::Down));
+        let hidden = all.load.reference.open.iter().filter(|open| lacks_new_rows && open.class() == Class::Meaning);
+        Proposal { undecided: hidden.map(|open| open.key.clone()).collect(), ..Proposal::of(found) }
+    }
+
+    /// Half a file is not also thirty vanished codes and a new mix.
+    fn explains(&self, cause: &Signal, other: &Signal, _: &Case<'_, AllColumns<'_>>) -> bool {
+        stands_by_itself(cause)
+            && match other.kind() {
+                Kind::CategoryVanished | Kind::CategoriesSwapped => cause.goes(Kind::Volume, Direction::Down),
+                kind => kind.class() == Class::Observation || other.goes(Kind::NullRate, Direction::Down),
+            }
+    }
+}
+
+fn signal(direction: Direction, evidence: Evidence) -> Signal {
+    Signal::of_load(Claim::Volume { direction: Some(direction) }, evidence)
+}
+
+fn detect(all: &AllColumns<'_>) -> Option<Signal> {
+    let (load, rows, reference) = (all.load, all.load.now.rows, all.load.reference);
     let normal = reference.deliveries.iter().filter(|delivery| delivery.is_normal);
     let earlier: Vec<(Stamp, u64)> = normal.map(|delivery| (delivery.stamp, delivery.rows)).collect();
     if load.mode() == Mode::Snapshot
@@ -58,15 +121,19 @@ pub fn detect(load: &LoadPair<'_>, partial_day: Option<String>, lost_values: Opt
     }
     // A young instance has no size of its own yet, and borrows none.
     let size = Size::of(&earlier, reference.stamp, rows).filter(|_| !reference.borrowed || earlier.len() >= YOUNG)?;
-    let miss = size.miss(rows);
-    let lost_values = lost_values.filter(|&(_, share)| is_explained_by_loss(size, miss, share)).map(|lost| lost.0);
-    if let Some(sign) = partial_day.filter(|_| miss < PARTIAL_DAY_MISS).or(lost_values) {
-        return Some(partial_finding(rows, size, &sign));
+    let (miss, expected) = (size.miss(rows), Figure(size.expected));
+    // A day that was moved by some hours also ends at another time.
+    let is_day_in_place = all.found.iter().all(|found| found.kind() != Kind::TimeShifted);
+    if let Some(day) = all.columns.iter().filter(|_| is_day_in_place && miss < PARTIAL_DAY_MISS).find_map(partial_day) {
+        return Some(signal(Direction::Down, Evidence::PartialDay { rows, expected, day }));
     }
     let tolerance = size.tolerance * if is_open(reference, Direction::of(miss)) { OPEN_TOLERANCE } else { 1.0 };
     let is_empty = rows == 0 && size.expected >= FEWEST_ROWS_NEVER_EMPTY && earlier.iter().all(|&(_, rows)| rows > 0);
     if miss.abs() > tolerance || is_empty {
-        return Some(size_finding(rows, size, miss));
+        return Some(signal(Direction::of(miss), Evidence::Size { rows, expected }));
+    }
+    if let Some((lost, _)) = lost_values(all).filter(|&(_, share)| is_explained_by_loss(size, miss, share)) {
+        return Some(signal(Direction::Down, Evidence::LostValues { rows, expected, lost }));
     }
     slow_decline(reference, &earlier)
 }
@@ -80,11 +147,11 @@ fn largest_step_of_growth(earlier: &[(Stamp, u64)]) -> Option<f64> {
 }
 
 /// A cumulative export may grow at any pace, short of a leap, and never shrinks.
-fn of_cumulative_export(rows: u64, (stamp, before): (Stamp, u64), largest_step: f64) -> Option<Finding> {
+fn of_cumulative_export(rows: u64, (stamp, before): (Stamp, u64), largest_step: f64) -> Option<Signal> {
     let step = rows as f64 - before as f64;
     let has_shrunk = -step > (before as f64 * ERASED_SHARE).max(ERASED_ROWS);
     let has_leapt = step > (before as f64 * LEAP_SHARE).max(LEAP_STEPS * largest_step);
-    (has_shrunk || has_leapt).then(|| cumulative_finding(rows, (stamp, before), step))
+    (has_shrunk || has_leapt).then(|| signal(Direction::of(step), Evidence::Cumulative { rows, before, on: stamp }))
 }
 
 /// Whether the load is short by about the share of rows that its lost values used to have.
@@ -96,51 +163,62 @@ fn is_explained_by_loss(size: Size, miss: f64, lost_share: f64) -> bool {
 
 fn is_open(reference: &Reference<'_>, direction: Direction) -> bool {
     let mut holding = reference.open.iter().filter(|open| open.holds);
-    holding.any(|open| open.finding.kind == Kind::Volume && open.finding.direction == Some(direction))
+    holding.any(|open| open.signal.goes(Kind::Volume, direction))
 }
 
 /// The history follows a slow decline, so that is held against the baseline.
-fn slow_decline(reference: &Reference<'_>, earlier: &[(Stamp, u64)]) -> Option<Finding> {
+fn slow_decline(reference: &Reference<'_>, earlier: &[(Stamp, u64)]) -> Option<Signal> {
     let approved: Vec<f64> =
         reference.past.iter().filter(|past| past.approved).map(|past| past.profile.rows as f64).collect();
     let lately = median(&latest(earlier, LATELY_LOADS).iter().map(|&(_, rows)| rows as f64).collect::<Vec<_>>());
-    let is_reviewed = reference.settled().any(|settled| settled.finding.kind == Kind::Volume);
+    let is_reviewed = reference.settled().any(|settled| settled.kind() == Kind::Volume);
     let baseline = median(&approved);
-    (lately < DECLINED_SHARE * baseline && approved.len() >= YOUNG && !reference.borrowed && !is_reviewed)
-        .then(|| decline_finding(baseline, lately))
+    (lately < DECLINED_SHARE * baseline && approved.len() >= YOUNG && !reference.borrowed && !is_reviewed).then(|| {
+        let evidence = Evidence::Decline { in_baseline: baseline as u64, lately: lately as u64 };
+        Signal { severity: Severity::Info, ..Signal::of_load(Claim::Volume { direction: None }, evidence) }
+    })
 }
 
-fn cumulative_finding(rows: u64, (stamp, before): (Stamp, u64), step: f64) -> Finding {
-    let how = if step < 0.0 { "shrank" } else { "leapt" };
-    let message = format!("the cumulative export {how} from {} rows on {stamp} to {}", count(before), count(rows));
-    Finding::of_load(Kind::Volume, message).going(Direction::of(step))
+fn compared(rows: u64, Figure(expected): Figure) -> String {
+    format!("{} where about {} are usual for this kind of day", counted(rows, "row"), count(expected.round() as u64))
 }
 
-fn compared(rows: u64, size: Size) -> String {
-    format!(
-        "{} where about {} are usual for this kind of day",
-        counted(rows, "row"),
-        count(size.expected.round() as u64)
-    )
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        let is_up = signal.claim.direction() == Some(Direction::Up);
+        let part_missing = Sentence::new("part of the file is missing");
+        match self {
+            Self::Cumulative { rows, before, on } => {
+                let how = if is_up { "leapt" } else { "shrank" };
+                Sentence::new(format!(
+                    "the cumulative export {how} from {} rows on {on} to {}",
+                    count(*before),
+                    count(*rows)
+                ))
+            }
+            Self::PartialDay { rows, expected, day } => part_missing.because(day).and(compared(*rows, *expected)),
+            Self::LostValues { rows, expected, lost } => part_missing.because(lost).and(compared(*rows, *expected)),
+            Self::Size { rows, expected } => {
+                let change = percent((*rows as f64 / expected.0.max(1.0) - 1.0).abs());
+                Sentence::new(compared(*rows, *expected))
+                    .because(format!("{change} {}", if is_up { "more" } else { "fewer" }))
+            }
+            Self::Decline { in_baseline, lately } => Sentence::new(format!(
+                "loads have shrunk slowly, from about {} rows in the baseline to {}",
+                count(*in_baseline),
+                count(*lately)
+            )),
+        }
+    }
+
+    fn quoted_columns(&self) -> Vec<&str> {
+        match self {
+            Self::PartialDay { day, .. } => vec![&day.column],
+            Self::LostValues { lost, .. } => vec![lost.column()],
+            _ => Vec::new(),
+        }
+    }
 }
 
-fn partial_finding(rows: u64, size: Size, sign: &str) -> Finding {
-    let compared = compared(rows, size);
-    Finding::of_load(Kind::Volume, format!("part of the file is missing: {sign}; {compared}")).going(Direction::Down)
-}
-
-fn size_finding(rows: u64, size: Size, miss: f64) -> Finding {
-    let compared = compared(rows, size);
-    let change = percent((rows as f64 / size.expected.max(1.0) - 1.0).abs());
-    let message = format!("{compared}: {change} {}", if miss > 0.0 { "more" } else { "fewer" });
-    Finding::of_load(Kind::Volume, message).going(Direction::of(miss))
-}
-
-fn decline_finding(baseline: f64, lately: f64) -> Finding {
-    let message = format!(
-        "loads have shrunk slowly, from about {} rows in the baseline to {}",
-        count(baseline as u64),
-        count(lately as u64)
-    );
-    Finding { severity: Severity::Info, ..Finding::of_load(Kind::Volume, message) }
-}
+#[cfg(test)]
+mod tests;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::{
     model::wording::counted,
-    profile::{Batch, Cell, Cells, DateOrder, Decimal, Source, Spelling},
+    profile::{Batch, Cell, Cells, DateOrder, Decimal, SourceFormat, Spelling},
     read::{
         content::Content,
         fault::Fault,
@@ -37,7 +37,7 @@ impl Format for Delimited {
         matches!(clue, Clue::Text(_))
     }
 
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         let (mut source, length) = read_table(&mut *content, None, sink)?;
         content.note_encoding(length, &mut source);
         Ok(source)
@@ -125,7 +125,7 @@ pub fn read_table(
     text: impl Read + Send,
     spreadsheet: Option<Dialect>,
     sink: &mut Sink<'_>,
-) -> Result<(Source, usize), Fault> {
+) -> Result<(SourceFormat, usize), Fault> {
     let mut pieces = Pieces::new(text);
     let mut head = pieces.next(0)?;
     let mut length = head.len();
@@ -145,8 +145,11 @@ pub fn read_table(
     }
     sink.header(&layout.names)?;
     pieces.suit_width(layout.names.len());
-    let mut source =
-        Source { delimiter: Some(layout.dialect.spelled()), headerless: layout.headerless, ..Source::of_format("csv") };
+    let mut source = SourceFormat {
+        delimiter: Some(layout.dialect.spelled()),
+        headerless: layout.headerless,
+        ..SourceFormat::named("csv")
+    };
     if layout.title_rows > 0 {
         let rows = counted(layout.title_rows, "row");
         source.notes.push(format!("{rows} above the header left out; set read.skip_rows to decide"));

@@ -8,7 +8,7 @@ use arrow::{
 };
 
 use crate::{
-    profile::{Batch, Source},
+    profile::{Batch, SourceFormat},
     read::{
         arrays::{CELLS_A_BATCH, Speller, leaf_names},
         content::Content,
@@ -28,7 +28,7 @@ impl Format for ArrowIpc {
         matches!(clue, Clue::Bytes(head) if head.starts_with(FILE_START) || head.starts_with(STREAM_START))
     }
 
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         if content.head().starts_with(FILE_START) {
             let file = BufReader::new(File::open(content.file()?)?);
             read_batches(decoding("Arrow", || FileReader::try_new(file, None).map_err(Fault::damaged("Arrow")))?, sink)
@@ -42,7 +42,7 @@ impl Format for ArrowIpc {
     }
 }
 
-fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
     let mut names = Vec::new();
     leaf_names(reader.schema().fields(), "", 1, &mut names)?;
     sink.header(&names)?;
@@ -61,5 +61,5 @@ fn read_batches(mut reader: impl RecordBatchReader, sink: &mut Sink<'_>) -> Resu
             sink.rows(vec![Batch { rows, malformed: 0, columns }]);
         }
     }
-    Ok(Source::of_format("arrow"))
+    Ok(SourceFormat::named("arrow"))
 }

@@ -15,14 +15,15 @@ use serde_json::value::RawValue;
 
 use crate::{
     model::wording::{among, name_words},
-    profile::{Source, personal},
+    profile::{SourceFormat, personal},
     read::{
+        RowWriter,
         content::Content,
         fault::Fault,
         format::{Clue, Format},
         limits::{self, Meter, Metered},
         pieces::Pieces,
-        sink::{RowWriter, Sink},
+        sink::Sink,
     },
 };
 
@@ -38,7 +39,7 @@ impl Format for Json {
         matches!(clue, Clue::Text(head) if looks_like_json(head))
     }
 
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         let (mut records, rows_before) = (Records::default(), sink.rows);
         let format = if is_lines(&String::from_utf8_lossy(content.head())) {
             read_lines(content, &mut records, sink)?;
@@ -51,7 +52,7 @@ impl Format for Json {
         if records.parsed == 0 && sink.rows > rows_before {
             return Err(Fault::content("none of its records is a JSON object"));
         }
-        Ok(Source::of_format(format))
+        Ok(SourceFormat::named(format))
     }
 }
 

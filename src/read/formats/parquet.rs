@@ -16,7 +16,7 @@ use parquet::{
 use rayon::prelude::*;
 
 use crate::{
-    profile::{Batch, Cells, Source},
+    profile::{Batch, Cells, SourceFormat},
     read::{
         arrays::{CELLS_A_BATCH, Speller, leaf_names},
         content::Content,
@@ -40,7 +40,7 @@ impl Format for Parquet {
         matches!(clue, Clue::Bytes([b'P', b'A', b'R', b'1', rest @ ..]) if !rest.first().is_some_and(u8::is_ascii_graphic))
     }
 
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         read_file(&content.file()?, sink)
     }
 }
@@ -119,7 +119,7 @@ fn open(path: &Path, sink: &mut Sink<'_>) -> Result<Vec<Group>, Fault> {
     top_fields.chunks(top_fields.len().div_ceil(MOST_GROUPS).max(1)).map(group).collect()
 }
 
-fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
     let mut groups = decoding("Parquet", || open(path, sink))?;
     let width = sink.profiler.names().len();
     let mut decode = || {
@@ -135,5 +135,5 @@ fn read_file(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
         let batch = Batch { rows, malformed: 0, columns };
         columns = rayon::join(|| sink.rows(vec![batch]), &mut decode).1?;
     }
-    Ok(Source::of_format("parquet"))
+    Ok(SourceFormat::named("parquet"))
 }

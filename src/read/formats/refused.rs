@@ -1,7 +1,7 @@
 //! Files that are recognised only so that the error can say what they are.
 
 use crate::{
-    profile::Source,
+    profile::SourceFormat,
     read::{
         content::Content,
         fault::Fault,
@@ -54,7 +54,7 @@ impl Format for Refused {
         (self.test)(clue)
     }
 
-    fn read(&self, _: &mut Content<'_>, _: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, _: &mut Content<'_>, _: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         Err(Fault::content(self.cause))
     }
 }

@@ -14,7 +14,7 @@ use zip::ZipArchive;
 use super::delimited;
 use crate::{
     model::wording::{list, rounded},
-    profile::{Decimal, Source},
+    profile::{Decimal, SourceFormat},
     read::{
         content::Content,
         fault::{Fault, decoding},
@@ -39,7 +39,7 @@ impl Format for Xlsx {
         matches!(clue, Clue::ZipEntries(names) if names.iter().any(|name| name == "xl/workbook.xml"))
     }
 
-    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+    fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         let path = content.file()?;
         check_size(&path, &content.expansion)?;
         read_workbook(&path, sink)
@@ -117,7 +117,7 @@ fn spell_sheet(workbook: &mut Workbook, name: &str, decimal: Option<Decimal>) ->
     Ok((file, filled))
 }
 
-fn read_workbook(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
+fn read_workbook(path: &Path, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
     let (text, sheet, sheets) = decoding("xlsx", || {
         let mut workbook = Workbook::new(BufReader::new(File::open(path)?)).map_err(Fault::damaged("xlsx"))?;
         let all = workbook.sheets_metadata().to_vec();
@@ -144,5 +144,5 @@ fn read_workbook(path: &Path, sink: &mut Sink<'_>) -> Result<Source, Fault> {
     if sheets > 1 {
         source.notes.push(format!("{sheet:?} is the fullest of {sheets} sheets; set read.sheet to decide"));
     }
-    Ok(Source { format: "xlsx".to_owned(), delimiter: None, sheet: Some(sheet), ..source })
+    Ok(SourceFormat { format: "xlsx".to_owned(), delimiter: None, sheet: Some(sheet), ..source })
 }

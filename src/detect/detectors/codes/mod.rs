@@ -1,24 +1,28 @@
-//! Codes that were replaced, appeared or vanished.
+//! Catches codes that were replaced, appeared or vanished.
+//! Misfires on lists that churn, where one code ends on the day that another begins.
 //!
 //! A value that every load has is gone, and a new one has its rows: together these are far
 //! stronger than either alone, so pairs are looked for first.
 
+mod evidence;
 mod pairing;
 mod roster;
 mod takeover;
 
+pub use evidence::Evidence;
+use evidence::{Origin, Proof};
 use roster::{Fresh, Gone, Roster};
 
-use crate::detect::{
-    likeness::between_values,
-    pair::ColumnPair,
-    segment::located,
-    witness::{Testimony, Vote, testimonies},
-};
 use crate::{
+    detect::{
+        AnyEvidence, Case, ColumnPair, Detector, OpenClaim, Proposal, Signal, Support,
+        likeness::between_values,
+        segment::located,
+        witness::{Testimony, Vote, testimonies},
+    },
     model::{
-        ColumnType, Finding, Kind, Role,
-        wording::{bare, count, counted, percent, value},
+        Claim, ColumnType, Kind, Role, Share, Skipped,
+        wording::{bare, counted},
     },
     profile::{Withheld, personal::WITHHELD},
     reference::{Fraction, is_amount},
@@ -95,15 +99,54 @@ const ALREADY_GROWN_SHARE: f64 = 0.05;
 /// Withheld values show only their forms, and a move this large in those means that the values changed.
 const CHANGED_FORMS_DISTANCE: f64 = 0.2;
 
+pub struct Codes;
+
+impl Detector<ColumnPair<'_>> for Codes {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        let Found { recoded, others, unjudged } = detect(column);
+        let skipped = (unjudged > 0).then(|| {
+            let values = counted(unjudged, "new value");
+            Skipped::new(
+                Some(column.name),
+                format!("{values} on too few rows to tell from this column's usual newcomers"),
+            )
+        });
+        Proposal { skipped: skipped.into_iter().collect(), ..Proposal::of(recoded.into_iter().chain(others)) }
+    }
+
+    /// The new code may look like a stand-in, have another form, or not fit the column's type.
+    fn explains(&self, cause: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        cause.kind() == Kind::CategoryRecoded
+            && matches!(other.kind(), Kind::Placeholder | Kind::FormatChanged | Kind::Unparseable)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        let has = |code: &Option<String>| code.as_deref().is_some_and(|code| column.now.values.count(code) > 0);
+        let was_known = |code: &str| column.past.iter().any(|past| past.column.values.count(code) > 0);
+        match open.claim {
+            // The code that another was merged into says nothing, since it was always there.
+            Claim::CategoryRecoded { from, to: Some(to) } if was_known(to) => (!has(from)).into(),
+            // A small load may have neither code, and a third one may have taken over.
+            Claim::CategoryRecoded { from, to } => (has(to) || has(from)).then(|| has(to)).into(),
+            Claim::CategoryAppeared { to } => has(to).into(),
+            Claim::CategoryVanished { from } => (!has(from)).into(),
+            _ => Support::No,
+        }
+    }
+}
+
+/// Whether a recode is one of so many changes of case or punctuation that a new format says it better.
+pub fn is_of_respelled_list(recode: &Signal) -> bool {
+    matches!(recode.evidence, AnyEvidence::Codes(Evidence::Recoded { is_of_respelled_list: true, .. }))
+}
+
 /// What happened to one column's codes.
 #[derive(Default)]
-pub struct Codes {
-    pub recoded: Vec<Finding>,
-    /// The recodes only change case or punctuation, in a list too long to name them all.
-    pub is_long_list_respelled: bool,
-    pub others: Vec<Finding>,
+struct Found {
+    recoded: Vec<Signal>,
+    others: Vec<Signal>,
     /// New values on too few rows to tell from the column's usual newcomers.
-    pub unjudged: usize,
+    unjudged: usize,
 }
 
 fn has_codes(column: &ColumnPair<'_>) -> bool {
@@ -118,20 +161,23 @@ fn has_codes(column: &ColumnPair<'_>) -> bool {
 }
 
 /// An accepted recode rewrites the history, so evidence from it says when it counts a code's forerunner.
-fn forerunner(column: &ColumnPair<'_>, code: &str) -> String {
+fn forerunner(column: &ColumnPair<'_>, code: &str) -> Option<String> {
     let accepted =
-        column.load.reference.accepted.iter().filter(|tracked| tracked.original_names == [column.original_name]);
-    let recode = accepted.map(|tracked| &tracked.finding).rfind(|finding| finding.to.as_deref() == Some(code));
-    let earlier = recode.filter(|finding| finding.kind == Kind::CategoryRecoded).and_then(|f| f.from.as_deref());
-    earlier
-        .map(|earlier| format!(" (the history counts the earlier {} as {})", value(earlier), value(code)))
-        .unwrap_or_default()
+        column.load.reference.accepted.iter().filter(|accepted| accepted.original_names == [column.original_name]);
+    match accepted.map(|accepted| accepted.claim()).rfind(|claim| claim.became().as_deref() == Some(code))? {
+        Claim::CategoryRecoded { from, .. } => from.clone(),
+        _ => None,
+    }
 }
 
-fn recoded(column: &ColumnPair<'_>, from: &str, to: &str, evidence: &str) -> Finding {
-    let message = format!("{} became {}: {evidence}{}", value(from), value(to), forerunner(column, from));
-    let finding = column.finding(Kind::CategoryRecoded, message);
-    finding.was(from).became(to).on_rows(column.now.values.count(to))
+fn recoded(column: &ColumnPair<'_>, (from, to): (&str, &str), proof: Proof, is_of_respelled_list: bool) -> Signal {
+    let claim = Claim::CategoryRecoded { from: Some(from.to_owned()), to: Some(to.to_owned()) };
+    let evidence = Evidence::Recoded { proof, forerunner: forerunner(column, from), is_of_respelled_list };
+    column.signal(claim, evidence).on_rows(column.now.values.count(to))
+}
+
+fn new_code(column: &ColumnPair<'_>, code: &str, evidence: Evidence) -> Signal {
+    column.signal(Claim::CategoryAppeared { to: Some(code.to_owned()) }, evidence)
 }
 
 /// A flag that has always been off may come on.
@@ -192,26 +238,21 @@ fn appeared(
     new: &Fresh<'_>,
     testimonies: &[Testimony<'_>],
     is_new_entity: bool,
-) -> Option<Finding> {
-    let (turnover, share) = (&roster.turnover, ratio(new.rows, column.filled()));
+) -> Option<Signal> {
     let origin = testimonies.iter().find_map(|testimony| {
         let vote = testimony.origin_of(new.text).filter(|vote| explains_newcomer(vote, new))?;
-        let how = if testimony.is_across_loads { "had" } else { "elsewhere has" };
-        Some(format!("; {} {how} {} are among them", testimony.rows_whose(vote.rows, vote.of), value(vote.value)))
+        let rows = testimony.rows_whose(vote.rows, vote.of);
+        Some(Origin { rows, code: vote.value.to_owned(), is_across_loads: testimony.is_across_loads })
     });
-    let is_notable = is_notable_newcomer(column, roster, new, origin.is_some(), is_new_entity);
-    let list = format!("{} in {}", counted(turnover.values.len(), "value"), counted(column.past.len(), "earlier load"));
-    let message = format!(
-        "{} is new, on {} ({}), beside {list}{}",
-        value(new.text),
-        counted(new.rows, "row"),
-        percent(share),
-        origin.unwrap_or_default()
-    );
-    is_notable.then(|| {
-        located(column, column.finding(Kind::CategoryAppeared, message).became(new.text).on_rows(new.rows), |text| {
-            text == new.text
-        })
+    is_notable_newcomer(column, roster, new, origin.is_some(), is_new_entity).then(|| {
+        let evidence = Evidence::Appeared {
+            rows: new.rows,
+            share: Share::new(ratio(new.rows, column.filled())),
+            known_values: roster.turnover.values.len(),
+            earlier_loads: column.past.len(),
+            origin,
+        };
+        located(column, new_code(column, new.text, evidence).on_rows(new.rows), |text| text == new.text)
     })
 }
 
@@ -242,38 +283,33 @@ fn vanished(
     roster: &Roster<'_>,
     old: &Gone<'_>,
     testimonies: &[Testimony<'_>],
-) -> Option<Finding> {
+) -> Option<Signal> {
     let expected = old.usual * column.filled() as f64;
     let merged = testimonies.iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
         let vote = testimony.fate_of(old.text).filter(|vote| vote.is_clear() && vote.rows >= FEWEST_MERGED_ROWS)?;
         Some((testimony, vote))
     });
     if let Some((testimony, vote)) = merged.filter(|_| old.chance < UNUSUAL_ABSENCE_CHANCE || roster.is_census) {
-        let evidence = format!(
-            "it is gone, and {} had it now have {}",
-            testimony.rows_whose(vote.rows, vote.of),
-            value(vote.value)
-        );
-        return Some(recoded(column, old.text, vote.value, &evidence).on_rows(expected as u64));
+        let proof = Proof::Merged(testimony.rows_whose(vote.rows, vote.of));
+        return Some(recoded(column, (old.text, vote.value), proof, false).on_rows(expected as u64));
     }
-    let message = format!(
-        "{} is gone: it was {} of rows in {}, so about {} were expected{}",
-        value(old.text),
-        percent(old.usual),
-        counted(old.loads, "load"),
-        count(expected.round() as u64),
-        forerunner(column, old.text)
-    );
-    (is_notable_absence(column, roster, old, testimonies) && !column.is_borrowed())
-        .then(|| column.finding(Kind::CategoryVanished, message).was(old.text).on_rows(expected as u64))
+    (is_notable_absence(column, roster, old, testimonies) && !column.is_borrowed()).then(|| {
+        let evidence = Evidence::Vanished {
+            usual: Share::new(old.usual),
+            loads: old.loads,
+            expected_rows: expected.round() as u64,
+            forerunner: forerunner(column, old.text),
+        };
+        column.signal(Claim::CategoryVanished { from: Some(old.text.to_owned()) }, evidence).on_rows(expected as u64)
+    })
 }
 
 fn is_reviewed(column: &ColumnPair<'_>, code: &str) -> bool {
-    column.load.reference.settled().any(|tracked| tracked.finding.to.as_deref() == Some(code))
+    column.load.reference.settled().any(|settled| settled.claim().became().as_deref() == Some(code))
 }
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
-fn crept_in(column: &ColumnPair<'_>) -> Option<Finding> {
+fn crept_in(column: &ColumnPair<'_>) -> Option<Signal> {
     let codes = column.learned?.codes.as_ref();
     let approved =
         codes.filter(|codes| column.role == Role::Code && (SHORTEST_LIST..=SHORT_LIST).contains(&codes.len()))?;
@@ -289,34 +325,29 @@ fn crept_in(column: &ColumnPair<'_>) -> Option<Finding> {
             && largest_share() < ALREADY_GROWN_SHARE
     };
     let (text, rows) = column.now.values_as(column.expected).find(has_grown)?;
-    let message = format!(
-        "{} is not in the approved list, and has grown to {} of rows",
-        value(text),
-        percent(ratio(rows, column.filled()))
-    );
-    Some(column.finding(Kind::CategoryAppeared, message).became(text).on_rows(rows))
+    let share = Share::new(ratio(rows, column.filled()));
+    Some(new_code(column, text, Evidence::CreptIn { share }).on_rows(rows))
 }
 
 /// Names or addresses among the codes cannot be shown, but they are still new values.
-fn strayed_in(column: &ColumnPair<'_>) -> Option<Finding> {
+fn strayed_in(column: &ColumnPair<'_>) -> Option<Signal> {
     let approved = column.learned.filter(|learned| learned.withheld.is_none())?.codes.as_ref()?;
     let has_new_values = column.now.distinct > approved.len() as u64
         || between_values(&column.now.tally.forms, &column.past.last()?.column.tally.forms) > CHANGED_FORMS_DISTANCE;
-    let message = "new values look personal, so none of this load's are kept".to_owned();
     let were_kept = column.past.iter().all(|past| past.column.withheld.is_none());
     (column.now.withheld == Some(Withheld::Personal) && column.role == Role::Code && were_kept && has_new_values)
-        .then(|| column.finding(Kind::CategoryAppeared, message).became(WITHHELD))
+        .then(|| new_code(column, WITHHELD, Evidence::Withheld))
 }
 
-pub fn detect(column: &ColumnPair<'_>) -> Codes {
+fn detect(column: &ColumnPair<'_>) -> Found {
     if !has_codes(column) {
-        return Codes { others: strayed_in(column).into_iter().collect(), ..Codes::default() };
+        return Found { others: strayed_in(column).into_iter().collect(), ..Found::default() };
     }
     let mut codes = in_this_load(column);
     if codes.recoded.is_empty()
         && let Some(recode) = takeover::detect(column)
     {
-        codes.others.retain(|other| !other.foreshadows(&recode));
+        codes.others.retain(|other| !other.claim.foreshadows(&recode.claim));
         codes.recoded.push(recode);
     }
     codes
@@ -343,9 +374,9 @@ fn is_unknown_to_witness(testimonies: &[Testimony<'_>], text: &str) -> bool {
 }
 
 /// What this load shows by itself. Values are paired first, and those left over are judged alone.
-fn in_this_load(column: &ColumnPair<'_>) -> Codes {
+fn in_this_load(column: &ColumnPair<'_>) -> Found {
     let Some(roster) = Roster::of(column) else {
-        return Codes { others: crept_in(column).into_iter().collect(), ..Codes::default() };
+        return Found { others: crept_in(column).into_iter().collect(), ..Found::default() };
     };
     let testimonies = credible_testimonies(column, &roster);
     let is_new_entity = |text: &str| is_unknown_to_witness(&testimonies, text);
@@ -356,7 +387,7 @@ fn in_this_load(column: &ColumnPair<'_>) -> Codes {
     // What is left over from a list that was replaced as a whole is part of that one cause.
     let is_list_replaced = paired_share > REPLACED_LIST_SHARE && roster.fresh.len() > FEW_NEW_VALUES;
     let fresh = roster.fresh.iter().filter(|new| !is_paired(new.text) && !is_list_replaced);
-    let arrivals: Vec<Option<Finding>> = fresh
+    let arrivals: Vec<Option<Signal>> = fresh
         .take(MOST_JUDGED)
         .map(|new| appeared(column, &roster, new, &testimonies, is_new_entity(new.text)))
         .collect();
@@ -364,15 +395,18 @@ fn in_this_load(column: &ColumnPair<'_>) -> Codes {
     let (mut recodes, departures): (Vec<_>, Vec<_>) = gone
         .take(MOST_JUDGED)
         .filter_map(|old| vanished(column, &roster, old, &testimonies))
-        .partition(|finding| finding.kind == Kind::CategoryRecoded);
+        .partition(|signal| signal.kind() == Kind::CategoryRecoded);
     let unjudged =
         if column.role == Role::Code { arrivals.iter().filter(|arrival| arrival.is_none()).count() } else { 0 };
 
     pairs.sort_by_key(|pair| u64::MAX - column.now.values.count(pair.to));
     let is_long = pairs.len() > MOST_LISTED_RECODES || (is_list_replaced && roster.turnover.values.len() > SHORT_LIST);
-    let is_long_list_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && recodes.is_empty();
-    recodes.splice(0..0, pairs.iter().map(|pair| recoded(column, pair.from, pair.to, &pair.evidence)));
+    let is_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && recodes.is_empty();
+    recodes.splice(0..0, pairs.into_iter().map(|pair| recoded(column, (pair.from, pair.to), pair.proof, is_respelled)));
     recodes.truncate(MOST_RECODES);
     let others = arrivals.into_iter().flatten().take(MOST_OTHERS).chain(departures.into_iter().take(MOST_OTHERS));
-    Codes { recoded: recodes, is_long_list_respelled, others: others.chain(crept_in(column)).collect(), unjudged }
+    Found { recoded: recodes, others: others.chain(crept_in(column)).collect(), unjudged }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,14 +5,12 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{
     SHORT_LIST, UNUSUAL_ABSENCE_CHANCE,
+    evidence::{Proof, Shares},
     roster::{Fresh, Gone, Roster},
 };
 use crate::{
     detect::{pair::ColumnPair, witness::Testimony},
-    model::{
-        Role,
-        wording::{bare, counted, percent, value},
-    },
+    model::{Role, Share, wording::bare},
     reference::Fraction,
     sketch::stats::{latest, ratio},
 };
@@ -79,17 +77,18 @@ const SURPRISE_DIVISOR: f64 = 2.0;
 pub struct Pair<'a> {
     pub from: &'a str,
     pub to: &'a str,
-    pub evidence: String,
+    pub proof: Proof,
     /// The two differ only in case or punctuation.
     pub is_respelling: bool,
 }
 
-fn by_shares(column: &ColumnPair<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> String {
-    let loads = column.series(|_| Some(())).len();
-    let presence =
-        if old.loads == loads && loads > 1 { format!("all {loads} loads") } else { counted(old.loads, "load") };
-    let (was, is) = (percent(old.usual), percent(ratio(new.rows, column.filled())));
-    format!("{} was {was} of rows in {presence} and is gone; {} is new at {is}", value(old.text), value(new.text))
+fn shares(column: &ColumnPair<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> Shares {
+    Shares {
+        usual: Share::new(old.usual),
+        loads: old.loads,
+        recent_loads: column.recent().len(),
+        now: Share::new(ratio(new.rows, column.filled())),
+    }
 }
 
 /// Whether the new value has about as many rows as the old one might have had.
@@ -106,7 +105,7 @@ fn kinship(column: &ColumnPair<'_>, gone: &[&Gone<'_>], fresh: &[&Fresh<'_>]) ->
     let mut kinship = vec![vec![0.0; gone.len()]; fresh.len()];
     let table = column.load.table();
     let has_rivals = gone.len() * fresh.len() > 1;
-    let Some(ours) = table.cells(column.original_name).filter(|_| !column.is_gain && has_rivals) else {
+    let Some(ours) = table.cells(column.original_name).filter(|_| !column.is_new_rows && has_rivals) else {
         return kinship;
     };
     let new_of_row = ours.map(|text| fresh.iter().position(|new| new.text == text));
@@ -190,7 +189,7 @@ impl<'p, 'a> Pairing<'p, 'a> {
     }
 
     /// The missing value that a witness knows the new one's rows by, with the evidence.
-    fn witnessed(&self, new: &Fresh<'_>) -> Option<(&'p Gone<'a>, String)> {
+    fn witnessed(&self, new: &Fresh<'_>) -> Option<(&'p Gone<'a>, Proof)> {
         let Self { column, roster, .. } = *self;
         self.across_loads().find_map(|testimony| {
             let vote = testimony.origin_of(new.text).filter(|vote| {
@@ -200,14 +199,8 @@ impl<'p, 'a> Pairing<'p, 'a> {
             })?;
             let old = roster.gone.iter().find(|old| old.text == vote.value && self.is_regular(old))?;
             let fate = testimony.fate_of(old.text).filter(|fate| fate.value == new.text).unwrap_or(vote);
-            let proof = format!(
-                "{} {} {} now have {}",
-                testimony.rows_whose(fate.rows, fate.of),
-                if testimony.is_key { "had" } else { "went with" },
-                value(old.text),
-                value(new.text)
-            );
-            Some((old, format!("{}; {proof}", by_shares(column, old, new))))
+            let rows = testimony.rows_whose(fate.rows, fate.of);
+            Some((old, Proof::Witness { shares: shares(column, old, new), rows, is_key: testimony.is_key }))
         })
     }
 
@@ -225,9 +218,9 @@ impl<'p, 'a> Pairing<'p, 'a> {
                 || (column.role == Role::Code && ESTABLISHED_LOADS.is_exceeded(old.loads, column.recent().len()))
         };
         let respelled = roster.gone.iter().filter(is_respelled).find(is_established);
-        let (old, evidence) =
-            self.witnessed(new).or_else(|| respelled.map(|old| (old, by_shares(column, old, new))))?;
-        Some(Pair { from: old.text, to: new.text, evidence, is_respelling: is_respelled(&old) })
+        let (old, proof) =
+            self.witnessed(new).or_else(|| respelled.map(|old| (old, Proof::Shares(shares(column, old, new)))))?;
+        Some(Pair { from: old.text, to: new.text, proof, is_respelling: is_respelled(&old) })
     }
 
     /// The new values that the `proven` pairs leave over, and that may be paired by their shares.
@@ -289,10 +282,11 @@ pub fn pairs<'a>(
     let is_unpaired = |old: &&Gone<'_>| pairing.is_regular(old) && pairs.iter().all(|pair| pair.from != old.text);
     let gone: Vec<&Gone<'a>> = roster.gone.iter().filter(is_unpaired).collect();
     let fresh = pairing.unexplained(&pairs);
+    let is_new_entity: Vec<bool> = fresh.iter().map(|new| !gone.is_empty() && is_new_entity(new.text)).collect();
     // A candidate is a score, a position in `fresh` and a position in `gone`.
     let mut candidates: Vec<(f64, usize, usize)> = (0..fresh.len())
         .flat_map(|new| (0..gone.len()).map(move |old| (0.0, new, old)))
-        .filter(|&(_, new, old)| pairing.could_be_recode(gone[old], fresh[new], is_new_entity(fresh[new].text)))
+        .filter(|&(_, new, old)| pairing.could_be_recode(gone[old], fresh[new], is_new_entity[new]))
         .collect();
     if candidates.len() > 1 {
         let kinship = kinship(column, &gone, &fresh);
@@ -308,7 +302,7 @@ pub fn pairs<'a>(
             pairs.push(Pair {
                 from: old.text,
                 to: new.text,
-                evidence: by_shares(column, old, new),
+                proof: Proof::Shares(shares(column, old, new)),
                 is_respelling: false,
             });
         }

@@ -125,7 +125,7 @@ fn repeats_counts(column: &ColumnPair<'_>) -> bool {
 fn looks_like_census(column: &ColumnPair<'_>, last: &Column) -> bool {
     let keeps_size = || column.now.rows().abs_diff(last.rows()) * RESIZED_ONE_IN <= last.rows();
     column.role != Role::Measure
-        && !column.is_gain
+        && !column.is_new_rows
         && column.now.complete
         && !column.is_borrowed()
         && (repeats_counts(column) || (column.load.has_same_rows() && keeps_size()))
@@ -236,8 +236,8 @@ fn missing_values<'a>(column: &'a ColumnPair<'a>, loads: usize, least: u64) -> V
 fn new_values<'a>(column: &'a ColumnPair<'a>, least: u64) -> Vec<(&'a str, u64)> {
     let approved = column.learned.and_then(|learned| learned.codes.as_ref());
     let was_replaced = |text: &str| {
-        column.load.reference.accepted.iter().any(|tracked| {
-            tracked.original_names == [column.original_name] && tracked.finding.from.as_deref() == Some(text)
+        column.load.reference.accepted.iter().any(|accepted| {
+            accepted.original_names == [column.original_name] && accepted.claim().was().as_deref() == Some(text)
         })
     };
     let is_approved = |text: &str| approved.is_some_and(|codes| codes.contains(text)) && !was_replaced(text);

@@ -3,16 +3,13 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{SHORT_LIST, is_reviewed, recoded};
+use super::{Proof, SHORT_LIST, is_reviewed, recoded};
 use crate::{
     detect::{
+        ColumnPair, Signal,
         odds::{chance_of_none, totals},
-        pair::ColumnPair,
     },
-    model::{
-        Finding, Role,
-        wording::{count, counted, percent, value},
-    },
+    model::{Role, Share},
     profile::Column,
     sketch::stats::ratio,
 };
@@ -36,7 +33,7 @@ const MOST_STRANGERS: usize = 30;
 
 /// The recode of `old` as `new`, with how badly their shares fit. `loads` are all earlier ones, also
 /// those that an open finding keeps out of the history.
-fn of_pair(column: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> Option<(f64, Finding)> {
+fn of_pair(column: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &str) -> Option<(f64, Signal)> {
     let rates = |code| loads.iter().map(|load| (load.values.count(code), load.filled_as(column.expected))).collect();
     let [old_rates, new_rates]: [Vec<(u64, u64)>; 2] = [old, new].map(rates);
     let arrived = new_rates.iter().position(|load| load.0 > 0).unwrap_or(loads.len());
@@ -57,27 +54,19 @@ fn of_pair(column: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &
     if !(is_recent && rows >= FEWEST_ROWS && is_no_accident && has_its_rows) {
         return None;
     }
-    let evidence = format!(
-        "{} was {} of rows in {} and is on none of the last {}; {} has {} of those",
-        value(old),
-        percent(usual),
-        counted(before.len(), "load"),
-        count(filled),
-        value(new),
-        percent(share)
-    );
-    Some((misfit, recoded(column, old, new, &evidence)))
+    let proof = Proof::Takeover { usual: Share::new(usual), loads: before.len(), filled, share: Share::new(share) };
+    Some((misfit, recoded(column, (old, new), proof, false)))
 }
 
 /// Of the approved codes that are absent and the unapproved ones that are present, the pair that fits best.
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+pub fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     let approved =
         column.learned?.codes.as_ref().filter(|codes| column.role == Role::Code && codes.len() <= SHORT_LIST)?;
     let present = column.now.values_as(column.expected).map(|value| value.0).filter(|_| !column.is_borrowed());
     let strangers: Vec<&str> =
         present.filter(|code| !approved.contains(*code) && !is_reviewed(column, code)).take(MOST_STRANGERS).collect();
     let reference = column.load.reference;
-    let is_settled = |code: &str| reference.settled().any(|tracked| tracked.finding.from.as_deref() == Some(code));
+    let is_settled = |code: &str| reference.settled().any(|settled| settled.claim().was().as_deref() == Some(code));
     let absent: Vec<&String> =
         approved.iter().filter(|code| column.now.values.count(code) == 0 && !is_settled(code)).collect();
     if strangers.is_empty() || absent.is_empty() {

@@ -1,9 +1,9 @@
 //! Amounts that never recur may still be round: whole, or ending in .50 or .99. Net ones are not.
 
-use super::{CENT, Line, Prices, TENTH, WEEK, recent_levels, search::fees};
+use super::{CENT, Evidence, Line, Prices, TENTH, WEEK, recent_levels, search::fees};
 use crate::{
     detect::{level::level, pair::ColumnPair},
-    model::wording::percent,
+    model::Share,
     reference::is_money,
     sketch::stats::{binomial_tail, deviation, latest, lowest, median, share},
 };
@@ -108,7 +108,7 @@ fn best_line(column: &ColumnPair<'_>, endings: &RoundEndings, probes: &[f64]) ->
     plausible.map(|line| (line, endings.share_under(probes, line))).max_by(|a, b| merit(a).total_cmp(&merit(b)))
 }
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn detect(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let distinct = |prices: Prices| prices.0.into_iter().map(|price| price.0).collect::<Vec<f64>>();
     let now = Some(Prices::of(&column.now))
         .filter(|now| now.0.len() >= FEWEST_AMOUNTS && now.unit() == CENT)
@@ -130,12 +130,8 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<(Line, String)> {
     let (line, restored) = best_line(column, &endings, &probes)?;
     let hits = (restored * probes.len() as f64).round() as u64;
     let is_no_accident = binomial_tail(hits, probes.len() as u64, LUCK_FACTOR * by_chance) < RESTORED_CHANCE;
-    let evidence = format!(
-        "{} of its amounts are round, against {} usually, and {} under that rule",
-        percent(kept),
-        percent(usual),
-        percent(restored)
-    );
+    let evidence =
+        Evidence::Endings { kept: Share::new(kept), usual: Share::new(usual), restored: Share::new(restored) };
     (restored >= RESTORED_OF_USUAL * usual && restored >= RESTORED_OVER_KEPT * kept && is_no_accident)
         .then_some((line, evidence))
 }

@@ -2,7 +2,7 @@
 //! so a level that wanders by itself is only given a known unit, and only for a leap.
 
 use super::{
-    BUSY_DAY_FACTOR, LEAST_LEVEL_ERROR, Line, Prices, YOUNG_ERROR_FACTOR,
+    BUSY_DAY_FACTOR, Evidence, LEAST_LEVEL_ERROR, Line, Prices, YOUNG_ERROR_FACTOR,
     units::{as_measured, known_factor, typical},
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
         odds::Forecast,
         pair::ColumnPair,
     },
-    model::{ColumnType, wording::percent},
+    model::{ColumnType, Share},
     profile::Column,
     reference::{Fraction, is_money},
     sketch::stats::{deviation, highest, latest, lowest, median, ratio},
@@ -201,7 +201,7 @@ fn is_fine_grained(cells: &Column) -> bool {
         && cells.numbers().iter().all(|&(value, rows)| value == 0.0 || rows * COMMONEST_ONE_IN <= cells.rows())
 }
 
-pub fn by_level(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn by_level(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let leap = Move::of(column).filter(|found| found.is_leap(column) && found.keeps_shape(column))?;
     let Move { now, moved, noise, wanders, .. } = leap;
     let unit = leap.unit(column);
@@ -213,12 +213,8 @@ pub fn by_level(column: &ColumnPair<'_>) -> Option<(Line, String)> {
     if !zeros_allow_factor(column)? || !is_factor {
         return None;
     }
-    let evidence = format!(
-        "every quantile moved by about that factor, and the typical value from {} to {}, give or take {}",
-        typical((now - moved).exp()),
-        typical(now.exp()),
-        percent(noise)
-    );
+    let evidence =
+        Evidence::Level { was: typical((now - moved).exp()), is: typical(now.exp()), noise: Share::new(noise) };
     Some((Line::times(unit.unwrap_or_else(|| tax_rate(moved.exp(), noise))), evidence))
 }
 

@@ -31,6 +31,7 @@ pub struct Line {
 }
 
 impl Line {
+    /// The line that changes nothing.
     pub const SAME: Self = Self::times(1.0);
 
     pub const fn times(factor: f64) -> Self {

@@ -1,10 +1,13 @@
-//! Another unit, or gross become net. A factor is only named on evidence, strongest first:
+//! Catches another unit, or gross become net. Misfires on a real change of all prices by one factor.
+//!
+//! A factor is only named on evidence, strongest first:
 //! a witness, recurring values, round endings, the step between values, and last the level.
 //!
 //! A column's *level* is the logarithm of its typical size, so a factor adds to it, and a small
 //! difference of levels is a relative one: 0.02 is 2%.
 
 mod endings;
+mod evidence;
 mod leap;
 mod line;
 mod partial;
@@ -15,18 +18,19 @@ mod units;
 
 use std::collections::BTreeSet;
 
+pub use evidence::{Evidence, headline};
 pub use line::Line;
 use prices::Prices;
 use recurrence::Recurrence;
 
-use crate::detect::{
-    level::{level, level_error},
-    pair::ColumnPair,
-    segment,
-    witness::{Testimony, testimonies},
-};
 use crate::{
-    model::{Direction, Finding, Kind, Role},
+    detect::{
+        AnyEvidence, Case, ColumnPair, Detector, OpenClaim, Proposal, Signal, Support,
+        level::{level, level_error},
+        segment,
+        witness::{Testimony, testimonies},
+    },
+    model::{Claim, Direction, Figure, Kind, Role},
     profile::Column,
     reference::Fraction,
     sketch::stats::{deviation, latest, median},
@@ -74,12 +78,42 @@ const COUNTER_STEP: f64 = 3.0;
 const FITTING_ROWS: Fraction = Fraction(9, 10);
 /// When this share of the known rows changed, the change is the whole column's and no segment is sought.
 const WHOLE_COLUMN_ROWS: Fraction = Fraction(8, 10);
+/// Two columns were rescaled together if their factors differ by less than this, which fitting alone can cause.
+const SAME_FACTOR_TOLERANCE: f64 = 0.005;
 
-pub fn finding(column: &ColumnPair<'_>, line: Line, evidence: &str) -> Finding {
-    let line = line.tidied();
-    let finding = column.finding(Kind::ScaleChanged, format!("is now {}: {evidence}", line.spelled()));
-    let direction = Direction::of(if line.factor == 1.0 { line.offset } else { line.factor - 1.0 });
-    Finding { factor: Some(line.factor), offset: Some(line.offset), ..finding.going(direction) }
+pub struct Scale;
+
+impl Detector<ColumnPair<'_>> for Scale {
+    fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
+        Proposal::sweeping(detect(column))
+    }
+
+    /// Every value is another, and may have gained decimals, but none becomes null or stops parsing.
+    fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, ColumnPair<'_>>) -> bool {
+        !matches!(other.kind(), Kind::Unparseable | Kind::NullRate)
+    }
+
+    fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
+        if open.claim.kind() != Kind::ScaleChanged {
+            return Support::No;
+        }
+        open.changed_and_normal(column).and_then(|(changed, normal)| is_closer(&column.now, changed, normal)).into()
+    }
+
+    fn folds(&self) -> Option<Kind> {
+        Some(Kind::ScaleChanged)
+    }
+
+    fn has_same_cause(&self, (a, _): (&Signal, &ColumnPair<'_>), (b, _): (&Signal, &ColumnPair<'_>)) -> bool {
+        let factors = a.claim.fields().factor.zip(b.claim.fields().factor);
+        factors.is_some_and(|(a, b)| (a / b - 1.0).abs() < SAME_FACTOR_TOLERANCE)
+    }
+}
+
+pub fn signal(column: &ColumnPair<'_>, line: Line, evidence: impl Into<AnyEvidence>) -> Signal {
+    let Line { factor, offset } = line.tidied();
+    let direction = Direction::of(if factor == 1.0 { offset } else { factor - 1.0 });
+    column.signal(Claim::ScaleChanged { factor: Figure(factor), offset: Figure(offset), direction }, evidence)
 }
 
 /// The level of each recent load, oldest first.
@@ -105,7 +139,7 @@ pub fn support(column: &ColumnPair<'_>, line: Line) -> f64 {
 }
 
 /// Whether a column is more like `changed` than like `normal` in scale.
-pub fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool> {
+fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool> {
     let prices = Prices::of(now);
     let (to_changed, to_normal) = (prices.likeness(&Prices::of(changed)), prices.likeness(&Prices::of(normal)));
     if (to_changed - to_normal).abs() > CLEAR_LIKENESS_GAP {
@@ -118,7 +152,7 @@ pub fn is_closer(now: &Column, changed: &Column, normal: &Column) -> Option<bool
 }
 
 /// The same key, or the same product, had another amount, and one rule gives all the new ones.
-fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Finding> {
+fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Signal> {
     let before = column.past.last()?.column.reading;
     let old_and_new = |(was, now): (&Option<&str>, &str)| {
         before.number((*was)?).zip(column.now.reading.number(now)).filter(|&(old, _)| old != 0.0)
@@ -133,8 +167,7 @@ fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Fi
     if !FITTING_ROWS.is_reached(fitting, changed.len()) || !is_rescaling {
         return None;
     }
-    let found =
-        finding(column, line, &format!("{} is known from before agree", testimony.rows_whose(fitting, changed.len())));
+    let found = signal(column, line, Evidence::Witness(testimony.rows_whose(fitting, changed.len())));
     if WHOLE_COLUMN_ROWS.is_reached(changed.len(), rows.iter().flatten().count()) {
         // It may be the witness that was rescaled, onto values that it had before.
         return (testimony.is_key || support(column, line) > 0.0).then_some(found);
@@ -142,10 +175,10 @@ fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Fi
     let affected: Vec<bool> = rows.iter().map(|row| row.is_some_and(|(old, new)| old != new)).collect();
     segment::confining(column, &affected)
         .filter(|&(_, share)| share >= AFFECTED_SEGMENT_SHARE && distinct_old() >= FEWEST_WITNESSED_IN_SEGMENT)
-        .map(|(segment, _)| segment::within(found, segment))
+        .map(|(segment, _)| found.within(segment))
 }
 
-fn by_witness(column: &ColumnPair<'_>) -> Option<Finding> {
+fn by_witness(column: &ColumnPair<'_>) -> Option<Signal> {
     let testimonies = testimonies(column, |_| true);
     testimonies
         .iter()
@@ -153,7 +186,7 @@ fn by_witness(column: &ColumnPair<'_>) -> Option<Finding> {
         .find_map(|testimony| by_testimony(column, testimony))
 }
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if column.role != Role::Measure
         || !column.expected.is_numeric()
         || !column.now.column_type().is_numeric()
@@ -161,7 +194,7 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     {
         return None;
     }
-    let named = |(line, evidence): (Line, String)| finding(column, line, &evidence);
+    let named = |(line, evidence): (Line, Evidence)| signal(column, line, evidence);
     if let Some(found) = by_witness(column).or_else(|| {
         [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| find(column)).map(named)
     }) {
@@ -174,10 +207,13 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
     }
     let whole = match recurrence::detect(column) {
         Recurrence::Rescaled(line, evidence, segment) => {
-            Some(segment.into_iter().fold(named((line, evidence)), segment::within))
+            Some(segment.into_iter().fold(named((line, evidence)), Signal::within))
         }
         Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(column)).map(named),
         Recurrence::Silent => units::by_step(column).or_else(|| endings::detect(column)).or_else(by_level).map(named),
     };
     whole.or_else(|| partial::detect(column))
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,12 +6,12 @@ use std::{
 };
 
 use super::{
-    BUSY_DAY_FACTOR, Line,
+    BUSY_DAY_FACTOR, Evidence, Line,
     units::{factor_of, typical},
 };
 use crate::{
-    detect::{likeness::between_quantiles, pair::ColumnPair, segment},
-    model::{Finding, Role, wording::value},
+    detect::{ColumnPair, Segment, Signal, likeness::between_quantiles},
+    model::Role,
     reference::Table,
     sketch::stats::{deviation, highest, latest, lowest, median, quantile},
 };
@@ -71,8 +71,8 @@ fn levels<'a>(table: Table<'a>, measure: &str, by: &str) -> Option<BTreeMap<&'a 
     )
 }
 
-/// A finding if exactly one segment of `by` leapt, and the others stayed.
-fn by_column(column: &ColumnPair<'_>, by: &str) -> Option<Finding> {
+/// A signal if exactly one segment of `by` leapt, and the others stayed.
+fn by_column(column: &ColumnPair<'_>, by: &str) -> Option<Signal> {
     let now = levels(column.load.table(), column.original_name, by)?;
     let past: Vec<_> =
         latest(&column.past, LOADS).iter().filter_map(|past| levels(past.table(), column.original_name, by)).collect();
@@ -96,17 +96,14 @@ fn by_column(column: &ColumnPair<'_>, by: &str) -> Option<Finding> {
         }
     }
     let [(code, usual, moved, noise)] = leapt[..] else { return None };
-    let evidence = format!(
-        "its typical value went from {} to {}, while that of the other rows stayed",
-        typical(usual.exp()),
-        typical((usual + moved).exp())
-    );
-    let finding = super::finding(column, Line::times(factor_of(column.name, moved, noise)), &evidence);
-    (steady > 0).then(|| segment::within(finding, format!("{} = {}", column.load.renames.current_of(by), value(code))))
+    let evidence = Evidence::SegmentLevel { was: typical(usual.exp()), is: typical((usual + moved).exp()) };
+    let segment = Segment { column: column.load.renames.current_of(by).to_owned(), value: (*code).to_owned() };
+    (steady > 0)
+        .then(|| super::signal(column, Line::times(factor_of(column.name, moved, noise)), evidence).within(segment))
 }
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<Finding> {
-    if column.is_young() || column.is_gain || column.is_borrowed() {
+pub fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    if column.is_young() || column.is_new_rows || column.is_borrowed() {
         return None;
     }
     // Reading the samples is slow, so it is only done where the quantiles are unlike those of earlier loads.

@@ -4,12 +4,12 @@
 //! load, *kept* is this load's as it stands, and *restored* is this load's under a line.
 
 use super::{
-    AFFECTED_SEGMENT_SHARE, FEWEST_POINTS, LEAST_FACTOR_CHANGE, Line, Prices, ROUNDING, WEEK, recent_levels,
+    AFFECTED_SEGMENT_SHARE, Evidence, FEWEST_POINTS, LEAST_FACTOR_CHANGE, Line, Prices, ROUNDING, WEEK, recent_levels,
     search::{best_decoy, best_line},
 };
 use crate::{
-    detect::{level::level, pair::ColumnPair, segment},
-    model::wording::percent,
+    detect::{ColumnPair, Segment, level::level, segment},
+    model::Share,
     reference::is_amount,
     sketch::stats::{deviation, latest, lowest, median},
 };
@@ -97,7 +97,7 @@ const SEGMENT_DECOY_LIMIT: f64 = 0.6;
 /// What the recurring values say.
 pub enum Recurrence {
     /// The line that brings them back, the evidence, and the segment if only one was rescaled.
-    Rescaled(Line, String, Option<String>),
+    Rescaled(Line, Evidence, Option<Segment>),
     /// They recur as they always do, so the scale stands.
     AsUsual,
     /// They do not recur enough to tell.
@@ -245,12 +245,8 @@ fn in_whole_column(column: &ColumnPair<'_>, prices: &Comparison) -> Option<Recur
     if !(prices.is_back(restored) && prices.is_sound(line, restored) && prices.beats_decoys(line, restored)) {
         return None;
     }
-    let [kept, restored] = [prices.kept, restored].map(|overlap| percent(overlap.abs().min(1.0)));
-    Some(Recurrence::Rescaled(
-        line,
-        format!("its values match the usual ones by {kept} as they stand, and by {restored} under that rule"),
-        None,
-    ))
+    let [kept, restored] = [prices.kept, restored].map(|overlap| Share::new(overlap.abs().min(1.0)));
+    Some(Recurrence::Rescaled(line, Evidence::Recurrence { kept, restored }, None))
 }
 
 /// New prices that are all old ones under one rule. Across the board that is a sale; on all rows
@@ -258,7 +254,7 @@ fn in_whole_column(column: &ColumnPair<'_>, prices: &Comparison) -> Option<Recur
 fn in_one_segment(column: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
     let is_new = |value: f64| value > 0.0 && old.0.binary_search_by(|old| old.0.total_cmp(&value)).is_err();
     let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
-    let sampled = column.load.table().numbers(column.original_name).filter(|_| !column.is_gain)?;
+    let sampled = column.load.table().numbers(column.original_name).filter(|_| !column.is_new_rows)?;
     let affected: Vec<bool> = sampled.into_iter().map(is_new).collect();
     if fresh.0.len() < FEWEST_POINTS
         || (now.unit() == 1.0 && !is_amount(column.name))
@@ -270,7 +266,7 @@ fn in_one_segment(column: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option
     let mean_log = |prices: &Prices| prices.0.iter().map(|price| price.0.ln() * price.1).sum::<f64>();
     let (line, restored) = best_line(&fresh, old, (mean_log(&fresh) - mean_log(old), ROUGH_REACH))?;
     let explained: f64 = fresh.matches(old, line, ROUNDING * fresh.unit()).map(|found| found.share).sum();
-    let evidence = format!("{} of the new values are usual ones under that rule", percent(explained.min(1.0)));
+    let evidence = Evidence::SegmentRecurrence { explained: Share::new(explained.min(1.0)) };
     (explained >= SEGMENT_EXPLAINED_SHARE && best_decoy(&fresh, old, line) < SEGMENT_DECOY_LIMIT * restored)
         .then_some(Recurrence::Rescaled(line, evidence, Some(segment)))
 }

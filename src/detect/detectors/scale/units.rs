@@ -1,7 +1,7 @@
 //! The known units, and the changes of scale that have a sign of their own: a coarser step between
 //! values, a flipped sign, another temperature scale, and a flat price that moved.
 
-use super::{Line, WEEK, prices::is_whole, recent_levels};
+use super::{Evidence, Line, WEEK, prices::is_whole, recent_levels};
 use crate::{
     detect::{
         level::level,
@@ -9,7 +9,10 @@ use crate::{
         odds::Forecast,
         pair::{ColumnPair, PastColumn},
     },
-    model::wording::{among, name_words, number, rounded},
+    model::{
+        Figure,
+        wording::{among, name_words, rounded},
+    },
     profile::Column,
     reference::{Fraction, is_amount, is_money},
     sketch::stats::{deviation, highest, latest, lowest, median, share},
@@ -106,8 +109,9 @@ const FEWEST_FLAT_ROWS: u64 = 5;
 /// It takes this many loads to show that a price is flat, and not set anew each day.
 const FEWEST_FLAT_LOADS: usize = 3;
 
-pub fn typical(value: f64) -> String {
-    number(rounded(value, MEASURED_DIGITS))
+/// A measured value, without the digits that mean nothing.
+pub fn typical(value: f64) -> Figure {
+    Figure(rounded(value, MEASURED_DIGITS))
 }
 
 /// Each known unit with its rarity, which is the cost of believing it for a column of this name.
@@ -160,7 +164,7 @@ fn multiples(cells: &Column, step: f64) -> f64 {
 }
 
 /// Whole days that became hours are all multiples of 24, however much the level varies.
-pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let last = &column.past.last()?.column;
     if column.now.numbers().len() < FEWEST_STEPPED_VALUES || level(&column.now)? < level(last)? + LEAST_STEPPED_RISE {
         return None;
@@ -181,8 +185,7 @@ pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, String)> {
         |unit: &(f64, f64)| !fitting.iter().any(|larger| larger.0 > unit.0 && larger.0 < NEAR_UNIT_FACTOR * unit.0);
     let error = deviation(&levels).max(STEPPED_LEVEL_ERROR);
     let factor = likeliest(fitting.iter().copied().filter(is_largest), moved, error)?;
-    let evidence =
-        format!("its values are multiples of {}, where the step was {}", number(factor * step), number(step));
+    let evidence = Evidence::Step { was: Figure(step), is: Figure(factor * step) };
     (moved > STEPPED_RISE_SHARE * factor.ln()).then_some((Line::times(factor), evidence))
 }
 
@@ -193,7 +196,7 @@ fn lean(cells: &Column) -> Option<f64> {
 }
 
 /// The values lie on the other side of zero, and their mirror image is like an earlier load.
-pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let mirrored: Vec<f64> = column.now.quantiles.iter().rev().map(|value| -value).collect();
     let (now, leans) = (lean(&column.now)?, column.series(lean).into_iter().map(|point| point.1).collect::<Vec<_>>());
     let usual = median(&leans);
@@ -211,14 +214,8 @@ pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, String)> {
     let width = column.now.quantile(HIGH_RANK)? - column.now.quantile(LOW_RANK)?;
     let could_have_drifted = forecast.spread() > DRIFTING_SHARE_OF_WIDTH * width
         && (middle - forecast.expected).abs() < DRIFT_DEVIATIONS * forecast.spread();
-    let reach = |cells: &Column| {
-        Some(format!("{} to {}", typical(cells.quantile(LOW_RANK)?), typical(cells.quantile(HIGH_RANK)?)))
-    };
-    let evidence = format!(
-        "most values run from {}, the mirror of the usual {}",
-        reach(&column.now)?,
-        reach(&column.past.last()?.column)?
-    );
+    let reach = |cells: &Column| Some([typical(cells.quantile(LOW_RANK)?), typical(cells.quantile(HIGH_RANK)?)]);
+    let evidence = Evidence::SignFlip { was: reach(&column.past.last()?.column)?, is: reach(&column.now)? };
     let is_mirrored = as_is > ORDINARY_DISTANCE && flipped < MIRRORED_DISTANCE_SHARE * as_is;
     (is_mirrored && !could_have_drifted && column.filled() >= FEWEST_FLIPPED_CELLS)
         .then_some((Line::times(-1.0), evidence))
@@ -229,7 +226,7 @@ pub fn is_temperature(name: &str) -> bool {
 }
 
 /// A temperature that is far from its forecast, and close to it in another scale.
-pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     if !is_temperature(column.name) || column.is_young() {
         return None;
     }
@@ -244,20 +241,11 @@ pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, String)> {
     let is_leap = miss(now) > least_leap
         && miss(line.undo(now)) < (CONVERTED_DEVIATIONS * forecast.spread()).max(CONVERTED_DEGREES)
         && !(lowest(known())..=highest(known())).contains(&now);
-    is_leap.then(|| {
-        (
-            line,
-            format!(
-                "the median leapt from about {} to {}, as between temperature scales",
-                typical(forecast.expected),
-                typical(now)
-            ),
-        )
-    })
+    is_leap.then(|| (line, Evidence::Temperature { was: typical(forecast.expected), is: typical(now) }))
 }
 
 /// A flat price that has never moved has no level to wander, so any other flat price is a change.
-pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, String)> {
+pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let price = |cells: &Column| match *cells.numbers() {
         [(only, rows)] if rows >= FEWEST_FLAT_ROWS && only > 0.0 => Some(only),
         _ => None,
@@ -265,6 +253,6 @@ pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, String)> {
     let (old, new) = (price(&column.past.last()?.column)?, price(&column.now)?);
     let is_flat =
         column.past.len() >= FEWEST_FLAT_LOADS && column.past.iter().all(|past| price(&past.column) == Some(old));
-    let evidence = format!("every row has {}, where every earlier one had {}", number(new), number(old));
+    let evidence = Evidence::FlatPrice { was: Figure(old), is: Figure(new) };
     Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(column.name) && found.0.is_change())
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const UNORDERED_FORMATS: [&str; 2] = ["json", "jsonl"];
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Source {
+pub struct SourceFormat {
     pub format: String,
     pub delimiter: Option<String>,
     pub encoding: Option<String>,
@@ -19,8 +19,8 @@ pub struct Source {
     pub notes: Vec<String>,
 }
 
-impl Source {
-    pub fn of_format(format: &str) -> Self {
+impl SourceFormat {
+    pub fn named(format: &str) -> Self {
         Self { format: format.to_owned(), ..Self::default() }
     }
 

@@ -1,0 +1,96 @@
+//! The evidence for a change of scale, and its words.
+
+use serde::{Deserialize, Serialize};
+
+use super::Line;
+use crate::{
+    detect::{Describe, Signal, witness::Witnessed},
+    model::{Fields, Figure, Sentence, Share},
+};
+
+/// *That rule* is the claim's factor and offset.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The rows that a witness knew with another amount, and that the rule fits.
+    Witness(Witnessed),
+    /// How well the values match the usual ones, as they stand and under the rule.
+    Recurrence {
+        kept: Share,
+        restored: Share,
+    },
+    /// The share of one segment's new values that are usual ones under the rule.
+    SegmentRecurrence {
+        explained: Share,
+    },
+    /// The share of round amounts as they stand, usually, and under the rule.
+    Endings {
+        kept: Share,
+        usual: Share,
+        restored: Share,
+    },
+    /// The step between values.
+    Step {
+        was: Figure,
+        is: Figure,
+    },
+    /// The lowest and the highest of most values.
+    SignFlip {
+        was: [Figure; 2],
+        is: [Figure; 2],
+    },
+    /// The median.
+    Temperature {
+        was: Figure,
+        is: Figure,
+    },
+    FlatPrice {
+        was: Figure,
+        is: Figure,
+    },
+    /// The typical value, and how well it is known.
+    Level {
+        was: Figure,
+        is: Figure,
+        noise: Share,
+    },
+    /// The typical value of one segment.
+    SegmentLevel {
+        was: Figure,
+        is: Figure,
+    },
+}
+
+/// What a claim of a new scale says, whatever its evidence.
+pub fn headline(signal: &Signal) -> Sentence {
+    let Fields { factor, offset, .. } = signal.claim.fields();
+    let line = Line { factor: factor.unwrap_or(1.0), offset: offset.unwrap_or(0.0) };
+    Sentence::new(format!("is now {}", line.spelled()))
+}
+
+impl Describe for Evidence {
+    fn word(&self, signal: &Signal) -> Sentence {
+        headline(signal).because(match self {
+            Self::Witness(rows) => format!("{rows} is known from before agree"),
+            Self::Recurrence { kept, restored } => {
+                format!("its values match the usual ones by {kept} as they stand, and by {restored} under that rule")
+            }
+            Self::SegmentRecurrence { explained } => format!("{explained} of the new values are usual ones under that rule"),
+            Self::Endings { kept, usual, restored } => {
+                format!("{kept} of its amounts are round, against {usual} usually, and {restored} under that rule")
+            }
+            Self::Step { was, is } => format!("its values are multiples of {is}, where the step was {was}"),
+            Self::SignFlip { was: [usual_low, usual_high], is: [low, high] } => {
+                format!("most values run from {low} to {high}, the mirror of the usual {usual_low} to {usual_high}")
+            }
+            Self::Temperature { was, is } => format!("the median leapt from about {was} to {is}, as between temperature scales"),
+            Self::FlatPrice { was, is } => format!("every row has {is}, where every earlier one had {was}"),
+            Self::Level { was, is, noise } => format!(
+                "every quantile moved by about that factor, and the typical value from {was} to {is}, give or take {noise}"
+            ),
+            Self::SegmentLevel { was, is } => {
+                format!("its typical value went from {was} to {is}, while that of the other rows stayed")
+            }
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! A signal is what a detector proposes: a claim, the rows that it is about, and the evidence for it.
+//! It holds no text for people. `describe.rs` words it, each time that it is shown.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AnyEvidence, Describe, recorded};
+use crate::model::{Claim, Class, Direction, Kind, Severity, Stamp, wording::value};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    pub claim: Claim,
+    pub severity: Severity,
+    /// None where it concerns the whole load.
+    pub column: Option<String>,
+    /// Other columns that the same cause touches.
+    pub related: Vec<String>,
+    pub scope: Scope,
+    /// How many rows show it; none where that is all of them.
+    pub rows: Option<u64>,
+    pub evidence: AnyEvidence,
+    /// What judging added, in the order in which it did.
+    pub notes: Vec<Note>,
+}
+
+/// The rows that a claim is about. By default these are all the rows of the load.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    /// Only the rows that a cumulative export gained.
+    pub is_new_rows: bool,
+    pub segment: Option<Segment>,
+}
+
+/// The rows that have one value in one column.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Segment {
+    pub column: String,
+    pub value: String,
+}
+
+impl fmt::Display for Segment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {}", self.column, value(&self.value))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// These columns showed the same thing when the evidence was taken.
+    Likewise(Vec<String>),
+    /// The evidence is that of this earlier load, whose episode goes on.
+    FirstSeen(Stamp),
+}
+
+impl Signal {
+    pub fn of_load(claim: Claim, evidence: impl Into<AnyEvidence>) -> Self {
+        Self {
+            severity: claim.kind().default_severity(),
+            claim,
+            column: None,
+            related: Vec::new(),
+            scope: Scope::default(),
+            rows: None,
+            evidence: evidence.into(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn of_column(column: &str, claim: Claim, evidence: impl Into<AnyEvidence>) -> Self {
+        Self { column: Some(column.to_owned()), ..Self::of_load(claim, evidence) }
+    }
+
+    pub fn on_rows(self, rows: u64) -> Self {
+        Self { rows: Some(rows), ..self }
+    }
+
+    pub fn within(mut self, segment: Segment) -> Self {
+        self.scope.segment = Some(segment);
+        self
+    }
+
+    /// Raises the severity where `condition` holds.
+    pub fn raised_if(self, condition: bool, severity: Severity) -> Self {
+        if condition { Self { severity, ..self } } else { self }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.claim.kind()
+    }
+
+    pub fn class(&self) -> Class {
+        self.kind().class()
+    }
+
+    /// Whether it is of this kind, and goes this way.
+    pub fn goes(&self, kind: Kind, direction: Direction) -> bool {
+        self.kind() == kind && self.claim.direction() == Some(direction)
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = &str> {
+        self.column.iter().chain(&self.related).map(String::as_str)
+    }
+
+    pub fn is_about(&self, column: &str) -> bool {
+        self.columns().any(|name| name == column)
+    }
+
+    /// Whether both say the same. Evidence that was not kept cannot differ from any other.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        let is_lost =
+            |signal: &Self| matches!(signal.evidence, AnyEvidence::Recorded(recorded::Evidence::Sentence { .. }));
+        self == other
+            || ((is_lost(self) || is_lost(other)) && *self == Self { evidence: self.evidence.clone(), ..other.clone() })
+    }
+
+    pub fn is_about_any(&self, columns: &[String]) -> bool {
+        columns.iter().any(|column| self.is_about(column))
+    }
+
+    /// Takes out what it holds of the values of the columns `personal`.
+    pub fn purge(&mut self, personal: &[String]) {
+        let is_about = self.is_about_any(personal);
+        let segment = self.scope.segment.as_ref().map(|segment| segment.column.as_str());
+        let mut quoted = self.evidence.quoted_columns().into_iter().chain(segment);
+        if is_about || quoted.any(|column| personal.iter().any(|name| name == column)) {
+            (self.scope, self.evidence, self.notes) = (Scope::default(), recorded::Evidence::Purged.into(), Vec::new());
+        }
+        if is_about {
+            self.claim.purge();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[derive(Deserialize)]
+    struct Stored {
+        signal: Signal,
+        message: String,
+    }
+
+    /// The fixture has a line for each sort of evidence in store format 2, with the message that it gave.
+    #[test]
+    fn every_sort_of_stored_evidence_is_still_read() {
+        let lines = include_str!("../../tests/fixtures/format-2/signals.jsonl");
+        assert!(!lines.is_empty());
+        for line in lines.lines() {
+            let stored: Stored = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
+            assert_eq!(stored.signal.sentence().to_string(), stored.message);
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! A finding as it is tracked and stored: a signal that stood, with what ties it to an episode.
+
+use serde::{Deserialize, Serialize};
+
+use super::Signal;
+use crate::{
+    model::{Claim, Class, Fields, Kind, Severity, Stamp},
+    profile::hex,
+    sketch,
+};
+
+/// Few enough that no value can be guessed back from them, and enough to tell one feed's episodes apart.
+const PURGED_KEY_BYTES: usize = 3;
+
+/// What makes an episode the same one in every load and instance.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct EpisodeKey {
+    is_purged: bool,
+    /// The kind, the column, and the values or the direction. It is compared, and never taken apart.
+    identity: String,
+    /// How many open changes of the same column this one lies on top of.
+    pub layer: usize,
+}
+
+impl EpisodeKey {
+    pub fn of(signal: &Signal, original_name: Option<&str>) -> Self {
+        let Fields { from, to, rule, direction, .. } = signal.claim.fields();
+        let (from, to) = match signal.claim {
+            // The old length and the old name depend on when one looks.
+            Claim::TextTruncated { .. } | Claim::ColumnRenamed { .. } => (None, to.as_deref()),
+            Claim::ColumnsSwapped => (None, signal.related.first().map(String::as_str)),
+            _ => (from.as_deref(), to.as_deref().or(rule)),
+        };
+        let identity = serde_json::json!([signal.kind(), original_name, from, to, direction]).to_string();
+        Self { is_purged: false, identity, layer: 0 }
+    }
+
+    pub fn in_layer(self, layer: usize) -> Self {
+        Self { layer, ..self }
+    }
+
+    /// Replaces the values in the key by a short hash of them.
+    fn purge(&mut self) {
+        if !self.is_purged {
+            let hash = sketch::hash(self.identity.as_bytes()) ^ self.layer as u64;
+            *self = Self { is_purged: true, identity: hex(&hash.to_le_bytes()[..PURGED_KEY_BYTES]), layer: 0 };
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrackedFinding {
+    pub key: EpisodeKey,
+    /// The original names of its columns.
+    pub original_names: Vec<String>,
+    /// Whether it keeps its columns, or its row count, out of the history until it is reviewed.
+    pub holds: bool,
+    /// The first load of its episode.
+    pub opened: Stamp,
+    /// The change that it belongs to, where one is recorded.
+    pub change: Option<i64>,
+    /// Whether this load is the first to show it, or raises its severity.
+    pub is_new: bool,
+    /// What the feed's contract said of the column.
+    pub promise: Option<String>,
+    /// Its severity is the one that the feed's settings give it.
+    pub signal: Signal,
+}
+
+/// Whether a signal says that its load is no guide to the next ones.
+pub fn holds(signal: &Signal) -> bool {
+    match signal.class() {
+        Class::Meaning => signal.kind() != Kind::RuleViolated,
+        Class::Shape => signal.kind() == Kind::TypeChanged,
+        Class::Observation | Class::Delivery => signal.severity > Severity::Info,
+        Class::Loader => false,
+    }
+}
+
+impl TrackedFinding {
+    pub fn claim(&self) -> &Claim {
+        &self.signal.claim
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.signal.kind()
+    }
+
+    pub fn class(&self) -> Class {
+        self.signal.class()
+    }
+
+    pub fn severity(&self) -> Severity {
+        self.signal.severity
+    }
+
+    pub fn with_severity(&self, severity: Severity) -> Self {
+        Self { signal: Signal { severity, ..self.signal.clone() }, ..self.clone() }
+    }
+
+    /// The original name of its first column.
+    pub fn original_name(&self) -> Option<&str> {
+        self.original_names.first().map(String::as_str)
+    }
+
+    /// Takes out what it holds of the values of the columns `personal`.
+    pub fn purge(&mut self, personal: &[String]) {
+        self.signal.purge(personal);
+        // The key of a change of shape holds names and types, and no values.
+        if self.signal.is_about_any(personal) && self.class() != Class::Shape {
+            self.key.purge();
+        }
+    }
+}

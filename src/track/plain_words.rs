@@ -1,0 +1,67 @@
+//! A change in one line, for a reader who knows the business and not the tool.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use super::Change;
+use crate::{
+    detect::Signal,
+    model::{
+        Kind,
+        wording::{list, number, value},
+    },
+};
+
+/// The line names this many columns.
+const COLUMNS_SHOWN: usize = 4;
+/// It names fewer renames or recodes, since each has two sides.
+const PAIRS_SHOWN: usize = 3;
+
+/// The old and the new value, as a sentence spells them.
+fn sides(signal: &Signal) -> (String, String) {
+    let spelled = |side: Option<Cow<'_, str>>| value(side.as_deref().unwrap_or("a withheld value")).into_owned();
+    (spelled(signal.claim.was()), spelled(signal.claim.became()))
+}
+
+fn capitalised(sentence: &str) -> String {
+    let mut letters = sentence.chars();
+    letters.next().map(|initial| initial.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// A kind that has no line of its own here goes by its finding's message.
+pub fn in_plain_words(change: &Change) -> String {
+    let signals: Vec<&Signal> = change.findings().into_iter().map(|finding| &finding.signal).collect();
+    let first = signals[0];
+    let alike = || signals.iter().copied().filter(|signal| signal.kind() == first.kind());
+    let columns = list(alike().flat_map(Signal::columns).collect::<BTreeSet<_>>(), COLUMNS_SHOWN);
+    let pairs = |verb: &str| list(alike().map(sides).map(|(from, to)| format!("{from} {verb} {to}")), PAIRS_SHOWN);
+    let (from, to) = sides(first);
+    let noun = if alike().count() == 1 { "column" } else { "columns" };
+    match first.kind() {
+        Kind::ColumnAdded => format!("Added the {noun} {columns}"),
+        Kind::ColumnDropped => format!("Removed the {noun} {columns}"),
+        Kind::ColumnRenamed => format!("Renamed {}", pairs("to")),
+        Kind::ColumnsReordered => "Changed the order of the columns".to_owned(),
+        Kind::TypeChanged => format!("Changed the type of {columns} from {from} to {to}"),
+        Kind::CategoryRecoded => format!("In {columns}, {}", pairs("became")),
+        Kind::CategoryAppeared => format!("In {columns}, began to send the new code {to}"),
+        Kind::CategoryVanished => format!("In {columns}, stopped sending the code {from}"),
+        Kind::CategoriesSwapped => format!("In {columns}, swapped the codes {from} and {to}"),
+        Kind::ColumnsSwapped => format!("Swapped the contents of {columns}"),
+        Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
+        Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
+        Kind::TimeShifted => {
+            format!("Moved the times in {columns} by {} hours", number(first.claim.fields().hours.unwrap_or(0.0)))
+        }
+        Kind::ScaleChanged => format!("{columns} {}", first.bare_sentence().into_headline()),
+        Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
+        Kind::Late => format!(
+            "{} loads did not come on time, from {} to {}",
+            change.episodes.len(),
+            change.first_seen,
+            change.last_seen
+        ),
+        Kind::Resent => format!("Sent an old file again: {}", first.sentence()),
+        _ if first.column.is_some() => format!("In {columns}, {}", first.sentence()),
+        _ => capitalised(&first.sentence().to_string()),
+    }
+}
