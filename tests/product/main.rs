@@ -15,6 +15,7 @@ mod privacy;
 mod project;
 mod properties;
 mod reading;
+mod rules_of_the_source;
 mod scorecard;
 mod servers;
 mod site;
