@@ -20,6 +20,12 @@ pub trait Detector<Subject>: Sync {
         false
     }
 
+    /// Whether anything that it proposes could stand beside `sweeping`, the first fault that touches every cell.
+    /// A detector whose search is costly says no, and is then not asked.
+    fn could_stand_beside(&self, _sweeping: &Signal) -> bool {
+        true
+    }
+
     /// Whether a column still shows an open claim. The bar is lower than for proposing it, so that a change
     /// is said once. The answer for another detector's claim is `No`.
     ///

@@ -22,7 +22,7 @@ pub struct Ruling {
     pub is_sweeping: bool,
 }
 
-/// Hears every detector. Then, in the detectors' order, each signal that still stands drops those that it
+/// Hears the detectors. Then, in the detectors' order, each signal that still stands drops those that it
 /// explains. Last, a signal drops out if it is only a symptom of one that stands before it.
 pub fn judge<'d, Subject: 'd>(
     detectors: impl IntoIterator<Item = &'d dyn Detector<Subject>>,
@@ -30,11 +30,17 @@ pub fn judge<'d, Subject: 'd>(
     earlier: &[Earlier<'_>],
 ) -> Ruling {
     let (mut ruling, mut proposed, mut authors) = (Ruling::default(), Vec::new(), Vec::new());
+    let mut first_sweeping: Option<usize> = None;
     for detector in detectors {
+        if first_sweeping.and_then(|at| proposed.get(at)).is_some_and(|sweeping| !detector.could_stand_beside(sweeping))
+        {
+            continue;
+        }
         let proposal = detector.propose(subject);
         if !ruling.is_sweeping {
             ruling.skipped.extend(proposal.skipped);
         }
+        first_sweeping = first_sweeping.or(proposal.is_sweeping.then_some(proposed.len()));
         ruling.is_sweeping |= proposal.is_sweeping;
         ruling.undecided.extend(proposal.undecided);
         authors.extend(proposal.signals.iter().map(|_| detector));
@@ -120,6 +126,21 @@ mod tests {
         let symptom = || Fake { is_symptom: true, ..cause(Claim::SharesShifted, &[]) };
         assert_eq!(ruling(&[symptom()], &[]).0, [Kind::SharesShifted]);
         assert_eq!(ruling(&[cause(Claim::Resent, &[]), symptom()], &[]).0, [Kind::Resent]);
+    }
+
+    #[test]
+    fn a_costly_detector_is_not_asked_after_a_fault_in_every_cell() {
+        struct Sweeping;
+        impl Detector<()> for Sweeping {
+            fn propose(&self, (): &()) -> Proposal {
+                Proposal::sweeping(Some(signal(&Claim::Resent)))
+            }
+
+            fn could_stand_beside(&self, _: &Signal) -> bool {
+                false
+            }
+        }
+        assert_eq!(judge([&Sweeping as &dyn Detector<()>, &Sweeping], &(), &[]).signals.len(), 1);
     }
 
     #[test]

@@ -120,6 +120,11 @@ impl Detector<ColumnPair<'_>> for Codes {
             && matches!(other.kind(), Kind::Placeholder | Kind::FormatChanged | Kind::Unparseable)
     }
 
+    /// In a column that was cut or rescaled every value is new, and pairing them all would be in vain.
+    fn could_stand_beside(&self, sweeping: &Signal) -> bool {
+        sweeping.kind() == Kind::TypeChanged
+    }
+
     fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
         let has = |code: &Option<String>| code.as_deref().is_some_and(|code| column.now.values.count(code) > 0);
         let was_known = |code: &str| column.past.iter().any(|past| past.column.values.count(code) > 0);
