@@ -19,5 +19,5 @@ pub fn back_up(store: &Path, copy: &Path) -> Result<()> {
     if read.is_ok_and(|bytes| bytes > 0) && start != SQLITE_HEADER {
         return Err(Error::invalid(format!("{} exists and is no earlier backup; name another file", copy.display())));
     }
-    Store::open(&store)?.back_up(copy)
+    Store::open_unconverted(&store)?.back_up(copy)
 }

@@ -85,16 +85,34 @@ impl Store {
         if path.exists() { Self::open(path) } else { Self::prepared(Connection::open_in_memory(), path) }
     }
 
-    fn prepared(connection: rusqlite::Result<Connection>, path: &Path) -> Result<Self> {
+    /// For a backup: a store of an older format is not converted, so that the copy is a way back.
+    pub fn open_unconverted(path: &Path) -> Result<Self> {
+        let store = Self::connected(Connection::open(path), path)?;
+        store.version().map(|_| store)
+    }
+
+    fn connected(connection: rusqlite::Result<Connection>, path: &Path) -> Result<Self> {
         let store = Self { connection: connection.map_err(|error| explain(path, &error))?, path: path.to_owned() };
         store.check(store.connection.busy_timeout(PATIENCE))?;
         store.connection.set_prepared_statement_cache_capacity(48);
         store.batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 8388608")?;
+        Ok(store)
+    }
+
+    fn prepared(connection: rusqlite::Result<Connection>, path: &Path) -> Result<Self> {
+        let store = Self::connected(connection, path)?;
         if store.version()? < MIGRATIONS.len() {
             // Changing the journal does not wait for other processes, so they queue here.
             let _turn = store.lock("setup")?;
+            let (old, new) = (store.version()?, MIGRATIONS.len());
             store.batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
             store.write(|| store.migrate())?;
+            if (1..new).contains(&old) {
+                let path = path.display();
+                tracing::warn!(
+                    "converted the store {path} from format {old} to {new}; older versions of semdrift cannot open it"
+                );
+            }
         }
         Ok(store)
     }

@@ -208,10 +208,27 @@ fn a_column_that_is_marked_personal_later_is_purged_from_the_old_findings() {
     });
 }
 
+fn site_of_format_1() -> Site {
+    site_with(&fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/open-changes.db")).unwrap())
+}
+
+#[test]
+fn a_backup_keeps_the_old_format_and_the_conversion_is_said_once() {
+    let site = site_of_format_1();
+    let format = |name: &str| -> u32 {
+        let store = rusqlite::Connection::open(site.path(name)).unwrap();
+        store.query_row("PRAGMA user_version", [], |row| row.get(0)).unwrap()
+    };
+    assert_eq!(site.run("backup copy.db").code, 0);
+    assert_eq!([format("copy.db"), format("semdrift.db")], [1, 1]);
+    let [first, second] = [site.run("changes list"), site.run("changes list")];
+    assert!(first.err.contains("converted the store") && format("semdrift.db") > 1, "{}", first.err);
+    assert_eq!((second.err.as_str(), second.out), ("", first.out));
+}
+
 #[test]
 fn a_damaged_row_of_format_1_spoils_only_its_own_feed() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1/open-changes.db");
-    let site = site_with(&fs::read(fixture).unwrap());
+    let site = site_of_format_1();
     let store = rusqlite::Connection::open(site.path("semdrift.db")).unwrap();
     store.execute("UPDATE loads SET judgement = '{\"marks\": [' WHERE feed = 'codes'", []).unwrap();
     drop(store);
