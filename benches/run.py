@@ -124,11 +124,12 @@ def ledger(bench: Bench) -> None:
     print("\nthe demo's year, and that year sent by ten times the feeds")
     year, tenfold = bench.work / "year", bench.work / "tenfold"
     report({"demo": [bench.semdrift, "demo", year]})
-    loads = len(list(year.glob("exports/*/*.csv")))
+    loads = len(list(year.glob("exports/**/*.csv")))
     print(f"the store holds {(year / 'semdrift.db').stat().st_size / loads / 1000:.1f} KB a load")
     shutil.rmtree(tenfold, ignore_errors=True)
     tenfold.mkdir()
-    feeds = {f"{path.name}_{copy}": path.resolve() for path in year.glob("exports/*") for copy in range(10)}
+    folders = [path for path in year.glob("exports/*") if any(path.glob("*.csv"))]
+    feeds = {f"{path.name}_{copy}": path.resolve() for path in folders for copy in range(10)}
     entry = '[feeds.{}]\nvendor = "v"\npath = {}\n'
     config = tenfold / "semdrift.toml"
     config.write_text("".join(entry.format(name, json.dumps(f"{path}/{{date}}.csv")) for name, path in feeds.items()))
@@ -136,7 +137,7 @@ def ledger(bench: Bench) -> None:
     for name in feeds:
         once([bench.semdrift, "baseline", "approve", name, "--by", "bench", "--to", "2025-01-31", "--config", config])
     for line in ["status", "scorecard --quarter 2025Q4 --quarters 4"]:
-        sizes = {loads: year, loads * 10: tenfold}
+        sizes = {loads: year, len(feeds) * 365: tenfold}
         flags = {size: [*line.split(), "--config", str(folder / "semdrift.toml")] for size, folder in sizes.items()}
         report({f"{line.split()[0]}, {size:,} loads": [bench.semdrift, *flags[size]] for size in sizes})
 

@@ -44,4 +44,4 @@ mod track;
 
 pub use api::{CheckOptions, Profile, check, diff, merge};
 pub use cli::run_command_line;
-pub use model::{Error, Finding, Kind, Report, Severity, Skipped, Verdict};
+pub use model::{Error, EvidenceKind, Finding, Kind, Report, Severity, Skipped, Verdict};

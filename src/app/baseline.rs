@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::{Context, StoredFeed, stored_feed::judging, update::Post};
 use crate::{
+    detect::coverage::BlindSpot,
     model::{Class, Error, Result, Stamp},
     reference::Learned,
     render,
@@ -47,6 +48,7 @@ pub struct Approval {
     pub to: Option<Stamp>,
     pub left_out: Vec<LeftOut>,
     pub contains_change: Option<HiddenChange>,
+    pub blind_spots: Vec<BlindSpot>,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,8 +70,17 @@ pub struct CurrentBaseline {
 }
 
 pub(super) fn approve(context: Context<'_>, feed: &str, by: &str, range: &LoadRange) -> Result<Approved> {
-    let approved =
-        context.update_and_send(context.config.feed(feed)?, Post::News, |stored| stored.approve(by, range))?;
+    let approved = context.update_and_send(context.config.feed(feed)?, Post::News, |stored| {
+        let (mut approvals, news) = stored.approve(by, range)?;
+        // The search is slow, so it waits until the store is free for others again.
+        for approval in approvals.iter_mut().filter(|approval| approval.version.is_some()) {
+            let Some(baseline) = stored.ledger.latest_baseline(approval.instance.as_deref().unwrap_or("")) else {
+                continue;
+            };
+            approval.blind_spots = stored.with_trials(baseline, |trials| trials.blind_spots())?;
+        }
+        Ok((approvals, news))
+    })?;
     let (baselines, news) = approved.warn_if_unsent();
     let new_changes = news.findings.iter().filter_map(|new| new.finding.change).collect();
     Ok(Approved { feed: feed.to_owned(), by: by.to_owned(), baselines, new_changes })
@@ -115,6 +126,7 @@ impl StoredFeed<'_> {
                     loads: screening.kept.len(),
                     from: screening.kept.first().map(|load| load.1),
                     to: screening.kept.last().map(|load| load.1),
+                    blind_spots: Vec::new(),
                     left_out: screening.left_out.into_iter().map(|(date, reason)| LeftOut { date, reason }).collect(),
                     contains_change: screening.change.filter(|change| !is_counted(change.1)).map(
                         |(suggested_to, date, finding)| HiddenChange {
@@ -147,15 +159,9 @@ impl StoredFeed<'_> {
         let (versions, mut baselines) = (self.context.store.versions(&self.feed.name)?, Vec::new());
         for instance in self.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
             let Some(mut learned) = self.normal(instance)?.map(|normal| normal.learned) else { continue };
-            learned.mode = self.feed.rules.mode.unwrap_or(learned.mode);
-            for column in &mut learned.columns {
-                let rules = self.feed.rules.columns.get(&column.name);
-                column.role = rules.and_then(|rules| rules.role).unwrap_or(column.role);
-                // The store is only purged by the next update, and nothing may show meanwhile.
-                if rules.is_some_and(|rules| rules.personal == Some(true)) {
-                    column.withhold();
-                }
-            }
+            learned.apply(&self.feed.rules);
+            // Habits only serve detection, and are no part of the output.
+            learned.columns.iter_mut().for_each(|column| column.habits = Default::default());
             baselines.push(CurrentBaseline {
                 instance: Some(instance.clone()).filter(|instance| !instance.is_empty()),
                 like: self

@@ -9,6 +9,7 @@ mod backup;
 mod baseline;
 mod changes;
 mod check;
+mod coverage;
 mod diff;
 mod draft;
 mod evidence;
@@ -36,6 +37,7 @@ pub use baseline::{Approval, Approved, CurrentBaseline, LoadRange};
 pub use changes::{ChangeFilter, NewReview};
 pub use check::Check;
 use chrono::{DateTime, Utc};
+pub use coverage::FeedCoverage;
 pub use diff::diff;
 pub use history::History;
 pub use init::{NewFeed, add_feed};
@@ -135,6 +137,11 @@ impl App {
     /// What is normal today, for each instance that has a baseline.
     pub fn baselines(&self, feed: &str, instance: Option<&str>) -> Result<Vec<CurrentBaseline>> {
         self.with_feed(feed, |stored| stored.current_baselines(instance))
+    }
+
+    /// What a baseline can and cannot see; none before an approval.
+    pub fn coverage(&self, feed: &str, instance: Option<&str>) -> Result<Option<FeedCoverage>> {
+        self.with_feed(feed, |stored| stored.coverage(instance))
     }
 
     /// Drafts a contract from what is normal today, in YAML; none before an approval.

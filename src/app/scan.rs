@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Roles and witnesses are learned afresh when the timeline reaches these lengths.
-const RELEARNED_AT: [usize; 5] = [3, 7, 14, 28, 56];
+const RELEARNED_AT: [usize; 6] = [2, 3, 7, 14, 28, 56];
 /// Bounds the memory of a long timeline, and still holds the longest baseline that is learned.
 const PROFILES_KEPT: usize = 60;
 
@@ -81,8 +81,12 @@ fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progre
         report.findings.iter_mut().for_each(|finding| finding.change = None);
         reports.push(Report { feed: None, verdict: Verdict::of(&report.findings, true), ..report });
 
-        let is_fault =
-            |new: &NewFinding| matches!(new.finding.kind(), Kind::Resent | Kind::Duplicates | Kind::Unreadable);
+        let is_fault = |new: &NewFinding| {
+            matches!(
+                new.finding.kind(),
+                Kind::Resent | Kind::Stale | Kind::RowCap | Kind::Duplicates | Kind::Unreadable
+            )
+        };
         for NewFinding { finding, .. } in news.findings.iter().filter(|new| !is_fault(new)) {
             let decision = if matches!(finding.class(), Class::Delivery | Class::Observation) {
                 Decision::Dismissed

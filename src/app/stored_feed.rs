@@ -68,8 +68,14 @@ impl<'a> StoredFeed<'a> {
         let (rules, contract) = (&self.feed.rules, self.feed.contract.as_ref());
         let is_outside_contract =
             |name: &&String| contract.is_none_or(|contract| contract.table().field(name).is_none());
-        let named: BTreeSet<&String> =
-            rules.columns.keys().chain(&rules.unread).filter(is_outside_contract).chain(&rules.key).collect();
+        let named: BTreeSet<&String> = rules
+            .columns
+            .keys()
+            .chain(&rules.unread)
+            .filter(is_outside_contract)
+            .chain(&rules.key)
+            .chain(&rules.event_time)
+            .collect();
         let learned = self.ledger.baselines.iter().flat_map(|baseline| &baseline.learned.columns);
         let mut known: BTreeSet<String> = learned.map(|column| column.name.clone()).collect();
         for loads in self.ledger.loads.values() {

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use super::console::{Console, Exit, person};
+use super::{
+    console::{Console, Exit, person},
+    coverage::blind_spots_text,
+};
 use crate::{
     app::{Approval, Approved, CurrentBaseline, LoadRange},
     model::{
@@ -72,6 +75,10 @@ fn approval_text(feed: &str, by: &str, approval: &Approval) -> String {
             ),
         ));
     }
+    if let Some(spots) = blind_spots_text(&approval.blind_spots) {
+        lines.push((Tone::Plain, format!("  {spots}")));
+        lines.push((Tone::Faint, format!("  For every column and size: semdrift coverage {}", shell_word(feed))));
+    }
     lines.iter().map(|(tone, line)| tone.on(line) + "\n").collect()
 }
 
@@ -113,9 +120,10 @@ fn baseline_text(CurrentBaseline { versions, learned, .. }: &CurrentBaseline) ->
     } else {
         format!("\n{}\n", Tone::Plain.on(&format!("Witnesses: {}.", list(witnesses, 12))))
     };
+    let mode = learned.event_time.iter().fold(learned.mode.to_string(), |mode, column| format!("{mode}, by {column}"));
     format!(
         "{}\n\n{history}\n{columns}{witnesses}",
-        Tone::Plain.on(&format!("{}; {}; {key}.", counted(learned.loads, "approved load"), learned.mode))
+        Tone::Plain.on(&format!("{}; {mode}; {key}.", counted(learned.loads, "approved load")))
     )
 }
 
@@ -124,7 +132,7 @@ fn show(feed: &str, baselines: &[CurrentBaseline], console: &Console) -> Result<
         let relations: Vec<String> = learned.relations.iter().map(ToString::to_string).collect();
         json!({
             "instance": instance, "like": like, "versions": versions, "loads": learned.loads, "mode": learned.mode,
-            "key": learned.key, "columns": learned.columns, "relations": relations,
+            "event_time": learned.event_time, "key": learned.key, "columns": learned.columns, "relations": relations,
         })
     };
     let as_text = |baseline: &CurrentBaseline| {

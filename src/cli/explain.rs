@@ -17,10 +17,17 @@ pub struct Arguments {
     markdown: bool,
 }
 
+/// The kinds of one class stand together.
+fn by_class() -> Vec<Kind> {
+    let mut kinds = Kind::ALL.to_vec();
+    kinds.sort_by_key(|kind| kind.class() as usize);
+    kinds
+}
+
 fn markdown() -> String {
     let mut page = "# Kinds of finding\n\nThis page is what `semdrift explain --markdown` prints. The severity given is the default; \
         [configuration.md](configuration.md) says how to change it.\n".to_owned();
-    for kinds in Kind::ALL.chunk_by(|a, b| a.class() == b.class()) {
+    for kinds in by_class().chunk_by(|a, b| a.class() == b.class()) {
         page += &format!(
             "\n## Class `{}`\n\n| Kind | Severity | Meaning | What to do |\n|---|---|---|---|\n",
             kinds[0].class()
@@ -41,7 +48,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         }),
         None => console.print(&json!({"kinds": Kind::ALL.iter().map(entry).collect::<Vec<_>>()}), || {
             let mut table = Table::new(&["kind", "class", "severity"]);
-            for kind in Kind::ALL {
+            for kind in by_class() {
                 table
                     .row([kind.to_string(), kind.class().to_string(), kind.default_severity().to_string()])
                     .tone(2, kind.default_severity());

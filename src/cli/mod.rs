@@ -7,6 +7,7 @@ mod changes;
 mod check;
 mod console;
 mod contract;
+mod coverage;
 mod demo;
 mod diff;
 mod explain;
@@ -47,7 +48,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Generate a year of nine feeds, run the real pipeline on it, and print the scorecard
+    /// Generate a year of twelve feeds, run the real pipeline on it, and print the scorecard
     Demo(demo::Arguments),
     /// Show the timeline of changes in a folder of old exports; needs no configuration, and stops nothing
     Scan(scan::Arguments),
@@ -70,6 +71,8 @@ enum Command {
     /// Approve what is normal, or show it
     #[command(subcommand)]
     Baseline(baseline::Command),
+    /// Show the smallest fault that the baseline can see in each column
+    Coverage(coverage::Arguments),
     /// List, show and review changes
     #[command(subcommand)]
     Changes(changes::Command),
@@ -116,6 +119,7 @@ fn dispatch(command: Command, console: &Console) -> Result<Exit> {
         Command::Serve(arguments) => serve::run(&arguments, console),
         Command::Status(arguments) => status::run(&arguments, console),
         Command::Baseline(command) => baseline::run(command, console),
+        Command::Coverage(arguments) => coverage::run(&arguments, console),
         Command::Changes(command) => changes::run(command, console),
         Command::Notice(command) => notice::run(command, console),
         Command::Scorecard(arguments) => scorecard::run(&arguments, console),

@@ -96,6 +96,7 @@ pub struct Feed {
     pub vendor: String,
     pub path: String,
     pub mode: Option<Mode>,
+    pub event_time: Option<String>,
     #[serde(default, deserialize_with = "one_or_many")]
     pub key: Vec<String>,
     pub due: Option<Schedule>,

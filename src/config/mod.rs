@@ -131,6 +131,7 @@ impl Feed {
             timezone,
             mode,
             strict_shape,
+            event_time: raw.event_time,
             key: raw.key,
             unread: raw.unread,
             severity: raw.severity,

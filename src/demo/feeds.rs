@@ -1,9 +1,10 @@
-//! The demo's nine feeds, and what its made-up vendors do to them over a year.
+//! The demo's twelve feeds, and what its made-up vendors do to them over a year.
 
 use super::generate::{
-    Cells::{Code, Counter, Email, Number, Person, PriceOf, Spend, Sum, TaxOn, Time},
+    Cells::{Batch, Code, Counter, Email, Number, Person, PriceOf, PriceOfBoth, Spend, Stage, Sum, TaxOn, Time},
     DemoFeed,
-    Fault::{Add, Blank, Cut, Drop, Net, Recode, Rename, Resend, Retype, Shift},
+    Fault::{Add, Blank, Cents, Cut, Drop, Net, Recode, Rename, Resend, Retype, Shift, Window},
+    Holds,
 };
 
 pub const VENDORS: [(&str, &str, u16, &str); 4] = [
@@ -29,12 +30,12 @@ const METHODS: &[(&str, u32)] = &[("card", 72), ("invoice", 18), ("transfer", 10
 const FOREVER: u32 = 365;
 
 /// Each fault has its first day of the year, and how many days it lasts.
-pub const FEEDS: [DemoFeed; 9] = [
+pub const FEEDS: [DemoFeed; 12] = [
     DemoFeed {
         name: "registrations",
         vendor: "badgeco",
         rows: 320,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("badge_id", Counter("B")),
             ("registered_at", Time),
@@ -58,7 +59,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "badge_scans",
         vendor: "badgeco",
         rows: 420,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("scan_id", Counter("S")),
             ("scanned_at", Time),
@@ -78,7 +79,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "exhibitors",
         vendor: "badgeco",
         rows: 8,
-        is_cumulative: true,
+        holds: Holds::AllSoFar,
         columns: &[
             ("exhibitor_id", Counter("X")),
             ("hall", Code(HALLS)),
@@ -96,7 +97,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "payments",
         vendor: "payco",
         rows: 380,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("payment_id", Counter("P")),
             ("paid_at", Time),
@@ -111,7 +112,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "invoices",
         vendor: "payco",
         rows: 140,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("invoice_id", Counter("INV")),
             ("issued_at", Time),
@@ -126,7 +127,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "refunds",
         vendor: "payco",
         rows: 60,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("refund_id", Counter("R")),
             ("refunded_at", Time),
@@ -140,7 +141,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "hotel_nights",
         vendor: "stayco",
         rows: 260,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("booking_id", Counter("H")),
             ("booked_at", Time),
@@ -160,7 +161,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "shuttle_rides",
         vendor: "stayco",
         rows: 200,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("ride_id", Counter("T")),
             ("left_at", Time),
@@ -174,7 +175,7 @@ pub const FEEDS: [DemoFeed; 9] = [
         name: "surveys",
         vendor: "askco",
         rows: 180,
-        is_cumulative: false,
+        holds: Holds::ItsDay,
         columns: &[
             ("response_id", Counter("Q")),
             ("answered_at", Time),
@@ -183,5 +184,50 @@ pub const FEEDS: [DemoFeed; 9] = [
             ("track", Code(&[("data", 45), ("design", 30), ("security", 25)])),
         ],
         faults: &[(240, FOREVER, Add("language"))],
+    },
+    DemoFeed {
+        name: "show_tickets",
+        vendor: "badgeco",
+        rows: 40,
+        holds: Holds::ItsShowSoFar,
+        columns: &[
+            ("ticket_id", Counter("K")),
+            ("sold_at", Time),
+            ("pass", Code(&[("FULL", 55), ("DAY", 30), ("STUDENT", 15)])),
+            ("tier", Stage(&[("EARLY", 1), ("STANDARD", 11), ("LATE", 24)])),
+            ("price", PriceOfBoth(2, 3, &[&[595.0, 795.0, 995.0], &[295.0, 395.0, 495.0], &[95.0, 95.0, 145.0]])),
+            ("country", Code(COUNTRIES)),
+        ],
+        faults: &[(196, FOREVER, Recode("pass", "STUDENT", "EDU"))],
+    },
+    DemoFeed {
+        name: "webinar_views",
+        vendor: "askco",
+        rows: 60,
+        holds: Holds::LastDays(14),
+        columns: &[
+            ("view_id", Counter("V")),
+            ("started_at", Time),
+            ("channel", Code(CHANNELS)),
+            ("minutes", Number(1, 90)),
+        ],
+        faults: &[(283, FOREVER, Window(10))],
+    },
+    DemoFeed {
+        name: "payouts",
+        vendor: "payco",
+        rows: 240,
+        holds: Holds::ItsDay,
+        columns: &[
+            ("payout_id", Counter("Y")),
+            ("batch", Batch("run_")),
+            ("currency", Code(&[("GBP", 50), ("EUR", 38), ("JPY", 12)])),
+            ("product", Code(&[("ticket", 55), ("workshop", 25), ("dinner", 20)])),
+            (
+                "amount",
+                PriceOfBoth(2, 3, &[&[495.0, 149.0, 85.0], &[590.0, 179.0, 99.0], &[94_000.0, 28_300.0, 16_200.0]]),
+            ),
+        ],
+        faults: &[(140, 12, Cents("amount", "currency", "JPY"))],
     },
 ];

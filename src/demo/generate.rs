@@ -20,6 +20,22 @@ pub enum Cells {
     TaxOn(usize),
     Sum(usize, usize),
     Number(u32, u32),
+    /// One value after another, each from that day of a show on.
+    Stage(&'static [(&'static str, u32)]),
+    /// A price for each code of the first column at those positions, and each of the second.
+    PriceOfBoth(usize, usize, &'static [&'static [f64]]),
+    /// The same on every row, and new each day.
+    Batch(&'static str),
+}
+
+/// What each of a feed's files holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    ItsDay,
+    AllSoFar,
+    LastDays(u32),
+    /// All rows so far of the show that is on sale. Each show is an instance.
+    ItsShowSoFar,
 }
 
 #[derive(Clone, Copy)]
@@ -34,6 +50,10 @@ pub enum Fault {
     /// A failed cast blanks the column where another has a value.
     Blank(&'static str, &'static str, &'static str),
     Shift(&'static str, i64),
+    /// Minor units where another column has a value.
+    Cents(&'static str, &'static str, &'static str),
+    /// A rolling file covers this many days.
+    Window(u32),
     Resend,
     Cut,
 }
@@ -41,11 +61,16 @@ pub enum Fault {
 pub struct DemoFeed {
     pub name: &'static str,
     pub vendor: &'static str,
-    /// On a working day; for a cumulative feed, the new ones.
+    /// On a working day; where files repeat rows, the new ones.
     pub rows: u32,
-    pub is_cumulative: bool,
+    pub holds: Holds,
     pub columns: &'static [(&'static str, Cells)],
     pub faults: &'static [(u32, u32, Fault)],
+}
+
+/// The first show lasts for January, which is approved, and each later one for a month too.
+pub fn show_of(date: NaiveDate) -> String {
+    format!("show{:02}", date.month())
 }
 
 const TIME_FORMAT: &str = "%Y-%m-%d %H:%M:%S";
@@ -83,6 +108,12 @@ impl DemoFeed {
                         codes[choice].0.to_owned()
                     }
                     Cells::PriceOf(at, prices) => format!("{:.2}", prices[choices[at]]),
+                    Cells::PriceOfBoth(a, b, prices) => format!("{:.2}", prices[choices[a]][choices[b]]),
+                    Cells::Stage(stages) => {
+                        choice = stages.iter().rposition(|stage| stage.1 <= date.day()).unwrap_or(0);
+                        stages[choice].0.to_owned()
+                    }
+                    Cells::Batch(prefix) => format!("{prefix}{}", date.format("%y%m%d")),
                     Cells::Spend(median) => format!("{:.2}", median * (0.8 * bell(&mut random)).exp()),
                     Cells::TaxOn(at) => format!("{:.2}", 0.2 * amount(at)),
                     Cells::Sum(a, b) => format!("{:.2}", amount(a) + amount(b)),
@@ -111,9 +142,22 @@ impl DemoFeed {
         } else {
             date
         });
-        if self.is_cumulative {
-            earlier.append(&mut rows);
-            rows.clone_from(earlier);
+        match self.holds {
+            Holds::ItsDay => {}
+            Holds::LastDays(days) => {
+                let window = faults().find_map(|fault| if let Fault::Window(days) = fault { Some(days) } else { None });
+                let before = (1..window.unwrap_or(days))
+                    .rev()
+                    .flat_map(|age| self.fresh_rows(date - TimeDelta::days(age.into())));
+                rows.splice(0..0, before);
+            }
+            Holds::AllSoFar | Holds::ItsShowSoFar => {
+                if self.holds == Holds::ItsShowSoFar && date.day() == 1 {
+                    earlier.clear();
+                }
+                earlier.append(&mut rows);
+                rows.clone_from(earlier);
+            }
         }
         let mut header: Vec<&str> = self.columns.iter().map(|column| column.0).collect();
         for fault in faults() {
@@ -151,6 +195,11 @@ impl DemoFeed {
                     .format(TIME_FORMAT)
                     .to_string()
                 }),
+                Fault::Cents(name, by, value) => rewrite(at(name), &|row| match row[at(name)].parse::<f64>() {
+                    Ok(amount) if row[at(by)] == value => format!("{:.2}", amount * 100.0),
+                    _ => row[at(name)].clone(),
+                }),
+                Fault::Window(_) => {}
                 Fault::Cut => rows.truncate(rows.len() / 2),
                 Fault::Resend => rows.reverse(),
             }

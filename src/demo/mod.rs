@@ -8,6 +8,7 @@ use std::{fs, io::Write, path::Path};
 
 use chrono::{DateTime, Datelike, NaiveDate, TimeDelta, Utc};
 use feeds::{FEEDS, NOTICES, VENDORS};
+use generate::{DemoFeed, Holds, show_of};
 
 use crate::{
     app::{App, ChangeFilter, LoadRange, NewNotice, NewReview, Progress},
@@ -55,11 +56,18 @@ fn prepare(folder: &Path) -> Result<Config> {
     text.extend(VENDORS.map(|(id, name, days, renewal)| {
         format!("\n[vendors.{id}]\nname = \"{name}\"\nnotice_days = {days}\nrenewal = {renewal}\n")
     }));
-    for generate::DemoFeed { name, vendor, .. } in FEEDS {
-        text += &format!("\n[feeds.{name}]\nvendor = \"{vendor}\"\npath = \"exports/{name}/{{date}}.csv\"\n");
-        let exports = folder.join("exports").join(name);
-        fs::create_dir_all(&exports).map_err(Error::io("make the folder", &exports))?;
+    for DemoFeed { name, vendor, holds, .. } in FEEDS {
+        let file = if holds == Holds::ItsShowSoFar { "{instance}/{date}.csv" } else { "{date}.csv" };
+        text += &format!("\n[feeds.{name}]\nvendor = \"{vendor}\"\npath = \"exports/{name}/{file}\"\n");
+        for last_day in (1..=365)
+            .map(day)
+            .filter(|date| holds == Holds::ItsShowSoFar && date.day() == u32::from(date.num_days_in_month()))
+        {
+            let like = if last_day.month() == 1 { String::new() } else { format!("like = \"{}\", ", show_of(day(1))) };
+            text += &format!("instances.{} = {{ {like}until = {last_day} }}\n", show_of(last_day));
+        }
     }
+    fs::create_dir_all(folder).map_err(Error::io("make the folder", folder))?;
     fs::write(&path, text).map_err(Error::io("write", &path))?;
     Config::load(&path)
 }
@@ -70,7 +78,8 @@ fn review(app: &App, feed: &str) -> Result<()> {
     changes.retain(|change| change.review == Decision::None && change.class != Class::Observation);
     changes.sort_by_key(|change| change.id);
     for change in changes {
-        let is_taken_on = change.class == Class::Shape || change.kind == Kind::CategoryRecoded;
+        let is_taken_on =
+            change.class == Class::Shape || matches!(change.kind, Kind::CategoryRecoded | Kind::WindowChanged);
         let decision = if is_taken_on { Decision::Accepted } else { Decision::Rejected };
         app.review_change(NewReview {
             change: change.id,
@@ -101,7 +110,10 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<App> {
     for month in year.chunk_by(|a, b| a.month() == b.month()) {
         for (feed, earlier) in FEEDS.iter().zip(&mut rows_so_far) {
             for &date in month {
-                let path = folder.join(format!("exports/{}/{date}.csv", feed.name));
+                let mut exports = folder.join("exports").join(feed.name);
+                exports.extend((feed.holds == Holds::ItsShowSoFar).then(|| show_of(date)));
+                fs::create_dir_all(&exports).map_err(Error::io("make the folder", &exports))?;
+                let path = exports.join(format!("{date}.csv"));
                 let written = fs::File::create(&path).and_then(|mut file| {
                     file.write_all(feed.load(date, earlier).as_bytes())?;
                     file.set_modified(morning_after(date).into())

@@ -62,6 +62,10 @@ fn in_hours_or_days(seconds: i64) -> String {
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     fn word(&self, _: &Signal) -> Sentence {
         match self {
             Self::Unreadable { file, cause } => Sentence::new(format!("cannot read {file}")).because(cause),

@@ -35,6 +35,7 @@ impl TrackedFinding {
         Finding {
             kind: signal.kind(),
             severity: signal.severity,
+            evidence: signal.evidence_kind(),
             new: self.is_new,
             change: self.change,
             column: signal.column.clone(),

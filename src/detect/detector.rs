@@ -55,6 +55,11 @@ pub trait Describe {
     /// Puts the claim and its evidence into words. `describe.rs` adds the scope and the notes.
     fn word(&self, signal: &Signal) -> Sentence;
 
+    /// Whether it is a header, a digest, a witness or a rule, and so may stop a load with no chance given.
+    fn is_exact(&self) -> bool {
+        false
+    }
+
     /// The columns whose values it holds, besides the signal's own. A purge of one of them takes it out.
     fn quoted_columns(&self) -> Vec<&str> {
         Vec::new()

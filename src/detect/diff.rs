@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use super::{Delivery, PastLoad, Reference, TrackedFinding, detect, guesses};
+use super::{PastLoad, Reference, TrackedFinding, detect, guesses};
 use crate::{
     model::{FeedRules, Finding, Report, Stamp, Verdict},
     profile::Profile,
@@ -18,21 +18,8 @@ fn day_of(profile: &Profile) -> Option<Stamp> {
 pub fn diff(old: Arc<Profile>, new: &Profile, rules: &FeedRules) -> Report {
     let (before, after) = (day_of(&old).unwrap_or_default(), day_of(new).unwrap_or_default());
     let mut learned = Learned::from_loads(&[(before, &old)], rules);
-    learned.mode = Learned::mode_of_pair(&old, new, &learned.key);
-    let (past, fingerprint) = (PastLoad::approved(before, Arc::clone(&old)), old.fingerprint());
-    let reference = Reference {
-        stamp: after,
-        rules,
-        learned: &learned,
-        borrowed: false,
-        past: vec![past.clone()],
-        previous: Some(past),
-        previous_whole: Some(Arc::clone(&old)),
-        deliveries: vec![Delivery { stamp: before, rows: old.rows, fingerprint: &fingerprint, is_normal: true }],
-        open: Vec::new(),
-        accepted: Vec::new(),
-        dismissed: Vec::new(),
-    };
+    learned.learn_mode_of_pair([(before, &old), (after, new)]);
+    let reference = Reference::after(vec![PastLoad::approved(before, Arc::clone(&old))], after, rules, &learned);
     let outcome = detect(new, &reference);
     let mut findings: Vec<Finding> = outcome.findings.iter().map(TrackedFinding::describe).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));

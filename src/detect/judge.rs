@@ -1,6 +1,6 @@
 //! The judge: one cause, one finding. It knows no kind of fault. Each detector says what its signals explain.
 
-use super::{Case, Detector, EpisodeKey, Signal};
+use super::{Budget, Case, Detector, EpisodeKey, Signal};
 use crate::model::Skipped;
 
 /// A signal from an earlier stage, which this stage's signals may explain.
@@ -22,12 +22,13 @@ pub struct Ruling {
     pub is_sweeping: bool,
 }
 
-/// Hears the detectors. Then, in the detectors' order, each signal that still stands drops those that it
+/// Hears the detectors, and holds their signals to the budget. Then, in the detectors' order, each signal that still stands drops those that it
 /// explains. Last, a signal drops out if it is only a symptom of one that stands before it.
 pub fn judge<'d, Subject: 'd>(
     detectors: impl IntoIterator<Item = &'d dyn Detector<Subject>>,
     subject: &Subject,
     earlier: &[Earlier<'_>],
+    budget: Budget,
 ) -> Ruling {
     let (mut ruling, mut proposed, mut authors) = (Ruling::default(), Vec::new(), Vec::new());
     let mut first_sweeping: Option<usize> = None;
@@ -36,7 +37,9 @@ pub fn judge<'d, Subject: 'd>(
         {
             continue;
         }
-        let proposal = detector.propose(subject);
+        let mut proposal = detector.propose(subject);
+        proposal.signals = proposal.signals.into_iter().filter_map(|signal| budget.spend(signal)).collect();
+        proposal.is_sweeping &= !proposal.signals.is_empty();
         if !ruling.is_sweeping {
             ruling.skipped.extend(proposal.skipped);
         }
@@ -107,7 +110,7 @@ mod tests {
     }
 
     fn ruling(fakes: &[Fake], earlier: &[Earlier<'_>]) -> (Vec<Kind>, Vec<bool>) {
-        let ruling = judge(fakes.iter().map(|fake| fake as &dyn Detector<()>), &(), earlier);
+        let ruling = judge(fakes.iter().map(|fake| fake as &dyn Detector<()>), &(), earlier, Budget::OF_LOAD);
         (ruling.signals.iter().map(Signal::kind).collect(), ruling.earlier_stand)
     }
 
@@ -140,7 +143,7 @@ mod tests {
                 false
             }
         }
-        assert_eq!(judge([&Sweeping as &dyn Detector<()>, &Sweeping], &(), &[]).signals.len(), 1);
+        assert_eq!(judge([&Sweeping as &dyn Detector<()>, &Sweeping], &(), &[], Budget::OF_LOAD).signals.len(), 1);
     }
 
     #[test]

@@ -6,7 +6,10 @@
 mod all_columns;
 pub mod arrival;
 mod breach;
+mod budget;
+mod clusters;
 mod column;
+pub mod coverage;
 mod describe;
 mod detector;
 mod detectors;
@@ -17,6 +20,7 @@ mod level;
 mod likeness;
 pub mod loader;
 mod lost_values;
+mod narrowed;
 mod nulls;
 mod odds;
 mod open_changes;
@@ -32,6 +36,8 @@ mod segment;
 mod signal;
 mod size;
 mod stages;
+mod standstill;
+mod status_words;
 #[cfg(test)]
 mod testing;
 mod tracked;
@@ -39,6 +45,7 @@ mod types;
 mod witness;
 
 use all_columns::AllColumns;
+use budget::Budget;
 use detector::{Case, Describe, Detector, Proposal, Support};
 use detectors::AnyEvidence;
 pub use diff::diff;

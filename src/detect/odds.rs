@@ -36,6 +36,15 @@ const LEAP_FACTOR_PER_SCORE: f64 = 0.7;
 /// Small odds multiply easily, so a leap must also pass the worst day by this share of the rows.
 const LEAST_LEAP: f64 = 0.12;
 
+/// Few loads may be alike by luck, so a rate's logarithm is assumed to vary from day to day by this much.
+const PRIOR_RATE_DEVIATION: f64 = 0.2;
+/// Beyond the worst day so far, the chance of a rate falls at least by this power of its size.
+const RECORD_TAIL_POWER: i32 = 7;
+/// A rate that is never zero is put to the test on every load, and in several ways, so its chance is multiplied by this.
+const USUAL_RATE_MARGIN: f64 = 10.0;
+/// The day's own rate is tried at this many steps between the usual one and the one that was seen.
+const RATE_STEPS: i32 = 8;
+
 /// A load that was due this many hits and had none shows that they can be missing, even if it was a smaller load.
 const TELLING_HITS: f64 = 3.0;
 /// Loads differ a little in size, so one that was due this part of the hits is large enough to compare with.
@@ -92,6 +101,8 @@ pub struct Excess {
     pub highest: f64,
     /// How far out the share is, in standard deviations of the history's log odds.
     pub score: f64,
+    /// The chance that an ordinary load has as many.
+    pub chance: f64,
 }
 
 impl Excess {
@@ -118,7 +129,7 @@ impl Excess {
         let at_least = (share + 1.0 / n - (2.0 * share * (1.0 - share) / n + 1.0 / (n * n)).sqrt()) / (1.0 + 2.0 / n);
         let odds: Vec<f64> = shares.iter().map(|&share| log_odds(share)).collect();
         let score = (log_odds(at_least) - mean(&odds)) / tempered_deviation(&odds, PRIOR_LOG_ODDS_DEVIATION);
-        Some(Self { share, usual, highest, score })
+        Some(Self { share, usual, highest, score, chance: chance_of_excess(history, (hits, trials)) })
     }
 
     /// Whether the share is far out by the history's spread, or leaps to several times its worst day.
@@ -129,6 +140,44 @@ impl Excess {
                 && odds(self.share) >= LEAP_FACTOR_PER_SCORE * score * odds(self.highest)
                 && self.share - self.highest >= LEAST_LEAP)
     }
+}
+
+/// The chance that an ordinary load has as many hits or more, given the hits and trials of each earlier load.
+/// The day's rate has to be high and its rows have to be unlucky, and the likeliest way to share that counts.
+pub fn chance_of_excess(history: &[(u64, u64)], (hits, trials): (u64, u64)) -> f64 {
+    let (all_hits, all_trials) = totals(history);
+    let usual = (all_hits as f64 + ROW_CORRECTION) / (all_trials + 1) as f64;
+    let rise = ratio(hits, trials) / usual;
+    if history.is_empty() || rise <= 1.0 {
+        return 1.0;
+    }
+    // What is left of the loads' variance once sampling is taken out is that of the rate itself.
+    let due = |load: &(u64, u64)| usual * load.1 as f64;
+    let beyond_sampling = |load: &(u64, u64)| (load.0 as f64 - due(load)).powi(2) - due(load) * (1.0 - usual);
+    let variance =
+        history.iter().map(beyond_sampling).sum::<f64>() / history.iter().map(|load| due(load).powi(2)).sum::<f64>();
+    let loads = history.len() as f64;
+    let variance = (loads * variance.max(0.0).ln_1p() + PRIOR_LOADS * PRIOR_RATE_DEVIATION.powi(2)) / (loads + 1.0);
+    let worst = highest(history.iter().map(|&(hits, trials)| ratio(hits.saturating_sub(1), trials) / usual)).max(1.0);
+    let on_a_day = |factor: f64| {
+        let by_spread = t_tail(factor.ln() / (variance * (1.0 + 1.0 / loads)).sqrt(), loads + PRIOR_LOADS);
+        let by_record = (worst / factor).powi(RECORD_TAIL_POWER) / (loads + 1.0);
+        let weight = factor * trials as f64;
+        let by_rate = if factor > worst { by_spread.min(by_record) } else { by_spread };
+        by_rate * binomial_tail(hits, all_hits + hits, weight / (weight + all_trials as f64))
+    };
+    highest((0..=RATE_STEPS).map(|step| on_a_day(rise.powf(f64::from(step) / f64::from(RATE_STEPS)))))
+        * if all_hits == 0 { THIN_DAY_MARGIN } else { USUAL_RATE_MARGIN }
+}
+
+/// How many times more a rate varies from load to load than sampling makes it. It is at least one.
+pub fn dispersion(history: &[(u64, u64)]) -> f64 {
+    let (all_hits, all_trials) = totals(history);
+    let usual = (all_hits as f64 + ROW_CORRECTION) / (all_trials + 1) as f64;
+    let squared_error = |&(hits, trials): &(u64, u64)| {
+        (hits as f64 - usual * trials as f64).powi(2) / (usual * (1.0 - usual) * trials as f64)
+    };
+    mean(&history.iter().map(squared_error).collect::<Vec<_>>()).max(1.0)
 }
 
 /// The chance that a load has no hit in `trials`, given the hits and trials of each earlier load.
@@ -216,6 +265,11 @@ impl Forecast {
         let misses: Vec<f64> = self.misses.iter().map(|miss| miss.1).collect();
         let typical = mean(&misses.iter().map(|miss| miss.abs()).collect::<Vec<_>>());
         spread(&misses).max(LEAST_SPREAD_OF_MEAN_MISS * typical)
+    }
+
+    /// The root of the mean squared miss, which is steadier than `spread` where no day is wild.
+    pub fn deviation(&self) -> f64 {
+        mean(&self.misses.iter().map(|miss| miss.1 * miss.1).collect::<Vec<_>>()).sqrt()
     }
 
     /// The size of the largest miss.

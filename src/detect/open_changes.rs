@@ -41,11 +41,17 @@ fn has_code(column: &ColumnPair<'_>, load: &PastLoad, code: &str) -> bool {
     load.column(column.original_name).is_some_and(|column| column.values.count(code) > 0)
 }
 
-/// Old rows may hide a change that is in the new rows of a cumulative export alone.
+/// The other rows may hide a change that is in the new rows alone, or in one segment.
 fn goes_on(column: &ColumnPair<'_>, open: &TrackedFinding) -> Support {
-    match still_holds(column, open) {
-        Support::No if open.signal.scope.is_new_rows => {
-            column.new_rows().map_or(Support::CannotTell, |new_rows| still_holds(&new_rows, open))
+    let scope = &open.signal.scope;
+    let in_scope = |column: &ColumnPair<'_>| match scope.segment.as_ref().filter(|_| open.kind() == Kind::ScaleChanged)
+    {
+        Some(segment) => column.within(segment).map_or(Support::CannotTell, |rows| still_holds(&rows, open)),
+        None => still_holds(column, open),
+    };
+    match in_scope(column) {
+        Support::No if scope.is_new_rows => {
+            column.new_rows().map_or(Support::CannotTell, |new_rows| in_scope(&new_rows))
         }
         support => support,
     }
@@ -171,7 +177,7 @@ fn judge_layers(column: &ColumnPair<'_>, open: &[&TrackedFinding], fresh: &mut V
         }
         // The normal history is stale for levels and rates while the column is held, but not for names.
         fresh.retain(|(_, signal)| {
-            signal.kind().is_exact() || (signal.kind() == Kind::NullRate && provisional.is_young())
+            signal.kind().is_about_names() || (signal.kind() == Kind::NullRate && provisional.is_young())
         });
         let mut found = column::detect(&provisional).signals;
         let layered_key = |signal: &Signal| key_of(column, signal).in_layer(layer);

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{ColumnPair, PastLoad, Support, TrackedFinding, detectors::COLUMN, likeness::distance};
+use super::{
+    AnyEvidence, ColumnPair, PastLoad, Support, TrackedFinding, detectors::COLUMN, likeness::distance, pair::PastColumn,
+};
 use crate::{
     model::{Claim, Kind},
     profile::{Column, Profile},
@@ -18,14 +20,25 @@ const NEARER_SHARE: f64 = 0.5;
 
 pub struct OpenClaim<'a> {
     pub claim: &'a Claim,
+    pub evidence: &'a AnyEvidence,
     /// The column in the latest load that showed the change, and that load.
-    changed: Option<(Cow<'a, Column>, &'a Profile)>,
+    changed: Option<(Cow<'a, Column>, &'a PastLoad)>,
 }
 
 impl OpenClaim<'_> {
     /// The column with the change and without it, where the history has both.
     pub fn changed_and_normal<'a>(&'a self, column: &'a ColumnPair<'_>) -> Option<(&'a Column, &'a Column)> {
         Some((&self.changed.as_ref()?.0, &column.past.last()?.column))
+    }
+
+    /// The column when it last showed the change, and in the loads since.
+    pub fn changed_and_since<'a, 'b>(
+        &'a self,
+        column: &'a ColumnPair<'b>,
+    ) -> Option<(&'a Column, &'a [PastColumn<'b>])> {
+        let (changed, load) = self.changed.as_ref()?;
+        let last_before = column.past.iter().rposition(|past| past.load.approved || past.load.stamp < load.stamp);
+        Some((changed, &column.past[last_before.map_or(0, |at| at + 1)..]))
     }
 
     /// Whether the column as a whole is much more like it was under the change than like normal.
@@ -40,7 +53,7 @@ impl OpenClaim<'_> {
         let Some((changed, load)) = &self.changed else { return Support::CannotTell };
         let normal = latest(&column.past, NORMAL_LOADS).iter().map(|past| measure(&past.column, &past.load.profile));
         let normal = median(&normal.collect::<Vec<_>>());
-        let (now, then) = (measure(&column.now, column.load.now) - normal, measure(changed, load) - normal);
+        let (now, then) = (measure(&column.now, column.load.now) - normal, measure(changed, &load.profile) - normal);
         (now * then > 0.0 && now.abs() > LEAST_PART_LEFT * then.abs()).into()
     }
 }
@@ -53,7 +66,7 @@ pub fn still_holds(column: &ColumnPair<'_>, open: &TrackedFinding) -> Support {
     }
     let is_held = |load: &&PastLoad| load.held.get(column.original_name).is_some_and(|keys| keys.contains(&open.key));
     let held = column.load.reference.past.iter().rfind(is_held);
-    let changed = held.and_then(|load| Some((column.cells_of(load)?, load.profile.as_ref())));
-    let open = OpenClaim { claim: open.claim(), changed };
+    let changed = held.and_then(|load| Some((column.cells_of(load)?, load)));
+    let open = OpenClaim { claim: open.claim(), evidence: &open.signal.evidence, changed };
     COLUMN.iter().map(|detector| detector.still_holds(&open, column)).max().unwrap_or(Support::No)
 }

@@ -2,11 +2,14 @@
 
 use std::{borrow::Cow, cell::OnceCell, collections::BTreeSet};
 
-use super::{AnyEvidence, EpisodeKey, PastLoad, Reference, Signal};
+use super::{AnyEvidence, Budget, EpisodeKey, PastLoad, Reference, Segment, Signal, status_words};
 use crate::{
     model::{Claim, ColumnType, Kind, Mode, Role, Stamp},
     profile::{Column, Profile},
-    reference::{LearnedColumn, Renames, Table, Turnover, infer_role, key_overlap},
+    reference::{
+        Dated, Export, Habits, LearnedColumn, Renames, Step, Table, Turnover, infer_role, key_overlap,
+        looks_like_next_batch,
+    },
     sketch::stats::latest,
 };
 
@@ -18,32 +21,41 @@ pub const RECENT: usize = 28;
 const SAME_ROWS_OVERLAP: f64 = 0.9;
 /// Two weeks of daily loads show the role of a column that the baseline lacks.
 const ROLE_LOADS: usize = 14;
-/// Fewer new rows than this have no distribution to judge.
-const FEWEST_NEW_ROWS: u64 = 5;
+/// It takes this many loads to show that a column with one value keeps it.
+const LOADS_OF_A_CONSTANT: usize = 3;
 
 /// The load, and all that it is judged against.
 pub struct LoadPair<'a> {
     pub now: &'a Profile,
     pub reference: &'a Reference<'a>,
     pub renames: &'a Renames,
+    pub export: Export<'a>,
+    /// For each load of the reference's `past`, the step that led to it.
+    earlier_steps: Vec<Option<Step<'a>>>,
+    /// For each of them that is this instance's own, the step from it to this load.
+    steps_to_now: Vec<Option<Step<'a>>>,
+    /// The original name of the column that gives each row's currency, where there are several.
+    pub currency: Option<&'a str>,
     same_rows: OnceCell<bool>,
+    status_words: OnceCell<BTreeSet<String>>,
 }
 
+#[derive(Clone)]
 pub struct PastColumn<'a> {
     pub load: &'a PastLoad,
     pub column: Cow<'a, Column>,
 }
 
-impl PastColumn<'_> {
-    pub fn table(&self) -> Table<'_> {
-        Table { profile: &self.load.profile, renames: &self.load.renames }
+impl<'a> PastColumn<'a> {
+    pub fn table(&self) -> Table<'a> {
+        self.load.table()
     }
 }
 
 pub struct ColumnPair<'a> {
     pub load: &'a LoadPair<'a>,
     /// Its position in the load.
-    at: usize,
+    pub(super) at: usize,
     pub name: &'a str,
     pub original_name: &'a str,
     pub role: Role,
@@ -54,8 +66,10 @@ pub struct ColumnPair<'a> {
     pub past: Vec<PastColumn<'a>>,
     /// The baseline's entry, unless an accepted or open change has outdated it.
     pub learned: Option<&'a LearnedColumn>,
-    /// The cells are those that a cumulative export gained, so the row sample does not match them.
+    /// The cells are those of the rows that the file before did not have.
     pub is_new_rows: bool,
+    /// The cells are those of one segment, such as a currency.
+    pub segment: Option<Segment>,
 }
 
 /// Whether accepting it makes the column's earlier loads no guide.
@@ -69,7 +83,56 @@ pub fn restarts_history(kind: Kind) -> bool {
 
 impl<'a> LoadPair<'a> {
     pub fn new(now: &'a Profile, reference: &'a Reference<'a>, renames: &'a Renames) -> Self {
-        Self { now, reference, renames, same_rows: OnceCell::new() }
+        let export = reference.learned.export(reference.rules);
+        let dated = Dated { stamp: reference.stamp, table: Table { profile: now, renames } };
+        let step_to = |load: &'a PastLoad| Some(Step::new(export, load.before.as_ref()?.dated(), load.dated()));
+        let step_from = |load: &'a PastLoad| reference.is_own(load).then(|| Step::new(export, load.dated(), dated));
+        Self {
+            now,
+            reference,
+            renames,
+            export,
+            earlier_steps: reference.past.iter().map(step_to).collect(),
+            steps_to_now: reference.past.iter().map(step_from).collect(),
+            currency: reference.learned.currency().map(|column| column.name.as_str()),
+            same_rows: OnceCell::new(),
+            status_words: OnceCell::new(),
+        }
+    }
+
+    fn position_of(&self, load: &PastLoad) -> Option<usize> {
+        self.reference.past.iter().position(|known| std::ptr::eq(known, load))
+    }
+
+    /// The step from the latest whole load to this one.
+    pub fn step(&self) -> Option<&Step<'a>> {
+        self.steps_to_now.last()?.as_ref()
+    }
+
+    /// The step from an earlier load to this one.
+    pub fn step_from(&self, load: &PastLoad) -> Option<&Step<'a>> {
+        self.steps_to_now[self.position_of(load)?].as_ref()
+    }
+
+    /// The step that led to an earlier load.
+    pub fn step_to(&self, load: &PastLoad) -> Option<&Step<'a>> {
+        self.earlier_steps[self.position_of(load)?].as_ref()
+    }
+
+    /// The steps between this instance's own earlier loads, oldest first.
+    pub fn own_steps(&self) -> Vec<&Step<'a>> {
+        let own = self.reference.past.iter().zip(&self.earlier_steps).filter(|(load, _)| self.reference.is_own(load));
+        own.filter_map(|(_, step)| step.as_ref()).collect()
+    }
+
+    /// What each of its columns may spend on a signal.
+    pub fn budget(&self) -> Budget {
+        Budget::of_column_among(self.now.columns.len())
+    }
+
+    /// The words that this feed writes in several of its columns of numbers.
+    pub fn status_words(&self) -> &BTreeSet<String> {
+        self.status_words.get_or_init(|| status_words::of_feed(self.reference))
     }
 
     pub fn table(&self) -> Table<'a> {
@@ -77,22 +140,20 @@ impl<'a> LoadPair<'a> {
     }
 
     pub fn mode(&self) -> Mode {
-        self.reference.rules.mode.unwrap_or(self.reference.learned.mode)
+        self.export.mode
     }
 
     /// Whether the load is about the same things as the one before, so that its counts are no sample.
     pub fn has_same_rows(&self) -> bool {
         *self.same_rows.get_or_init(|| {
             let learned = self.reference.learned;
-            let is_possible = self.mode() == Mode::Snapshot || learned.loads == 1;
-            let counts_rows = |original_name: &String| {
-                learned.column(original_name).is_some_and(|key| key.min.is_some_and(|min| min <= 1.0))
-            };
-            self.reference.past.last().filter(|_| is_possible).is_some_and(|before| {
-                let is_row_number = learned.loads == 1 && learned.key.iter().any(counts_rows);
-                let before = Table { profile: &before.profile, renames: &before.renames };
-                !is_row_number && key_overlap(before, self.table(), &learned.key) >= SAME_ROWS_OVERLAP
-            })
+            let is_possible = matches!(self.mode(), Mode::Snapshot | Mode::Register) || learned.loads == 1;
+            let is_row_number = self.export.key != learned.key;
+            self.reference
+                .past
+                .last()
+                .filter(|_| is_possible && !is_row_number)
+                .is_some_and(|before| key_overlap(before.table(), self.table(), &learned.key) >= SAME_ROWS_OVERLAP)
         })
     }
 
@@ -144,7 +205,14 @@ impl<'a> LoadPair<'a> {
             infer_role(&now.name, expected, &loads)
         };
         let still_fits = |baseline: &&LearnedColumn| baseline.column_type.is_numeric() == expected.is_numeric();
-        let role = configured.or(baseline.filter(still_fits).map(|baseline| baseline.role)).unwrap_or_else(inferred);
+        let is_unproven =
+            reference.learned.loads < LOADS_OF_A_CONSTANT || past.iter().all(|past| !reference.is_own(past.load));
+        let as_stamp =
+            past.last().filter(|last| is_unproven && looks_like_next_batch(&last.column, now)).map(|_| Role::Batch);
+        let role = configured
+            .or(as_stamp)
+            .or(baseline.filter(still_fits).map(|baseline| baseline.role))
+            .unwrap_or_else(inferred);
         ColumnPair {
             load: self,
             at,
@@ -156,11 +224,17 @@ impl<'a> LoadPair<'a> {
             past,
             learned,
             is_new_rows: false,
+            segment: None,
         }
     }
 
     /// An earlier load's column, in the codes that have been accepted since.
-    fn amended(&self, load: &'a PastLoad, original_name: &str, mut column: Cow<'a, Column>) -> PastColumn<'a> {
+    pub(super) fn amended(
+        &self,
+        load: &'a PastLoad,
+        original_name: &str,
+        mut column: Cow<'a, Column>,
+    ) -> PastColumn<'a> {
         for accepted in
             self.reference.accepted.iter().filter(|accepted| accepted.original_name() == Some(original_name))
         {
@@ -178,32 +252,6 @@ impl<'a> LoadPair<'a> {
 }
 
 impl<'a> ColumnPair<'a> {
-    fn gained(&self, column: &'a Column, before: &Profile) -> Option<Cow<'a, Column>> {
-        let earlier = before.column(&column.name).or_else(|| before.column(self.original_name))?;
-        column.gained_since(earlier, before.digest.sum).filter(|gained| gained.rows() >= FEWEST_NEW_ROWS)
-    }
-
-    /// What answers to `now` in any earlier load, held or not: its column, or what that gained.
-    pub fn cells_of(&self, load: &'a PastLoad) -> Option<Cow<'a, Column>> {
-        let column = load.column(self.original_name)?;
-        if self.is_new_rows { self.gained(column, load.before.as_ref()?) } else { Some(Cow::Borrowed(column)) }
-    }
-
-    /// The rows that a cumulative export gained, against those that it gained before.
-    pub fn new_rows(&self) -> Option<Self> {
-        let previous = self.load.reference.previous_whole.as_ref().filter(|_| self.load.mode() == Mode::Snapshot)?;
-        let now = self.gained(self.load.now.column(self.name)?, previous)?;
-        let in_load = |earlier: &PastColumn<'a>| {
-            let column = self.gained(earlier.load.column(self.original_name)?, earlier.load.before.as_ref()?)?;
-            Some(self.load.amended(earlier.load, self.original_name, column))
-        };
-        let past: Vec<PastColumn<'a>> = self.recent().iter().filter_map(in_load).collect();
-        // With one load before, its rows are the best guide to what new rows are like.
-        let whole = |earlier: &PastColumn<'a>| PastColumn { load: earlier.load, column: earlier.column.clone() };
-        let past = if past.is_empty() { self.past.last().map(whole).into_iter().collect() } else { past };
-        Some(Self { now, past, is_new_rows: true, ..*self })
-    }
-
     /// The same column against another history: see `LoadPair::column`.
     pub fn against_layer(&self, layer: &BTreeSet<EpisodeKey>) -> Self {
         self.load.column(self.at, layer)
@@ -242,14 +290,55 @@ impl<'a> ColumnPair<'a> {
     }
 
     pub fn turnover(&self) -> Turnover<'_> {
-        Turnover::of(&self.past.iter().map(|earlier| earlier.column.as_ref()).collect::<Vec<_>>(), self.expected)
+        let columns: Vec<&Column> = self.past.iter().map(|earlier| earlier.column.as_ref()).collect();
+        let mut turnover = Turnover::of(&columns, self.expected);
+        turnover.churn =
+            turnover.churn.into_iter().chain(self.habits().and_then(|habits| habits.churn)).reduce(f64::max);
+        turnover
+    }
+
+    /// What the column did at some stage of the baseline.
+    pub fn habits(&self) -> Option<&'a Habits> {
+        self.load.reference.learned.column(self.original_name).map(|learned| &learned.habits)
+    }
+
+    pub fn has_life_cycle(&self) -> bool {
+        self.habits().is_some_and(Habits::has_life_cycle)
+    }
+
+    /// Whether a value with this share of the rows is of the sort that joins and leaves.
+    pub fn may_leave(&self, turnover: &Turnover<'_>, text: &str, share: f64) -> bool {
+        match self.habits().filter(|habits| habits.has_life_cycle()) {
+            Some(habits) => {
+                // An accepted code takes the place of the one that it replaced.
+                let accepted = self
+                    .load
+                    .reference
+                    .accepted
+                    .iter()
+                    .rev()
+                    .filter(|accepted| accepted.original_name() == Some(self.original_name));
+                let first_name = accepted.fold(text, |text, accepted| match accepted.claim() {
+                    Claim::CategoryRecoded { from: Some(from), to: Some(to) } if to == text => from,
+                    _ => text,
+                });
+                !habits.perennials.contains(first_name)
+            }
+            None => turnover.is_churn(share),
+        }
+    }
+
+    /// Whether the cells are those of only some rows, so that the row sample does not match them.
+    pub fn is_narrowed(&self) -> bool {
+        self.is_new_rows || self.segment.is_some()
     }
 
     /// A signal about this column, and about the rows that are being judged.
     pub fn signal(&self, claim: Claim, evidence: impl Into<AnyEvidence>) -> Signal {
         let mut signal = Signal::of_column(self.name, claim, evidence);
-        if self.is_new_rows {
-            (signal.scope.is_new_rows, signal.rows) = (true, Some(self.now.rows()));
+        if self.is_narrowed() {
+            (signal.scope.is_new_rows, signal.scope.segment) = (self.is_new_rows, self.segment.clone());
+            signal.rows = Some(self.now.rows());
         }
         signal
     }

@@ -22,6 +22,8 @@ const LEAST_MISSING_SHARE: f64 = 0.12;
 const LEAST_MISSING_SHARE_AT_START: f64 = 0.3;
 /// Fewer rows than this can fail to come by chance.
 const FEWEST_MISSING_ROWS: f64 = 8.0;
+/// Rows that share their time come together, so it also takes this many different times.
+const FEWEST_MISSING_MOMENTS: f64 = 4.0;
 /// The load must end this many hours before any earlier one did.
 const EARLY_END_HOURS: f64 = 0.25;
 /// The edge of a day is known only to the hour, since times are counted by the hour.
@@ -83,7 +85,10 @@ fn missing_share(column: &ColumnPair<'_>, from: f64, to: f64) -> Option<f64> {
         ((from + base).ceil() as i64..(to + base).floor() as i64).take(HOURS).map(hour_of_day).collect();
     let share_of = |tally: &[u64]| ratio(hours.iter().filter_map(|&hour| tally.get(hour)).sum(), tally.iter().sum());
     let share = median(&column.recent().iter().map(|past| share_of(&past.column.tally.hours)).collect::<Vec<_>>());
-    (share >= LEAST_MISSING_SHARE && share * column.filled() as f64 >= FEWEST_MISSING_ROWS).then_some(share)
+    let moments = median(&column.recent().iter().map(|past| past.column.distinct as f64).collect::<Vec<_>>());
+    let is_no_accident =
+        share * column.filled() as f64 >= FEWEST_MISSING_ROWS && share * moments >= FEWEST_MISSING_MOMENTS;
+    (share >= LEAST_MISSING_SHARE && is_no_accident).then_some(share)
 }
 
 impl fmt::Display for PartialDay {

@@ -18,6 +18,8 @@ const BROKEN_EQUATION_SHARE: f64 = 0.05;
 const BROKEN_HABIT_SHARE: f64 = 0.15;
 /// Fewer loads may show a habit by chance. An equation that holds to the cent is no chance.
 pub const FEWEST_LOADS_FOR_HABIT: usize = 3;
+/// A small load may lack the rows that break a relation, so it must have held in this many of the latest.
+const LOADS_TO_OUTLIVE: usize = 7;
 
 /// A relation, and how it fared on the load's sample.
 pub struct Tried<'a> {
@@ -27,7 +29,7 @@ pub struct Tried<'a> {
 
 impl Tried<'_> {
     pub fn is_equation(&self) -> bool {
-        matches!(self.relation, Relation::Sum { .. } | Relation::Product { .. } | Relation::Ratio { .. })
+        self.relation.is_equation()
     }
 
     pub fn is_broken(&self) -> bool {
@@ -42,21 +44,39 @@ impl Tried<'_> {
 
 /// The learned relations that no review has outdated, each tried on this load.
 pub fn tried<'a>(load: &LoadPair<'a>) -> Vec<Tried<'a>> {
+    tried_if(load, |_| true)
+}
+
+/// The same, for some of the relations.
+pub fn tried_if<'a>(load: &LoadPair<'a>, is_wanted: impl Fn(&Relation) -> bool) -> Vec<Tried<'a>> {
     let (reference, learned) = (load.reference, load.reference.learned);
     let is_proven =
         |relation: &Relation| learned.loads >= FEWEST_LOADS_FOR_HABIT || !matches!(relation, Relation::Fixes { .. });
-    let standing = learned.relations.iter().filter(|relation| is_proven(relation) && !is_outdated(relation, reference));
+    let standing = learned
+        .relations
+        .iter()
+        .filter(|relation| is_wanted(relation) && is_proven(relation) && !is_outdated(relation, reference));
     standing.filter_map(|relation| Some(Tried { relation, trial: relation.trial(load.table())? })).collect()
 }
 
-/// Whether a review has settled the relation's breaking, or a change in the meaning of one of its columns.
-fn is_outdated(relation: &Relation, reference: &Reference<'_>) -> bool {
+/// Whether a review has settled the relation's breaking, or a change in one of its columns that it did not outlive.
+pub fn is_outdated(relation: &Relation, reference: &Reference<'_>) -> bool {
     reference.settled().any(|settled| match settled.claim() {
         Claim::RelationBroken { rule } => *rule == relation.to_string(),
         Claim::NullRate { .. } | Claim::LevelShifted { .. } | Claim::SharesShifted => false,
         claim => {
             let is_involved = |original_name: &String| relation.columns().contains(&original_name.as_str());
-            settled.holds && restarts_history(claim.kind()) && settled.original_names.iter().any(is_involved)
+            let has_outlived = || {
+                let since = reference.past.iter().filter(|load| load.stamp >= settled.opened && !load.approved);
+                let unheld = since.filter(|load| !load.held.keys().any(is_involved));
+                let mut trials =
+                    unheld.rev().take(LOADS_TO_OUTLIVE).filter_map(|load| relation.trial(load.table())).peekable();
+                trials.peek().is_some() && trials.all(|trial| trial.holds())
+            };
+            settled.holds
+                && restarts_history(claim.kind())
+                && settled.original_names.iter().any(is_involved)
+                && !has_outlived()
         }
     })
 }

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{AnyEvidence, Describe, recorded};
-use crate::model::{Claim, Class, Direction, Kind, Severity, Stamp, wording::value};
+use crate::model::{Claim, Class, Direction, EvidenceKind, Kind, Severity, Stamp, wording::value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Signal {
@@ -22,12 +22,15 @@ pub struct Signal {
     pub evidence: AnyEvidence,
     /// What judging added, in the order in which it did.
     pub notes: Vec<Note>,
+    /// The chance that an ordinary load shows as much. The judge takes it out when it spends the budget.
+    #[serde(skip)]
+    pub chance: Option<f64>,
 }
 
 /// The rows that a claim is about. By default these are all the rows of the load.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
-    /// Only the rows that a cumulative export gained.
+    /// Only the rows that the file before did not have.
     pub is_new_rows: bool,
     pub segment: Option<Segment>,
 }
@@ -65,6 +68,7 @@ impl Signal {
             rows: None,
             evidence: evidence.into(),
             notes: Vec::new(),
+            chance: None,
         }
     }
 
@@ -79,6 +83,27 @@ impl Signal {
     pub fn within(mut self, segment: Segment) -> Self {
         self.scope.segment = Some(segment);
         self
+    }
+
+    pub fn by_chance(self, chance: f64) -> Self {
+        Self { chance: Some(chance), ..self }
+    }
+
+    /// Keeps it from stopping where `condition` holds, however strong its evidence.
+    pub fn only_warning_if(self, condition: bool) -> Self {
+        if condition { Self { severity: self.severity.min(Severity::Warn), ..self } } else { self }
+    }
+
+    pub fn evidence_kind(&self) -> EvidenceKind {
+        use Kind::{Late, MalformedRows, RelationBroken, Resent, RuleViolated, Unreadable};
+        let is_exact = matches!(self.class(), Class::Shape | Class::Loader)
+            || matches!(self.kind(), Late | MalformedRows | RelationBroken | Resent | RuleViolated | Unreadable)
+            || self.evidence.is_exact();
+        if is_exact { EvidenceKind::Exact } else { EvidenceKind::Statistical }
+    }
+
+    pub fn is_statistical(&self) -> bool {
+        self.evidence_kind() == EvidenceKind::Statistical
     }
 
     /// Raises the severity where `condition` holds.

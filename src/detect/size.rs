@@ -19,7 +19,7 @@ const FEWEST_CONSTANT_LOADS: usize = 3;
 /// A young feed of a fixed size has had little time to show how it varies.
 const YOUNG_CONSTANT_TOLERANCE: f64 = 0.2;
 /// Any other young feed may not have shown its weekend yet.
-const YOUNG_LEAST_TOLERANCE: f64 = 0.55;
+const YOUNG_LEAST_TOLERANCE: f64 = 0.62;
 /// Small counts differ by sampling alone, but not by this many standard errors.
 const YOUNG_SAMPLING_ERRORS: f64 = 5.0;
 /// The worst of a few misses is far from the worst that will come.
@@ -46,6 +46,12 @@ const TOLERATED_ROWS: f64 = 4.0;
 const CONSTANT_TOLERANCE: f64 = 0.1;
 /// A smaller change in a feed that varies is not worth anyone's attention.
 const LEAST_TOLERANCE: f64 = 0.15;
+/// A spread is well known after four weeks of daily loads, and is widened for each one fewer.
+const SETTLED_LOADS: f64 = 28.0;
+/// Counts of separate events differ by chance, by up to this many standard errors.
+const SAMPLING_ERRORS: f64 = 4.3;
+/// A feed whose sizes vary by less than this part of a standard error does not count separate events.
+const STEADIER_THAN_SAMPLING: f64 = 0.4;
 /// The days of a weekend, which can stand between a workday and the turn of the month.
 const WEEKEND_DAYS: u32 = 2;
 /// The days on which billing and reporting make a feed jump, in the order in which they are tried.
@@ -99,6 +105,8 @@ fn log(rows: u64) -> f64 {
 pub struct Size {
     pub expected: f64,
     pub tolerance: f64,
+    /// How far an ordinary load is from what is expected, as a logarithm.
+    pub spread: f64,
 }
 
 impl Size {
@@ -106,10 +114,40 @@ impl Size {
     pub fn of(earlier: &[(Stamp, u64)], stamp: Stamp, rows: u64) -> Option<Self> {
         let series: Vec<(Stamp, f64)> =
             latest(earlier, HISTORY_LOADS).iter().map(|&(stamp, rows)| (stamp, log(rows))).collect();
-        match series.len() {
-            0 => None,
-            1..YOUNG => Some(Self::of_young_feed(&series, stamp)),
-            _ => Some(Self::of_grown_feed(&series, stamp, rows)),
+        let mut size = match series.len() {
+            0 => return None,
+            1..YOUNG => Self::of_young_feed(&series, stamp),
+            _ => Self::of_grown_feed(&series, stamp, rows),
+        };
+        size.allow_for_sampling(rows);
+        size.allow_for_the_week(&series, stamp, rows);
+        Some(size)
+    }
+
+    /// The root of a count has a standard error of a half, whatever its size.
+    fn allow_for_sampling(&mut self, rows: u64) {
+        let root = self.expected.max(0.0).sqrt();
+        if self.spread * root >= STEADIER_THAN_SAMPLING {
+            let reach = (SAMPLING_ERRORS / 2.0).copysign(self.miss(rows));
+            let limit = if root + reach > 0.0 { (root + reach).powi(2) } else { 0.0 };
+            self.tolerance = self.tolerance.max(((limit + 1.0) / (self.expected + 1.0)).ln().abs());
+        }
+    }
+
+    /// Until the weekly pattern is known, a load may be like others of its kind of day, and a first weekend may be quiet.
+    fn allow_for_the_week(&mut self, series: &[(Stamp, f64)], stamp: Stamp, rows: u64) {
+        let is_daily = series.len() > 1 && stamp.days_after(series[0].0) <= 2 * series.len() as i64;
+        if series.len() as f64 >= SETTLED_LOADS || !is_daily || self.spread < CONSTANT_MISS {
+            return;
+        }
+        let alike: Vec<f64> =
+            series.iter().filter(|load| is_weekend(load.0) == is_weekend(stamp)).map(|load| load.1).collect();
+        let is_like_its_kind = (log(rows) - median(&alike)).abs() < self.tolerance;
+        if alike.is_empty()
+            || (is_like_its_kind
+                && !latest(series, 1).iter().all(|last| is_weekend(last.0) == is_weekend(stamp) && alike.len() > 2))
+        {
+            self.tolerance = self.tolerance.max(self.miss(rows).abs());
         }
     }
 
@@ -123,6 +161,7 @@ impl Size {
         Self {
             expected: forecast.expected.exp() - 1.0,
             tolerance: tolerance.max(YOUNG_WORST_MISS_MARGIN * forecast.worst()),
+            spread: forecast.deviation(),
         }
     }
 
@@ -143,12 +182,14 @@ impl Size {
             }
         }
         let worst = highest(latest(&forecast.misses, WORST_MISS_LOADS).iter().map(|miss| miss.1.abs()));
-        let tolerance = (TOLERATED_SPREADS * spread)
+        let (spread, widening) =
+            (spread.max(forecast.deviation()), (SETTLED_LOADS / series.len() as f64).max(1.0).sqrt());
+        let tolerance = (TOLERATED_SPREADS * spread * widening)
             .max(WORST_MISS_MARGIN * worst)
             .max(jump_tolerance)
             .max(TOLERATED_ROWS / (expected.exp() + TOLERATED_ROWS))
             .max(if worst < CONSTANT_MISS { CONSTANT_TOLERANCE } else { LEAST_TOLERANCE });
-        Self { expected: expected.exp() - 1.0, tolerance }
+        Self { expected: expected.exp() - 1.0, tolerance, spread }
     }
 
     /// How far `rows` is above what is expected, as a logarithm.

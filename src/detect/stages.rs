@@ -13,7 +13,7 @@ use super::{
     relations, renames,
 };
 use crate::{
-    model::{Role, Skipped},
+    model::{Kind, Role, Skipped},
     profile::{Profile, Withheld},
 };
 
@@ -23,7 +23,7 @@ pub fn detect(profile: &Profile, reference: &Reference<'_>) -> Outcome {
     let load = LoadPair::new(profile, reference, &renames);
     let mut outcome = Outcome { renames: renames.clone(), ..Outcome::default() };
 
-    let file = judge(FILE.iter().map(|&detector| detector as &dyn Detector<LoadPair<'_>>), &load, &[]);
+    let file = judge(FILE.iter().map(|&detector| detector as &dyn Detector<LoadPair<'_>>), &load, &[], load.budget());
     outcome.skipped.extend(file.skipped);
     outcome.undecided.extend(file.undecided);
     for signal in file.signals {
@@ -36,7 +36,7 @@ pub fn detect(profile: &Profile, reference: &Reference<'_>) -> Outcome {
         judge_rows(&load, &mut outcome);
     }
     let is_tolerated = |finding: &TrackedFinding| {
-        finding.kind().is_exact() && reference.dismissed.iter().any(|dismissed| dismissed.key == finding.key)
+        finding.kind().is_about_names() && reference.dismissed.iter().any(|dismissed| dismissed.key == finding.key)
     };
     outcome.findings.retain(|finding| !is_tolerated(finding));
     outcome
@@ -79,7 +79,12 @@ fn judge_together(
 ) -> Ruling {
     let found: Vec<&Signal> = earlier.iter().map(|earlier| earlier.signal).collect();
     let subject = AllColumns { found: &found, ..*all };
-    judge(detectors.iter().map(|&detector| detector as &dyn Detector<AllColumns<'_>>), &subject, earlier)
+    judge(
+        detectors.iter().map(|&detector| detector as &dyn Detector<AllColumns<'_>>),
+        &subject,
+        earlier,
+        all.load.budget(),
+    )
 }
 
 /// Judges each column alone and then beside the others, and ties what stands to the column's episodes.
@@ -111,6 +116,25 @@ fn judge_columns(all: &AllColumns<'_>, outcome: &mut Outcome) -> Vec<Keyed> {
     found
 }
 
+/// The signals about one column, from its own history and from the equations that it is part of.
+pub fn judge_one_column<'a>(load: &'a LoadPair<'a>, at: usize) -> Vec<Signal> {
+    let ours = load.column(at, &BTreeSet::new());
+    let mut signals = column::detect(&ours).signals;
+    let tried = relations::tried_if(load, |relation| {
+        relation.is_equation() && relation.columns().contains(&ours.original_name)
+    });
+    if tried.iter().any(relations::Tried::is_broken) {
+        let is_member = |at: &usize| tried.iter().any(|tried| tried.involves(&load.now.columns[*at].name));
+        let columns: Vec<ColumnPair<'_>> =
+            (0..load.now.columns.len()).filter(is_member).map(|at| load.column(at, &BTreeSet::new())).collect();
+        let all = AllColumns { load, columns: &columns, tried: &tried, found: &[] };
+        let together =
+            [ACROSS_COLUMNS, WHOLE_LOAD].into_iter().flat_map(|stage| judge_together(stage, &all, &[]).signals);
+        signals.extend(together.filter(|signal| signal.is_about(ours.name)));
+    }
+    signals
+}
+
 /// What no detector can see in this column.
 fn limit_of_judging(column: &ColumnPair<'_>) -> Option<&'static str> {
     match column.now.withheld {
@@ -130,7 +154,8 @@ fn fold_related(found: Vec<Keyed>, columns: &[ColumnPair<'_>]) -> Vec<Keyed> {
     let column_of = |signal: &Signal| columns.iter().find(|column| signal.column.as_deref() == Some(column.name));
     let folding = |signal: &Signal| COLUMN.iter().find(|detector| detector.folds() == Some(signal.kind()));
     let have_same_cause = |a: &Signal, b: &Signal| {
-        (a.kind(), a.severity, &a.scope.segment) == (b.kind(), b.severity, &b.scope.segment)
+        (a.kind(), &a.scope.segment) == (b.kind(), &b.scope.segment)
+            && (a.severity == b.severity || a.kind() == Kind::ScaleChanged)
             && a.column != b.column
             && folding(a).is_some_and(|detector| {
                 let pair = column_of(a).zip(column_of(b));
@@ -140,7 +165,10 @@ fn fold_related(found: Vec<Keyed>, columns: &[ColumnPair<'_>]) -> Vec<Keyed> {
     let mut folded: Vec<Keyed> = Vec::new();
     for (key, signal) in found {
         match folded.iter_mut().find(|(_, first)| have_same_cause(first, &signal)) {
-            Some((_, first)) => first.related.extend(signal.column.filter(|column| !first.related.contains(column))),
+            Some((_, first)) => {
+                first.severity = first.severity.max(signal.severity);
+                first.related.extend(signal.column.filter(|column| !first.related.contains(column)));
+            }
             None => folded.push((key, signal)),
         }
     }

@@ -7,9 +7,9 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 use chrono::{Days, NaiveDate, NaiveDateTime, TimeDelta};
 use rand::{RngExt, SeedableRng, rngs::ChaCha8Rng};
 
-use super::{Delivery, Outcome, PastLoad, Reference, TrackedFinding};
+use super::{Outcome, PastLoad, Reference, TrackedFinding};
 use crate::{
-    model::{Direction, FeedRules, Finding, Kind, Severity, Stamp},
+    model::{Direction, EvidenceKind, FeedRules, Finding, Kind, Severity, Stamp},
     profile::{Batch, CellWriter, Key, Options, Profile, Profiler, SourceFormat},
     reference::Learned,
     sketch,
@@ -150,7 +150,8 @@ impl Load {
 pub struct Feed {
     first_date: NaiveDate,
     rows: fn(usize) -> usize,
-    is_cumulative: bool,
+    /// How many days before its own a load repeats.
+    days_repeated: usize,
     steps: Vec<Box<Step>>,
 }
 
@@ -161,7 +162,7 @@ impl Feed {
     /// A feed with no column but its key.
     pub fn new() -> Self {
         let feed =
-            Self { first_date: FIRST_DATE.parse().unwrap(), rows: |_| ROWS, is_cumulative: false, steps: Vec::new() };
+            Self { first_date: FIRST_DATE.parse().unwrap(), rows: |_| ROWS, days_repeated: 0, steps: Vec::new() };
         feed.with(KEY, |row| format!("A{:02}{:04}", row.day, row.at))
     }
 
@@ -198,7 +199,22 @@ impl Feed {
 
     /// Makes each load hold the rows of all days so far.
     pub fn cumulative(self) -> Self {
-        Self { is_cumulative: true, ..self }
+        Self { days_repeated: usize::MAX, ..self }
+    }
+
+    /// Makes each load hold so many days, and gives its rows their time in `placed_at`.
+    pub fn rolling(self, days: usize) -> Self {
+        Self { days_repeated: days - 1, ..self }.with("placed_at", |row| row.moment(6.0..22.0))
+    }
+
+    /// One row for each shop, with its place, its floor area, and visits that add up from day to day.
+    pub fn of_shops() -> Self {
+        Self::new()
+            .sized(|_| 120)
+            .with(KEY, |row| format!("Shop {}", row.at))
+            .with("latitude", |row| format!("{:.4}", 50.0 + (row.at * 7919 % 40_000) as f64 / 1e4))
+            .with("area", |row| cents(100.0 + (row.at * 613 % 900) as f64 * 1.1))
+            .with("visits", |row| 5000 + row.at * 211 % 9000 + row.day * (3 + row.at % 7))
     }
 
     fn date(&self, day: usize) -> NaiveDate {
@@ -213,7 +229,7 @@ impl Feed {
             cells: BTreeMap::new(),
             seed: sketch::hash(format!("{day} {at}").as_bytes()),
         };
-        let days = if self.is_cumulative { 0..=day } else { day..=day };
+        let days = day.saturating_sub(self.days_repeated)..=day;
         let rows = days.flat_map(|day| (0..(self.rows)(day)).map(move |at| row(day, at))).collect();
         let source = SourceFormat {
             delimiter: Some(",".to_owned()),
@@ -228,11 +244,8 @@ impl Feed {
 
     /// Approves the first loads, makes the change to the next one, and judges that.
     pub fn judge(&self, change: impl FnOnce(&mut Load)) -> Found {
-        let mut past: Vec<PastLoad> = Vec::new();
-        for day in 0..APPROVED_LOADS {
-            let load = PastLoad::approved(self.date(day).into(), Arc::new(self.load(day).profile()));
-            past.push(PastLoad { before: past.last().map(|before| Arc::clone(&before.profile)), ..load });
-        }
+        let approved = (0..APPROVED_LOADS).map(|day| (self.date(day).into(), Arc::new(self.load(day).profile())));
+        let past = PastLoad::in_a_row(approved);
         let mut load = self.load(APPROVED_LOADS);
         change(&mut load);
         detect(&load.profile(), self.date(APPROVED_LOADS).into(), &past)
@@ -243,26 +256,8 @@ impl Feed {
 fn detect(profile: &Profile, stamp: Stamp, past: &[PastLoad]) -> Found {
     let rules = FeedRules::default();
     let dated: Vec<(Stamp, &Profile)> = past.iter().map(|load| (load.stamp, load.profile.as_ref())).collect();
-    let fingerprints: Vec<String> = past.iter().map(|load| load.profile.fingerprint()).collect();
-    let deliveries = past.iter().zip(&fingerprints).map(|(load, fingerprint)| Delivery {
-        stamp: load.stamp,
-        rows: load.profile.rows,
-        fingerprint,
-        is_normal: true,
-    });
-    let reference = Reference {
-        stamp,
-        rules: &rules,
-        learned: &Learned::from_loads(&dated, &rules),
-        borrowed: false,
-        past: past.to_vec(),
-        previous: past.last().cloned(),
-        previous_whole: past.last().map(|load| Arc::clone(&load.profile)),
-        deliveries: deliveries.collect(),
-        open: Vec::new(),
-        accepted: Vec::new(),
-        dismissed: Vec::new(),
-    };
+    let learned = Learned::from_loads(&dated, &rules);
+    let reference = Reference::after(past.to_vec(), stamp, &rules, &learned);
     let outcome = super::detect(profile, &reference);
     Found::of(&outcome)
 }
@@ -293,6 +288,10 @@ impl Found {
         let json = serde_json::to_string(&outcome.findings).unwrap();
         let stored: Vec<TrackedFinding> = serde_json::from_str(&json).unwrap();
         assert_eq!(stored, outcome.findings);
+        // The output of `cargo test --lib -- --nocapture` has the lines for a fixture of new sorts of evidence.
+        for signal in stored.iter().map(|finding| &finding.signal) {
+            println!("{}", serde_json::json!({"signal": signal, "message": signal.sentence().to_string()}));
+        }
         Self { findings: stored.iter().map(TrackedFinding::describe).collect() }
     }
 
@@ -345,6 +344,11 @@ impl Expect<'_> {
     #[track_caller]
     pub fn severity(&self, severity: Severity) -> &Self {
         self.field(self.0.severity, severity)
+    }
+
+    #[track_caller]
+    pub fn exact(&self) -> &Self {
+        self.field(self.0.evidence, EvidenceKind::Exact)
     }
 
     #[track_caller]

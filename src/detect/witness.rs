@@ -7,7 +7,7 @@ use std::fmt;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::pair::ColumnPair;
+use super::{pair::ColumnPair, relations::is_outdated};
 use crate::{
     model::wording::count,
     reference::{Fraction, Relation, Table, identities},
@@ -126,8 +126,10 @@ pub fn testimonies<'a>(column: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bo
         let is_key = *by == load.reference.learned.key;
         if across_loads {
             // A column that was rewritten, as for an accepted recode, differs from its load's row sample.
-            let unamended =
-                column.past.iter().rev().take_while(|past| matches!(past.column, std::borrow::Cow::Borrowed(_)));
+            let unamended = column.past.iter().rev().take_while(|past| {
+                // Another instance gives the same keys to other things.
+                matches!(past.column, std::borrow::Cow::Borrowed(_)) && (!is_key || load.reference.is_own(past.load))
+            });
             unamended
                 .take(if is_key { 1 } else { REMEMBERED_LOADS })
                 .for_each(|past| remember(past.table(), &|_| true));
@@ -143,7 +145,7 @@ pub fn testimonies<'a>(column: &'a ColumnPair<'a>, is_known: impl Fn(&str) -> bo
     let mut found: Vec<Testimony<'a>> = (load.reference.learned.relations.iter())
         .filter_map(|relation| match relation {
             Relation::Fixes { by, column: fixed, across_loads }
-                if fixed == column.original_name && !column.is_new_rows =>
+                if fixed == column.original_name && !column.is_narrowed() && !is_outdated(relation, load.reference) =>
             {
                 Some((by, *across_loads))
             }

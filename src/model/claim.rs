@@ -97,6 +97,12 @@ impl Side for u32 {
     }
 }
 
+impl Side for u64 {
+    fn text(&self) -> Option<Cow<'_, str>> {
+        Some(self.to_string().into())
+    }
+}
+
 impl Side for ColumnType {
     fn text(&self) -> Option<Cow<'_, str>> {
         Some(self.to_string().into())
@@ -166,7 +172,11 @@ impl Claim {
         match (self, later) {
             (Self::CategoryAppeared { to }, Self::CategoryRecoded { to: later, .. }) => to == later,
             (Self::CategoryVanished { from }, Self::CategoryRecoded { from: later, .. }) => from == later,
-            _ => (self.kind(), later.kind()) == (Kind::RelationBroken, Kind::ScaleChanged),
+            (Self::Volume { direction }, Self::RowCap { .. }) => *direction == Some(Direction::Down),
+            _ => matches!(
+                (self.kind(), later.kind()),
+                (Kind::RelationBroken | Kind::RangeExceeded | Kind::LevelShifted, Kind::ScaleChanged)
+            ),
         }
     }
 }

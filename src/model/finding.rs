@@ -7,6 +7,18 @@ use serde::{Deserialize, Serialize};
 
 use super::{Direction, Kind, Severity};
 
+/// What a finding rests on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EvidenceKind {
+    /// A header, a digest, a witness or a rule.
+    Exact,
+    /// A measurement that ordinary loads do not produce.
+    #[default]
+    Statistical,
+}
+
 /// One way in which one load differs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -15,6 +27,9 @@ pub struct Finding {
     pub kind: Kind,
     /// How much it matters.
     pub severity: Severity,
+    /// What it rests on.
+    #[serde(default)]
+    pub evidence: EvidenceKind,
     /// Whether this load is the first to show it, or raises its severity.
     pub new: bool,
     /// The change that it belongs to, where one is recorded.

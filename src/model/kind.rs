@@ -189,7 +189,7 @@ kinds! {
     TimeShifted { hours: Figure, direction: Direction },
         "time_shifted", Meaning, Stop,
         "Timestamps moved by a fixed number of hours, as when local time becomes UTC.",
-        "Rows near midnight now fall on another day. One hour around a daylight-saving date is not reported.";
+        "Rows near midnight now fall on another day. One hour is not reported on the days when clocks change.";
     RuleViolated { rule: String },
         "rule_violated", Meaning, Stop,
         "The load breaks a rule of the feed's contract.",
@@ -250,13 +250,46 @@ kinds! {
         "zeros_dropped", Loader, Warn,
         "Codes lost their leading zeros on the way into the table.",
         "Load the column as text. Never counted against the vendor.";
+    Stale,
+        "stale", Delivery, Warn,
+        "The file is new and its content is not: it has no new rows, its figures are frozen, or old rows are stamped anew.",
+        "Ask whether the job behind the export still runs. It stops where the rows are provably the old ones.";
+    PeriodMissing { from: String, to: String },
+        "period_missing", Delivery, Warn,
+        "Days that earlier files held, or that always have rows, are absent.",
+        "A loader that replaces the table loses those days. Ask for a file that has them.";
+    RowCap { to: u64 },
+        "row_cap", Delivery, Warn,
+        "The export stops at a limit such as 500, 2,000 or 1,048,575 rows.",
+        "Ask the vendor to page the export or lift the limit, and for the rows that were cut. It stops on a repeat.";
+    WindowChanged { from: u64, to: u64 },
+        "window_changed", Meaning, Warn,
+        "A rolling export covers another number of days.",
+        "Every total over the whole file now means another span. Accept it to make the new span normal.";
+    HistoryRestated,
+        "history_restated", Meaning, Warn,
+        "Numbers that were already delivered for the same keys were rewritten, beyond the feed's habit.",
+        "Reports on the earlier loads no longer agree with the vendor. Ask which figures are right.";
+    ColumnRedefined,
+        "column_redefined", Meaning, Warn,
+        "A column moved by no single factor, and its old values live on in a new column.",
+        "Read the new column to keep the old meaning, and accept.";
 }
 
 impl Kind {
     /// Whether the finding states a fact about names or values, as opposed to a measurement.
     /// Only such a fact can be tolerated for good, or recognised in another instance months later.
-    pub(crate) fn is_exact(self) -> bool {
+    pub(crate) fn is_about_names(self) -> bool {
         self.class() == Class::Shape || self.is_about_codes() || self == Self::FormatChanged
+    }
+
+    /// The kind whose configured severity this one takes where it has none of its own.
+    pub(crate) fn displaces(self) -> Option<Self> {
+        match self {
+            Self::RowCap | Self::PeriodMissing | Self::WindowChanged => Some(Self::Volume),
+            Self::Stale => Some(Self::Resent),
+            _ => None,
+        }
     }
 
     /// Whether it says that a code came, went or was replaced.

@@ -11,7 +11,7 @@ pub mod wording;
 
 pub use claim::{Aspect, Direction, Fields};
 pub use error::{Error, Result, nearest, suggestion};
-pub use finding::{Finding, Report, Skipped, Verdict};
+pub use finding::{EvidenceKind, Finding, Report, Skipped, Verdict};
 pub use kind::{Claim, Class, Kind, Severity};
 pub use rules::{ColumnRules, ColumnType, FeedRules, Mode, Role, SeveritySetting};
 pub use sentence::{Figure, Sentence, Share};

@@ -58,25 +58,53 @@ pub enum Role {
     Time,
     #[serde(alias = "free_text")]
     Text,
+    Batch,
+    Counter,
 }
 
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["code", "entity", "key", "measure", "calendar", "time", "text"][*self as usize])
+        f.pad(["code", "entity", "key", "measure", "calendar", "time", "text", "batch", "counter"][*self as usize])
     }
 }
 
+/// The kind of export: what each file holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
+    /// One period's rows.
     #[default]
     Incremental,
+    /// All rows so far.
     Snapshot,
+    /// The last so many days.
+    Rolling,
+    /// This month or week so far.
+    PeriodToDate,
+    /// One row for each entity.
+    Register,
+}
+
+impl Mode {
+    /// Whether a file has rows that the one before had too.
+    pub fn repeats_rows(self) -> bool {
+        self != Self::Incremental
+    }
+
+    /// Whether a file has new rows beside the old ones, which hide them.
+    pub fn gains_rows(self) -> bool {
+        matches!(self, Self::Snapshot | Self::Rolling | Self::PeriodToDate)
+    }
+
+    /// Whether a file keeps every row of the one before, at least until its period ends.
+    pub fn is_cumulative(self) -> bool {
+        matches!(self, Self::Snapshot | Self::PeriodToDate)
+    }
 }
 
 impl fmt::Display for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["incremental", "snapshot"][*self as usize])
+        f.pad(["incremental", "snapshot", "rolling", "period_to_date", "register"][*self as usize])
     }
 }
 
@@ -101,6 +129,7 @@ pub struct ColumnRules {
 pub struct FeedRules {
     pub timezone: Tz,
     pub mode: Option<Mode>,
+    pub event_time: Option<String>,
     pub key: Vec<String>,
     pub strict_shape: bool,
     pub unread: Vec<String>,
@@ -114,7 +143,7 @@ impl FeedRules {
     pub fn severity_of(&self, kind: Kind, proposed: Severity, names: &[&str]) -> Option<Severity> {
         let of_column = names.iter().find_map(|&name| self.columns.get(name)?.severity.get(&kind));
         let is_unread = || self.unread.iter().any(|unread| names.contains(&unread.as_str()));
-        match (of_column.or_else(|| self.severity.get(&kind)), kind) {
+        match (of_column.or_else(|| self.setting_of(kind)), kind) {
             (Some(SeveritySetting::Off), _) => None,
             (Some(SeveritySetting::Info), _) => Some(Severity::Info),
             (Some(SeveritySetting::Warn), _) => Some(Severity::Warn),
@@ -127,6 +156,10 @@ impl FeedRules {
 
     /// Whether a kind of finding is switched off for the whole feed.
     pub fn is_off(&self, kind: Kind) -> bool {
-        self.severity.get(&kind) == Some(&SeveritySetting::Off)
+        self.setting_of(kind) == Some(&SeveritySetting::Off)
+    }
+
+    fn setting_of(&self, kind: Kind) -> Option<&SeveritySetting> {
+        self.severity.get(&kind).or_else(|| self.severity.get(&kind.displaces()?))
     }
 }

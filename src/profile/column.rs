@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::{
     cell::{Parsed, Reading, is_null_word},
     personal::Withheld,
+    rows::is_missing,
     spelling::Spelling,
-    tally::{Tallier, Tally},
+    tally::{Classes, Tallier, Tally},
 };
 use crate::{
     model::ColumnType,
-    sketch::{Digest, Distinct, Values, stats::ratio, weighted_quantiles},
+    sketch::{Digest, Distinct, SampleColumn, Values, stats::ratio, weighted_quantiles},
 };
 
 /// The quantiles kept are those at 0, 1/40, 2/40 and so on.
@@ -162,6 +163,47 @@ impl Column {
         } else {
             Self { values, derived: Derived::default(), ..self.clone() }
         }
+    }
+
+    /// The column as it would be with only these cells, which are spelled as in the row sample.
+    pub fn of_cells(&self, cells: &SampleColumn, is_chosen: impl Fn(usize) -> bool) -> Self {
+        let mut counts = vec![0_u64; cells.texts.len()];
+        let chosen = cells.codes.iter().enumerate().filter(|&(row, _)| is_chosen(row));
+        chosen.for_each(|(_, &code)| counts[usize::from(code)] += 1);
+        let counted = || cells.texts.iter().zip(counts.iter().copied());
+        if self.withheld.is_none() {
+            let values = counted().filter(|value| !value.0.is_empty()).collect();
+            let blank = counts.first().copied().unwrap_or(0);
+            return Self { blank, absent: 0, stored_as_text: None, complete: true, ..self.recounted(values) };
+        }
+        // The sample only says which of a withheld column's cells are null, so the others get its type.
+        let blank = counted().filter(|value| is_missing(value.0, ColumnType::Empty)).map(|value| value.1).sum();
+        let classes = Classes::all_of(self.column_type(), counts.iter().sum::<u64>() - blank);
+        let tally = Tally { classes, ..Tally::default() };
+        Self { name: self.name.clone(), blank, withheld: self.withheld, tally, ..Self::default() }
+    }
+
+    /// Whether both hold the same cells, in any order, as far as their summaries can tell.
+    pub fn has_same_cells(&self, other: &Self) -> bool {
+        let counts = |column: &Self| (column.blank, column.absent, column.distinct, column.tally.classes);
+        let range = |column: &Self| (column.tally.numbers.map(|n| (n.min, n.max, n.zero)), column.tally.span);
+        counts(self) == counts(other)
+            && range(self) == range(other)
+            && self.tally.lengths == other.tally.lengths
+            && (!self.complete || self.values == other.values)
+    }
+
+    /// Whether every one of its times comes after every one of `other`.
+    pub fn is_all_later_than(&self, other: &Self) -> bool {
+        self.tally.span.zip(other.tally.span).is_some_and(|(ours, theirs)| ours.0 > theirs.1)
+    }
+
+    /// The cells by day since 1970, oldest first. A profile from before days were counted has them in its values.
+    pub fn days(&self) -> Cow<'_, [(i32, u64)]> {
+        if self.tally.days.is_empty() && self.tally.span.is_some() && self.complete {
+            return self.recounted(self.values.clone()).tally.days.into();
+        }
+        self.tally.days.as_slice().into()
     }
 
     /// The cells that a cumulative export gained since `before`; `None` where many cells changed too.

@@ -33,6 +33,14 @@ pub struct Profile {
     pub(super) sample: LazySample,
 }
 
+/// A column that was taken out of a profile.
+pub struct Replaced {
+    at: usize,
+    column: Column,
+    cells: SampleColumn,
+    facts: SampleFacts,
+}
+
 impl Profile {
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.columns.iter().map(|column| column.name.as_str())
@@ -102,6 +110,34 @@ impl Profile {
             *sampled = withheld_cells(sampled);
         }
         self.sample = sample.into();
+    }
+
+    /// The load as it would be if its sample were all of it.
+    pub fn shrunk_to_sample(&self) -> Self {
+        let sample = self.sample();
+        let columns = self.columns.iter().zip(&sample.columns).map(|(column, cells)| column.of_cells(cells, |_| true));
+        Self { rows: sample.len() as u64, columns: columns.collect(), ..self.clone() }
+    }
+
+    /// Gives one column other cells, in a load whose sample is all of it.
+    pub fn replace_cells(&mut self, at: usize, cells: SampleColumn) -> Replaced {
+        let column = self.columns[at].of_cells(&cells, |_| true);
+        let replaced = self.restore(Replaced { at, column, cells, facts: self.facts.clone() });
+        // Only a column that had nulls has companions, and only those make its null patterns matter.
+        if replaced.column.missing_share() > 0.0 && replaced.column.blank != self.columns[at].blank {
+            self.facts.null_patterns = SampleFacts::of(self.sample(), &self.columns).null_patterns;
+        }
+        replaced
+    }
+
+    /// Puts a column back as it was, and gives what stood in its place.
+    pub fn restore(&mut self, mut other: Replaced) -> Replaced {
+        let mut sample = std::mem::take(&mut self.sample).into_sample(self.columns.len());
+        std::mem::swap(&mut sample.columns[other.at], &mut other.cells);
+        std::mem::swap(&mut self.columns[other.at], &mut other.column);
+        std::mem::swap(&mut self.facts, &mut other.facts);
+        self.sample = sample.into();
+        other
     }
 
     /// Drops what only merging needs.

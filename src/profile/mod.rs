@@ -33,5 +33,5 @@ pub use rows::is_missing;
 pub use source_format::SourceFormat;
 pub use spelling::Spelling;
 pub use stored::MAGIC;
-pub use tally::LONGEST_BIN;
+pub use tally::{DAYS_KEPT, LONGEST_BIN};
 pub use time::DateOrder;

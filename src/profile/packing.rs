@@ -42,6 +42,11 @@ impl LazySample {
         })
     }
 
+    pub fn into_sample(self, width: usize) -> Sample {
+        self.get(width);
+        self.sample.into_inner().unwrap_or_default()
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
         self.sample.get().filter(|_| self.packed.is_empty()).map_or_else(|| self.packed.clone(), pack)
     }

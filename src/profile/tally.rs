@@ -1,6 +1,6 @@
 //! What is counted about cells, whatever their value: classes, forms, lengths, ranges and hours.
 
-use hashbrown::HashTable;
+use hashbrown::{HashMap, HashTable};
 use serde::{Deserialize, Serialize};
 
 use super::{cell::Parsed, form};
@@ -15,6 +15,8 @@ pub const LONGEST_BIN: usize = 4096;
 const FORMS_COUNTED: usize = 256;
 /// Only the commonest forms are stored, which bounds the size of a profile.
 const FORMS_KEPT: usize = 32;
+/// Cells are counted for this many of the latest days, which covers a window of two years.
+pub const DAYS_KEPT: usize = 800;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Classes {
@@ -29,6 +31,20 @@ pub struct Classes {
 }
 
 impl Classes {
+    /// So many cells that all have one type.
+    pub fn all_of(column_type: ColumnType, cells: u64) -> Self {
+        let mut classes = Self::default();
+        *match column_type {
+            ColumnType::Boolean => &mut classes.boolean,
+            ColumnType::Integer => &mut classes.integer,
+            ColumnType::Number => &mut classes.decimal,
+            ColumnType::Date => &mut classes.date,
+            ColumnType::Timestamp => &mut classes.timestamp,
+            ColumnType::String | ColumnType::Empty => &mut classes.text,
+        } = cells;
+        classes
+    }
+
     /// Cells that are values in a column of any type.
     pub fn filled(&self) -> u64 {
         self.integer + self.decimal + self.boolean + self.date + self.timestamp + self.padded + self.text
@@ -120,12 +136,15 @@ pub struct Tally {
     pub span: Option<(i64, i64)>,
     /// Cells by hour of the day; empty where no cell has a time.
     pub hours: Vec<u64>,
+    /// Cells by day since 1970, for the latest days, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub days: Vec<(i32, u64)>,
 }
 
 impl Tally {
     /// Leaves nothing from which a value could be read.
     pub fn withhold(&mut self) {
-        (self.numbers, self.span, self.hours) = (None, None, Vec::new());
+        (self.numbers, self.span, self.hours, self.days) = (None, None, Vec::new(), Vec::new());
     }
 }
 
@@ -140,6 +159,7 @@ pub struct Tallier {
     numbers: Option<Moments>,
     span: Option<(i64, i64)>,
     hours: [u64; 24],
+    days: HashMap<i32, u64>,
 }
 
 impl Tallier {
@@ -153,6 +173,7 @@ impl Tallier {
             }
             Parsed::Moment(moment) => {
                 self.add_span((moment.seconds, moment.seconds));
+                self.add_day(moment.seconds.div_euclid(86_400) as i32, count);
                 if moment.has_time {
                     self.hours[(moment.seconds.rem_euclid(86_400) / 3600) as usize] += count;
                 }
@@ -199,6 +220,22 @@ impl Tallier {
         self.span = Some(self.span.map_or(span, |known| (known.0.min(span.0), known.1.max(span.1))));
     }
 
+    /// A day that is dropped has enough later ones never to be kept, so the counts are exact in any order.
+    #[inline]
+    fn add_day(&mut self, day: i32, count: u64) {
+        *self.days.entry(day).or_default() += count;
+        if self.days.len() > 4 * DAYS_KEPT {
+            self.days = self.latest_days().into_iter().collect();
+        }
+    }
+
+    #[cold]
+    fn latest_days(&self) -> Vec<(i32, u64)> {
+        let mut days: Vec<(i32, u64)> = self.days.iter().map(|(&day, &count)| (day, count)).collect();
+        days.sort_unstable();
+        days.split_off(days.len().saturating_sub(DAYS_KEPT))
+    }
+
     #[inline]
     fn add_form(&mut self, form: u128, count: u64) {
         let hash = |form: u128| mix(form as u64 ^ (form >> 64) as u64);
@@ -224,6 +261,7 @@ impl Tallier {
         tally.lengths.iter().for_each(|&(length, count)| self.add_length(length as usize, count));
         tally.numbers.into_iter().for_each(|numbers| self.add_numbers(numbers));
         tally.span.into_iter().for_each(|span| self.add_span(span));
+        tally.days.iter().for_each(|&(day, count)| self.add_day(day, count));
         self.hours.iter_mut().zip(&tally.hours).for_each(|(hour, count)| *hour += count);
     }
 
@@ -239,6 +277,7 @@ impl Tallier {
             numbers: self.numbers,
             span: self.span,
             hours: if self.hours.iter().any(|&count| count > 0) { self.hours.to_vec() } else { Vec::new() },
+            days: self.latest_days(),
         }
     }
 }

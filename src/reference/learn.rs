@@ -1,18 +1,22 @@
 //! What an approval fixes: shape, roles, code lists, the key, the mode and the witnesses.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Fraction, Relation, Renames, Table, infer_role, is_amount, relation};
+use super::{
+    Dated, Export, Relation, Renames, Step, Table, Turnover, infer_role, is_amount,
+    key::{infer_key, is_row_number},
+    matching::{keeps_value, key_overlap, matched_rows},
+    mode::{infer_event_time, infer_mode, period_days, steps_between},
+    parts::are_currencies,
+    relation,
+};
 use crate::{
     model::{ColumnType, FeedRules, Mode, Role, Stamp},
-    profile::{Column, Profile, Withheld, personal::is_mask},
-    sketch::{
-        self, mix,
-        stats::{latest, median, share},
-    },
+    profile::{Column, Profile, Withheld},
+    sketch::stats::{latest, ratio},
 };
 
 /// A list longer than this is one of entities, whatever the role says, so the baseline does not keep it.
@@ -21,10 +25,12 @@ const MOST_CODES: usize = 1000;
 const ROLE_LOADS: usize = 60;
 /// A load with fewer rows than this may lack an optional JSON field altogether, with no sign that fields are optional.
 const LEAST_ROWS_FOR_ALL_FIELDS: u64 = 20;
-/// Past the cap the distinct count is an estimate, so a key's may fall short by one row in this many.
-const ROWS_PER_MISCOUNT: u64 = 30;
-/// A snapshot changes some rows and an increment resends some, so the line is drawn at this share of rows kept.
-const SNAPSHOT_KEPT_ROWS: f64 = 0.5;
+/// A measure with no more values than this has a list of prices, which the baseline keeps.
+const MOST_PRICES: usize = 200;
+/// Where values with this share of the rows have come and gone, the column has a life cycle, and no mere churn.
+const LIFE_CYCLE_SHARE: f64 = 0.25;
+/// Habits are learned from this many of the latest steps, which span the life of a show or a season.
+const HABIT_STEPS: usize = 120;
 
 /// The search for relations is costly, so it runs on one load only: the largest of this many latest ones.
 const SEARCHED_LOADS: usize = 28;
@@ -32,12 +38,6 @@ const SEARCHED_LOADS: usize = 28;
 const LEAST_REFUTING_ROWS: usize = 2;
 /// Matching rows is costly, so witnesses are tried from load to load on this many of the newest pairs.
 const PAIRS_TRIED: usize = 6;
-/// A few rows may keep their value by luck, so this many must be matched from load to load.
-const LEAST_MATCHED_ROWS: usize = 10;
-/// Records are corrected from time to time, so a column keeps its value if at most this share of them changes.
-const MOST_CHANGED_ROWS: Fraction = Fraction(1, 25);
-/// A column that is mostly one value seldom changes, so unrelated rows must differ over this many times as often.
-const CHANCE_OVER_CHANGED: usize = 10;
 
 /// What the approved loads say of one column.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,11 +52,71 @@ pub struct LearnedColumn {
     pub min: Option<f64>,
     pub max: Option<f64>,
     pub longest: u32,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    pub habits: Habits,
+}
+
+/// What a column did at some stage of the approved loads, however long before the latest of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Habits {
+    /// Where its values have a life cycle, the largest share of new rows that one of them had.
+    pub churn: Option<f64>,
+    /// Its values that were there for most of the time and at the end, while others had a life cycle.
+    pub perennials: BTreeSet<String>,
+    /// A measure's values, ascending, where they are few.
+    pub prices: Vec<f64>,
+    /// The largest share of old rows whose number changed from one load to the next.
+    pub restated: f64,
+}
+
+impl Habits {
+    /// Whether the column's values are stages or titles that follow one another.
+    pub fn has_life_cycle(&self) -> bool {
+        self.churn.is_some_and(|largest| largest >= LIFE_CYCLE_SHARE)
+    }
+
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    fn of(column: &LearnedColumn, tables: &[Table<'_>], steps: &[Step<'_>]) -> Self {
+        let mode = steps.first().map_or(Mode::Incremental, |step| step.export.mode);
+        let whole = || tables.iter().filter_map(|table| table.column(&column.name));
+        let mut habits = Self::default();
+        if column.withheld.is_some() {
+            return habits;
+        }
+        if column.role == Role::Measure && whole().all(|cells| cells.distinct as usize <= MOST_PRICES) {
+            let mut prices: Vec<f64> = whole().flat_map(Column::numbers).map(|number| number.0).collect();
+            prices.sort_unstable_by(f64::total_cmp);
+            prices.dedup();
+            if prices.len() <= MOST_PRICES && prices.iter().all(|price| price.is_finite()) {
+                habits.prices = prices;
+            }
+        }
+        // A price that steps up has stages too.
+        if matches!(column.role, Role::Code | Role::Entity) || !habits.prices.is_empty() {
+            let new: Vec<Cow<'_, Column>> = match mode.gains_rows() {
+                true => steps.iter().filter_map(|step| step.new_cells(&column.name)).collect(),
+                false => whole().map(Cow::Borrowed).collect(),
+            };
+            let turnover = Turnover::of_approved(&new.iter().map(Cow::as_ref).collect::<Vec<_>>(), column.column_type);
+            habits.churn = turnover.churn;
+            habits.perennials =
+                turnover.perennials().filter(|_| habits.has_life_cycle()).take(MOST_CODES).map(str::to_owned).collect();
+        }
+        if column.column_type.is_numeric() && mode.repeats_rows() {
+            let shares = steps.iter().map(|step| step.restated(&column.name)).map(|(rows, of)| ratio(rows, of));
+            habits.restated = shares.fold(0.0, f64::max);
+        }
+        habits
+    }
 }
 
 impl LearnedColumn {
     pub fn withhold(&mut self) {
         (self.withheld, self.codes, self.min, self.max) = (Some(Withheld::Personal), None, None, None);
+        self.habits = Habits::default();
     }
 }
 
@@ -65,63 +125,17 @@ impl LearnedColumn {
 pub struct Learned {
     pub loads: usize,
     pub mode: Mode,
+    /// The column that says when a row happened, where files span several days.
+    #[serde(default)]
+    pub event_time: Option<String>,
+    /// The days after which a period-to-date file starts again.
+    #[serde(default)]
+    pub period_days: Option<i32>,
     pub key: Vec<String>,
     /// Whether every load had the same keys, as a list of provinces does.
     pub keys_are_fixed: bool,
     pub columns: Vec<LearnedColumn>,
     pub relations: Vec<Relation>,
-}
-
-/// For each sampled row, a hash of its cells in `by`; none where one is empty.
-pub fn identities(table: Table<'_>, by: &[String]) -> Option<Vec<Option<u64>>> {
-    let sample = table.profile.sample();
-    let Some(columns) = by
-        .iter()
-        .map(|original_name| table.cells(original_name))
-        .collect::<Option<Vec<_>>>()
-        .filter(|_| !by.is_empty())
-    else {
-        // A personal key is only known by its hash, and so is a whole row.
-        let is_sampled_by = table.profile.key.iter().map(|name| table.renames.original_of(name)).eq(by);
-        return is_sampled_by.then(|| sample.ranks.iter().copied().map(Some).collect());
-    };
-    let mut identities = vec![Some(0_u64); sample.len()];
-    for cells in columns {
-        let hashes = cells.map(|text| (!text.is_empty() && !is_mask(text)).then(|| sketch::hash(text.as_bytes())));
-        identities
-            .iter_mut()
-            .zip(hashes)
-            .for_each(|(identity, hash)| *identity = identity.zip(hash).map(|(a, b)| mix(a) ^ b));
-    }
-    Some(identities)
-}
-
-/// Pairs of rows, one in each sample, that agree on `by`.
-pub fn matched_rows(before: Table<'_>, after: Table<'_>, by: &[String]) -> Vec<(usize, usize)> {
-    let (Some(old), Some(new)) = (identities(before, by), identities(after, by)) else { return Vec::new() };
-    let old: HashMap<u64, usize> =
-        old.into_iter().zip(0..).filter_map(|(identity, row)| Some((identity?, row))).collect();
-    new.into_iter().zip(0..).filter_map(|(identity, row)| Some((*old.get(&identity?)?, row))).collect()
-}
-
-/// The share of the larger sample's rows whose key is in both.
-pub fn key_overlap(before: Table<'_>, after: Table<'_>, key: &[String]) -> f64 {
-    share(matched_rows(before, after, key).len(), before.profile.sample().len().max(after.profile.sample().len()))
-}
-
-/// Whether matched rows keep their value in `column`, and not just because most rows have the same one.
-fn keeps_value(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>], column: &str) -> bool {
-    let (mut rows, mut changed, mut changed_by_chance) = (0, 0, 0);
-    for ((before, after), matched) in pairs.iter().zip(matches) {
-        let (Some(old), Some(new)) = (before.cells(column), after.cells(column)) else { continue };
-        let filled: Vec<_> = matched.iter().filter(|&&(a, b)| old.codes[a] > 0 && new.codes[b] > 0).collect();
-        rows += filled.len();
-        changed += filled.iter().filter(|&&&(a, b)| old.text(a) != new.text(b)).count();
-        changed_by_chance += filled.windows(2).filter(|rows| old.text(rows[0].0) != new.text(rows[1].1)).count();
-    }
-    rows >= LEAST_MATCHED_ROWS
-        && !MOST_CHANGED_ROWS.is_exceeded(changed, rows)
-        && changed * CHANCE_OVER_CHANGED < changed_by_chance
 }
 
 fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> LearnedColumn {
@@ -153,43 +167,7 @@ fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> L
         min: numbers().map(|numbers| numbers.min).reduce(f64::min),
         max: numbers().map(|numbers| numbers.max).reduce(f64::max),
         longest: columns().map(Column::longest).max().unwrap_or(0),
-    }
-}
-
-fn infer_key(loads: &[(Stamp, &Profile)], columns: &[LearnedColumn]) -> Vec<String> {
-    let is_unique = |candidate: &&LearnedColumn| {
-        let in_load = |profile: &Profile| {
-            profile.column(&candidate.name).is_some_and(|column| {
-                let slack = if column.distinct as usize >= sketch::CAP {
-                    profile.rows / ROWS_PER_MISCOUNT
-                } else {
-                    profile.malformed_rows
-                };
-                column.distinct + slack >= profile.rows
-            })
-        };
-        candidate.role == Role::Key && loads.iter().all(|(_, profile)| in_load(profile))
-    };
-    let unique: Vec<&LearnedColumn> = columns.iter().filter(is_unique).collect();
-    let sampled_by =
-        |column: &&&LearnedColumn| loads.last().is_some_and(|(_, newest)| newest.key == [column.name.clone()]);
-    unique.iter().find(sampled_by).or(unique.first()).map(|column| column.name.clone()).into_iter().collect()
-}
-
-/// A snapshot repeats most of the previous load's rows. Columns of one value are left out, since
-/// one such as the export's date changes on every row.
-fn infer_mode(pairs: &[(Table<'_>, Table<'_>)], matches: &[Vec<(usize, usize)>]) -> Mode {
-    let kept = |((before, after), matched): (&(Table<'_>, Table<'_>), &Vec<(usize, usize)>)| {
-        let varied = after.profile.columns.iter().filter(|column| column.distinct > 1);
-        let both: Vec<_> =
-            varied.filter_map(|column| before.cells(&column.name).zip(after.cells(&column.name))).collect();
-        let same = matched.iter().filter(|&&(a, b)| both.iter().all(|(old, new)| old.text(a) == new.text(b)));
-        share(same.count(), before.profile.sample().len())
-    };
-    if median(&pairs.iter().zip(matches).map(kept).collect::<Vec<_>>()) >= SNAPSHOT_KEPT_ROWS {
-        Mode::Snapshot
-    } else {
-        Mode::Incremental
+        habits: Habits::default(),
     }
 }
 
@@ -207,12 +185,16 @@ impl Learned {
             }
         }
         let mut columns: Vec<LearnedColumn> = names.iter().map(|name| learn_column(name, loads, rules)).collect();
-        let key = if rules.key.is_empty() { infer_key(loads, &columns) } else { rules.key.clone() };
 
         let renames = Renames::default();
-        let sampled = loads.iter().filter(|(_, profile)| profile.sample().len() > 0);
-        let tables: Vec<Table<'_>> = sampled.map(|&(_, profile)| Table { profile, renames: &renames }).collect();
+        let dated: Vec<Dated<'_>> = loads
+            .iter()
+            .map(|&(stamp, profile)| Dated { stamp, table: Table { profile, renames: &renames } })
+            .collect();
+        let all: Vec<Table<'_>> = dated.iter().map(|load| load.table).collect();
+        let tables: Vec<Table<'_>> = all.iter().copied().filter(|table| table.profile.sample().len() > 0).collect();
         let pairs: Vec<_> = latest(&tables, PAIRS_TRIED + 1).windows(2).map(|pair| (pair[0], pair[1])).collect();
+        let key = if rules.key.is_empty() { infer_key(&all, &pairs, &columns) } else { rules.key.clone() };
         let matches_by =
             |by: &[String]| pairs.iter().map(|&(before, after)| matched_rows(before, after, by)).collect::<Vec<_>>();
 
@@ -256,22 +238,74 @@ impl Learned {
                 relations.push(Relation::Fixes { by: key.clone(), column: column.name.clone(), across_loads: true });
             }
         }
-        Self {
-            loads: loads.len(),
-            mode: rules.mode.unwrap_or_else(|| infer_mode(&pairs, &by_key)),
-            keys_are_fixed: !pairs.is_empty()
-                && pairs.iter().all(|&(before, after)| key_overlap(before, after, &key) == 1.0),
-            key,
-            columns,
-            relations,
+        let keys_are_fixed =
+            !pairs.is_empty() && pairs.iter().all(|&(before, after)| key_overlap(before, after, &key) == 1.0);
+        let mut learned = Self { loads: loads.len(), keys_are_fixed, key, columns, relations, ..Self::default() };
+        learned.learn_steps(latest(&dated, HABIT_STEPS + 1), rules);
+        learned
+    }
+
+    /// Learns what happens from one load to the next.
+    fn learn_steps(&mut self, loads: &[Dated<'_>], rules: &FeedRules) {
+        let loads: Vec<Dated<'_>> = loads.iter().copied().filter(|load| load.rows() > 0).collect();
+        self.event_time = rules.event_time.clone().or_else(|| infer_event_time(&loads, &self.columns));
+        self.mode = rules.mode.unwrap_or_else(|| infer_mode(&loads, self.lasting_key(), self.event_time.as_deref()));
+        self.period_days = period_days(&steps_between(&loads, self.export(rules)));
+        let (tables, steps): (Vec<Table<'_>>, _) =
+            (loads.iter().map(|load| load.table).collect(), steps_between(&loads, self.export(rules)));
+        let habits: Vec<Habits> = self.columns.iter().map(|column| Habits::of(column, &tables, &steps)).collect();
+        self.columns.iter_mut().zip(habits).for_each(|(column, habits)| column.habits = habits);
+    }
+
+    /// The key, unless it only numbers the rows of each file and so names another thing in the next.
+    pub fn lasting_key(&self) -> &[String] {
+        let is_number = matches!(self.key.as_slice(), [only] if self.column(only).is_some_and(is_row_number));
+        if is_number && (self.loads == 1 || self.kept_by_key().next().is_none()) { &[] } else { &self.key }
+    }
+
+    /// The columns in which a key keeps its value from load to load.
+    pub fn kept_by_key(&self) -> impl Iterator<Item = &str> {
+        self.relations.iter().filter_map(|relation| match relation {
+            Relation::Fixes { by, column, across_loads: true } if *by == self.key => Some(column.as_str()),
+            _ => None,
+        })
+    }
+
+    /// How the feed's files follow one another, with its settings laid over what was learned.
+    pub fn export<'a>(&'a self, rules: &'a FeedRules) -> Export<'a> {
+        Export {
+            mode: rules.mode.unwrap_or(self.mode),
+            key: self.lasting_key(),
+            event_time: rules.event_time.as_deref().or(self.event_time.as_deref()),
+            period_days: self.period_days,
         }
     }
 
-    /// The mode that two successive loads suggest by themselves.
-    pub fn mode_of_pair(old: &Profile, new: &Profile, key: &[String]) -> Mode {
+    /// Lays the feed's settings over what was learned.
+    pub fn apply(&mut self, rules: &FeedRules) {
+        self.mode = rules.mode.unwrap_or(self.mode);
+        self.event_time = rules.event_time.clone().or(self.event_time.take());
+        for column in &mut self.columns {
+            let Some(rules) = rules.columns.get(&column.name) else { continue };
+            column.role = rules.role.unwrap_or(column.role);
+            // The store is only purged by the next update, and nothing may show meanwhile.
+            if rules.personal == Some(true) {
+                column.withhold();
+            }
+        }
+    }
+
+    /// Learns the mode from the baseline's one load and the load that is compared with it.
+    pub fn learn_mode_of_pair(&mut self, loads: [(Stamp, &Profile); 2]) {
         let renames = Renames::default();
-        let (before, after) = (Table { profile: old, renames: &renames }, Table { profile: new, renames: &renames });
-        infer_mode(&[(before, after)], &[matched_rows(before, after, key)])
+        let loads = loads.map(|(stamp, profile)| Dated { stamp, table: Table { profile, renames: &renames } });
+        self.event_time = infer_event_time(&loads, &self.columns);
+        self.mode = infer_mode(&loads, self.lasting_key(), self.event_time.as_deref());
+    }
+
+    /// The column that gives each row's currency, where there are several.
+    pub fn currency(&self) -> Option<&LearnedColumn> {
+        self.columns.iter().find(|column| column.codes.as_ref().is_some_and(|codes| are_currencies(codes.iter())))
     }
 
     pub fn column(&self, original_name: &str) -> Option<&LearnedColumn> {

@@ -1,18 +1,27 @@
-//! What a baseline learns from its loads: roles, code lists, the key, and relations between columns. No I/O.
+//! What a baseline learns from its loads: the mode, roles, code lists, the key, and relations between columns. No I/O.
 
+pub mod days;
 mod fraction;
+mod key;
 mod learn;
+mod matching;
+mod mode;
+mod parts;
 mod relation;
 mod roles;
+mod step;
 mod turnover;
 
 use std::collections::BTreeMap;
 
 pub use fraction::Fraction;
-pub use learn::{Learned, LearnedColumn, identities, key_overlap, matched_rows};
+pub use learn::{Habits, Learned, LearnedColumn};
+pub use matching::{changed_rows, identities, kept_share, key_overlap, matched_rows, row_hashes};
+pub use parts::looks_like_next_batch;
 pub use relation::{Relation, Table, Trial};
 pub use roles::{infer_role, is_amount, is_money};
 use serde::{Deserialize, Serialize};
+pub use step::{Dated, Export, Step};
 pub use turnover::Turnover;
 
 use crate::profile::Profile;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Fraction, LearnedColumn, Renames};
 use crate::{
     model::{Role, wording::number},
-    profile::Profile,
+    profile::{Column, Profile},
     sketch::{SampleColumn, stats::median},
 };
 
@@ -116,17 +116,22 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    pub fn column(self, original_name: &str) -> Option<&'a Column> {
+        self.renames.position(self.profile, original_name).map(|at| &self.profile.columns[at])
+    }
+
+    /// A column's sampled cells, even where they only say which are null.
+    pub fn sampled(self, original_name: &str) -> Option<&'a SampleColumn> {
+        self.profile.sample().columns.get(self.renames.position(self.profile, original_name)?)
+    }
+
     pub fn cells(self, original_name: &str) -> Option<&'a SampleColumn> {
-        let at = self
-            .renames
-            .position(self.profile, original_name)
-            .filter(|&at| self.profile.columns[at].withheld.is_none())?;
-        self.profile.sample().columns.get(at)
+        self.sampled(original_name).filter(|_| self.column(original_name).is_some_and(|cells| cells.withheld.is_none()))
     }
 
     /// Each row's number or moment; NaN where it has none.
     pub fn numbers(self, original_name: &str) -> Option<Vec<f64>> {
-        let reading = self.profile.columns[self.renames.position(self.profile, original_name)?].reading;
+        let reading = self.column(original_name)?.reading;
         Some(self.cells(original_name)?.map(|text| reading.position(text).unwrap_or(f64::NAN)))
     }
 }
@@ -168,6 +173,10 @@ impl Relation {
             Self::Order { low, high } => vec![low, high],
         };
         columns.into_iter().map(String::as_str).collect()
+    }
+
+    pub fn is_equation(&self) -> bool {
+        matches!(self, Self::Sum { .. } | Self::Product { .. } | Self::Ratio { .. })
     }
 
     /// For an equation, what the other columns of a row imply for the one at `at` in `columns`.
@@ -335,7 +344,7 @@ fn orders(columns: &[(&String, Vec<f64>)]) -> Vec<Relation> {
 fn fixings(table: Table<'_>, columns: &[LearnedColumn]) -> Vec<Relation> {
     let labels: Vec<(&LearnedColumn, &SampleColumn)> = columns
         .iter()
-        .filter(|column| !matches!(column.role, Role::Calendar | Role::Time | Role::Text))
+        .filter(|column| !matches!(column.role, Role::Calendar | Role::Time | Role::Text | Role::Batch))
         .filter_map(|column| Some((column, table.cells(&column.name).filter(|cells| is_varied(cells))?)))
         .take(MOST_LABELS)
         .collect();

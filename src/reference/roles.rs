@@ -2,7 +2,10 @@
 
 use chrono::Datelike;
 
-use super::{Fraction, Turnover};
+use super::{
+    Fraction, Turnover,
+    parts::{is_batch_stamp, is_counter},
+};
 use crate::{
     model::{
         ColumnType, Role, Stamp,
@@ -147,6 +150,9 @@ pub fn infer_role(name: &str, column_type: ColumnType, loads: &[(Stamp, &Column)
     if is_calendar(&words, column_type, &loads) {
         return Role::Calendar;
     }
+    if is_batch_stamp(&columns, column_type) {
+        return Role::Batch;
+    }
     let ends_in = |vocabulary: &str| words.last().is_some_and(|word| among(word, vocabulary));
     let is_label = ends_in(LABEL_WORDS) || (words.len() > 1 && ends_in("no nr number"));
     let variety = typical(&|column| ratio(column.distinct, column.filled_as(column_type)));
@@ -170,6 +176,9 @@ pub fn infer_role(name: &str, column_type: ColumnType, loads: &[(Stamp, &Column)
         && typical(&Column::missing_share) < MOST_KEY_MISSING
     {
         return Role::Key;
+    }
+    if is_counter(&columns, column_type) {
+        return Role::Counter;
     }
     if columns.iter().any(|column| !column.complete) {
         return if is_quantity && columns.iter().all(|column| column.withheld.is_none()) {

@@ -28,6 +28,11 @@ const CLOSED_LOADS: Fraction = Fraction(9, 10);
 /// The largest value that has come or gone may well be passed, so one up to this many times its share is churn too.
 const CHURN_MARGIN: f64 = 2.0;
 
+/// A value that has had this share of the rows was a stage of the column, so one succession shows that there are more.
+const STAGE_SHARE: f64 = 0.9;
+/// A value may sit out a few loads, so the end is one part in this many of them.
+const EDGE_ONE_IN: usize = 10;
+
 /// The loads that have one value, by position.
 #[derive(Clone, Copy, Debug)]
 pub struct Presence {
@@ -48,13 +53,24 @@ pub struct Turnover<'a> {
     pub churn: Option<f64>,
 }
 
+impl Presence {
+    /// Whether it is in most loads from its first to its last. Approved loads may be small ones, whose few rows lack
+    /// a value by chance, so there only the loads that were due it count.
+    fn is_regular(&self, filled: &[u64], is_approved: bool) -> bool {
+        let share = ratio(self.rows, filled[self.last + 1] - filled[self.first]);
+        let chance_in = |load: usize| {
+            if is_approved { 1.0 - (1.0 - share).powf((filled[load + 1] - filled[load]) as f64) } else { 1.0 }
+        };
+        let due: f64 = (self.first..=self.last).map(chance_in).sum();
+        REGULAR_LOADS.is_reached(self.loads, due.round() as usize)
+    }
+}
+
 /// The value of `Turnover::churn`. `filled` is the running total of filled cells, from zero before the first load.
-fn churn<'a>(values: impl Iterator<Item = &'a Presence>, filled: &[u64]) -> Option<f64> {
+fn churn<'a>(values: impl Iterator<Item = &'a Presence>, filled: &[u64], is_approved: bool) -> Option<f64> {
     let (mut dates, mut largest, all) = (BTreeSet::new(), 0.0_f64, filled.len() - 1);
     let cells = |from: usize, to: usize| filled[to] - filled[from];
-    let is_regular = |value: &&Presence| {
-        value.loads >= LEAST_REGULAR_LOADS && REGULAR_LOADS.is_reached(value.loads, value.last + 1 - value.first)
-    };
+    let is_regular = |value: &&Presence| value.loads >= LEAST_REGULAR_LOADS && value.is_regular(filled, is_approved);
     for value in values.filter(is_regular) {
         let share = ratio(value.rows, cells(value.first, value.last + 1));
         for (date, from, to) in [(value.first, 0, value.first), (value.last + 1, value.last + 1, all)] {
@@ -65,11 +81,27 @@ fn churn<'a>(values: impl Iterator<Item = &'a Presence>, filled: &[u64]) -> Opti
         }
     }
     // The two halves of one recode may straddle a weekend, so the dates must lie further apart than that.
-    (dates.last()? - dates.first()? > MISSED_LOADS).then_some(largest)
+    (dates.last()? - dates.first()? > MISSED_LOADS || (is_approved && largest >= STAGE_SHARE)).then_some(largest)
 }
 
 impl<'a> Turnover<'a> {
     pub fn of(columns: &[&'a Column], column_type: ColumnType) -> Self {
+        Self::of_loads(columns, column_type, false)
+    }
+
+    /// The same for loads that a person has approved, in which even one stage that followed another is churn.
+    pub fn of_approved(columns: &[&'a Column], column_type: ColumnType) -> Self {
+        Self::of_loads(columns, column_type, true)
+    }
+
+    /// The values that were in most loads, and were still there at the end.
+    pub fn perennials(&self) -> impl Iterator<Item = &'a str> {
+        let (loads, edge) = (self.newcomers.len(), self.newcomers.len() / EDGE_ONE_IN + 1);
+        let lasts = move |value: &Presence| value.last + edge >= loads && REGULAR_LOADS.is_reached(value.loads, loads);
+        self.values.iter().filter(move |(_, value)| lasts(value)).map(|(text, _)| *text)
+    }
+
+    fn of_loads(columns: &[&'a Column], column_type: ColumnType, is_approved: bool) -> Self {
         let (mut values, mut filled) = (HashMap::<&str, Presence>::new(), vec![0]);
         for (load, column) in columns.iter().enumerate() {
             for (text, rows) in column.values_as(column_type) {
@@ -88,7 +120,7 @@ impl<'a> Turnover<'a> {
         {
             newcomers[value.first] = newcomers[value.first].max(value.first_rows);
         }
-        Self { churn: churn(values.values(), &filled), values, newcomers }
+        Self { churn: churn(values.values(), &filled, is_approved), values, newcomers }
     }
 
     /// The share of loads that brought a new value.

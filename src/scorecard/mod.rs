@@ -93,7 +93,8 @@ fn is_undeclared(change: &Change) -> bool {
     change.counts() && change.declared == Declared::Undeclared
 }
 
-/// Loads and rows in a period. A snapshot repeats its rows, so only its last sound load counts.
+/// Loads and rows in a period. A snapshot or a register repeats its rows, so only its last sound load counts.
+/// Of a rolling or a period-to-date file, the new rows count.
 fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64, u64) {
     let of_instance = |(instance, loads): (&String, &Vec<Load>)| {
         let loads: Vec<&Load> = loads.iter().filter(|load| is_within(load.stamp)).collect();
@@ -103,10 +104,10 @@ fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64,
             .or(feed.ledger.baselines.last())
             .map(|baseline| baseline.learned.mode);
         let rows = match feed.mode.or(learned) {
-            Some(Mode::Snapshot) => {
+            Some(Mode::Snapshot | Mode::Register) => {
                 loads.iter().rfind(|load| !load.has_delivery_fault()).or(loads.last()).map_or(0, |load| load.rows)
             }
-            _ => loads.iter().map(|load| load.rows).sum(),
+            _ => loads.iter().map(|load| load.judgement.new_rows.unwrap_or(load.rows)).sum(),
         };
         (loads.len() as u64, rows)
     };

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Baseline, FeedLedger, JudgingContext, Load, Profiles};
 use crate::{
-    detect::TrackedFinding,
-    model::{Class, FeedRules, Kind, Result, Severity, Stamp, wording::count},
+    detect::{PastLoad, TrackedFinding},
+    model::{Class, FeedRules, Kind, Mode, Result, Severity, Stamp, wording::count},
     profile::Profile,
-    reference::Learned,
+    reference::{Learned, Step},
     sketch::stats::{latest, median},
 };
 
@@ -117,10 +117,26 @@ fn first_change(
     Ok(None)
 }
 
+/// The mode that the latest loads suggest, and those of them that start a period.
+fn mode_and_resets(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Result<(Mode, Vec<Stamp>)> {
+    let kept = latest(loads, LOADS_SEARCHED).iter().map(|load| Ok((load.stamp, profiles.get(load.id)?)));
+    let past = PastLoad::in_a_row(kept.collect::<Result<Vec<_>>>()?);
+    let learned =
+        Learned::from_loads(&past.iter().map(|load| (load.stamp, load.profile.as_ref())).collect::<Vec<_>>(), rules);
+    let export = learned.export(rules);
+    let resets = past.windows(2).filter(|pair| Step::new(export, pair[0].dated(), pair[1].dated()).is_reset());
+    Ok((export.mode, resets.map(|pair| pair[1].stamp).collect()))
+}
+
 pub fn screen(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Result<Screening> {
     let readable: Vec<&Load> = loads.iter().copied().filter(|load| load.is_readable()).collect();
+    let (mode, resets) = mode_and_resets(&readable, rules, profiles)?;
+    // An export that repeats its rows stays as it was on a quiet day.
+    let is_quiet_day =
+        |at: usize| mode.repeats_rows() && at > 0 && readable[at - 1].fingerprint == readable[at].fingerprint;
     let original = |at: usize| {
-        readable[..at].iter().find(|earlier| earlier.fingerprint == readable[at].fingerprint && earlier.rows > 0)
+        let is_same = |earlier: &&&Load| earlier.fingerprint == readable[at].fingerprint && earlier.rows > 0;
+        readable[..at].iter().find(is_same).filter(|_| !is_quiet_day(at))
     };
     let normally_changes =
         (0..readable.len()).filter(|&at| original(at).is_some()).count() * REPEAT_ONE_IN <= readable.len();
@@ -135,8 +151,10 @@ pub fn screen(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Re
         let resent =
             original(at).filter(|_| normally_changes).map(|original| format!("resent: the rows of {}", original.stamp));
         let twice = (doubled[at] && !is_habit).then(|| "doubled: every row stands twice".to_owned());
+        let has_grown = mode.is_cumulative() && readable[..at].last().is_none_or(|before| before.rows <= load.rows);
         let cut = || {
             cut_short(&readable, at)
+                .filter(|_| !resets.contains(&load.stamp) && !has_grown)
                 .map(|usual| format!("cut short: {} rows, beside about {}", count(load.rows), count(usual as u64)))
         };
         match resent.or(twice).or_else(cut) {

@@ -137,7 +137,7 @@ impl FeedLedger {
         };
         let rejoins = |episode: &&Episode| match episode.instance == instance {
             true => days_off(episode) <= REJOIN_DAYS && !is_closed(episode),
-            false => days_off(episode) <= REJOIN_DAYS || finding.kind().is_exact(),
+            false => days_off(episode) <= REJOIN_DAYS || finding.kind().is_about_names(),
         };
         let joined = same().filter(|episode| !episode.withdrawn).filter(rejoins).max_by_key(|episode| episode.last);
         // A former episode that lies ahead will be found again in its turn, unless this is its new start.
@@ -168,10 +168,11 @@ impl FeedLedger {
             open.iter().filter_map(|(key, first)| self.episodes.get(&(instance.to_owned(), key.clone(), *first)));
         let forerunner = episodes.find(|episode| {
             episode.opening.claim().foreshadows(finding.claim())
-                && finding
-                    .original_names
-                    .iter()
-                    .any(|original_name| episode.opening.original_names.contains(original_name))
+                && (finding.original_names.is_empty()
+                    || finding
+                        .original_names
+                        .iter()
+                        .any(|original_name| episode.opening.original_names.contains(original_name)))
         })?;
         Some(Known { change: forerunner.change, takes_more: true })
     }

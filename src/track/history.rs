@@ -1,17 +1,14 @@
 //! Choosing what a load is judged against. A load never judges itself, and a column joins the
 //! history only from the loads in which it passed.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashMap;
 
 use super::{Baseline, Decision, Episode, FeedLedger, JudgingContext, Load};
 use crate::{
     detect::{Delivery, EpisodeKey, PastLoad, Reference, TrackedFinding},
-    model::{Class, Direction, Kind, Mode, Result, Stamp},
+    model::{Class, Direction, Kind, Result, Stamp},
     sketch::stats::latest,
 };
 
@@ -70,7 +67,8 @@ impl<'a> Standing<'a> {
     fn is_whole(&self, load: &'a Load) -> bool {
         let spoils = |(finding, episode): (&TrackedFinding, &Episode)| match finding.kind() {
             Kind::Volume => finding.claim().direction() == Some(Direction::Down) && episode.loads < HABIT_LOADS,
-            kind => kind == Kind::Resent || (kind == Kind::Duplicates && episode.loads < HABIT_LOADS),
+            Kind::Duplicates | Kind::PeriodMissing | Kind::RowCap => episode.loads < HABIT_LOADS,
+            kind => matches!(kind, Kind::Resent | Kind::Stale),
         };
         load.is_readable() && load.rows > 0 && !self.holding(load).any(spoils)
     }
@@ -92,6 +90,32 @@ impl FeedLedger {
         keys.filter_map(|(key, first)| standing.unsettled(key, first)).filter(outlasts).collect()
     }
 
+    /// The changes of shape and meaning that were accepted for the instances that share a baseline with this one,
+    /// and that began before it did. The vendor's export has them from this instance's first load on.
+    fn accepted_before(&self, load: &Load, baseline: &Baseline, context: &JudgingContext<'_>) -> Vec<&TrackedFinding> {
+        let instance = load.instance.as_str();
+        let Some(first) = self.loads_of(instance).first() else { return Vec::new() };
+        let shares_baseline = |episode: &Episode| match context.likes.get(&episode.instance) {
+            _ if episode.instance == baseline.instance => episode.first > baseline.through,
+            lender => lender == Some(&baseline.instance) && episode.instance != instance,
+        };
+        // A review that came after the load is not about it, so that a replay comes to the same findings.
+        let was_accepted = |episode: &Episode| {
+            self.settlement(episode).is_some_and(|settled| settled.0 == Decision::Accepted)
+                && self.reviews_of(episode.change).iter().any(|review| {
+                    review.decision == Decision::Accepted && review.at.timestamp() <= load.recorded_at.timestamp()
+                })
+        };
+        let is_of_export = |episode: &Episode| matches!(episode.opening.class(), Class::Shape | Class::Meaning);
+        let earlier = self.live_episodes().filter(|episode| episode.first < first.stamp && shares_baseline(episode));
+        let mut findings: Vec<&TrackedFinding> = earlier
+            .filter(|episode| is_of_export(episode) && was_accepted(episode))
+            .map(|episode| &episode.opening)
+            .collect();
+        findings.sort_by_key(|finding| (finding.opened, &finding.key));
+        findings
+    }
+
     pub(super) fn reference<'a>(
         &'a self,
         instance: &str,
@@ -105,7 +129,7 @@ impl FeedLedger {
         let borrowed = baseline.instance != instance;
         let through = Some(baseline.through).filter(|_| !borrowed);
         let later = &earlier[earlier.partition_point(|load| Some(load.stamp) <= through)..];
-        let is_snapshot = context.rules.mode.unwrap_or(baseline.learned.mode) == Mode::Snapshot;
+        let repeats_rows = baseline.learned.export(context.rules).mode.repeats_rows();
 
         let mut approved: Vec<(i64, Stamp)> =
             baseline.loads.iter().copied().filter(|load| borrowed || load.1 < stamp).collect();
@@ -118,51 +142,44 @@ impl FeedLedger {
             let start = whole.partition_point(|load| load.stamp < episode.first);
             in_view.extend(start.saturating_sub(LOADS_BEFORE_A_CHANGE)..start);
         }
-        let mut past = Vec::new();
-        let approved = latest(&approved, APPROVED_LOADS + 1);
-        for (position, &(id, stamp)) in approved.iter().enumerate() {
-            let before = position
-                .checked_sub(1)
-                .filter(|_| is_snapshot)
-                .map(|before| context.profiles.get(approved[before].0))
-                .transpose()?;
-            past.push(PastLoad { before, ..PastLoad::approved(stamp, context.profiles.get(id)?) });
-        }
+        let approved =
+            latest(&approved, APPROVED_LOADS + 1).iter().map(|&(id, stamp)| Ok((stamp, context.profiles.get(id)?)));
+        let mut past = PastLoad::in_a_row(approved.collect::<Result<Vec<_>>>()?);
         let newest_approved = past.last().cloned();
-        let as_past = |load: &'a Load, before: Option<i64>| -> Result<PastLoad> {
+        let as_past = |load: &'a Load| -> Result<PastLoad> {
             let mut held: BTreeMap<String, BTreeSet<EpisodeKey>> = BTreeMap::new();
             for (finding, _) in standing.holding(load).filter(|(finding, _)| finding.class() != Class::Delivery) {
                 for original_name in &finding.original_names {
                     held.entry(original_name.clone()).or_default().insert(finding.key.clone());
                 }
             }
-            let (profile, before) =
-                (context.profiles.get(load.id)?, before.map(|id| context.profiles.get(id)).transpose()?);
             Ok(PastLoad {
                 stamp: load.stamp,
-                profile,
-                before,
+                profile: context.profiles.get(load.id)?,
+                before: None,
                 renames: load.judgement.renames.clone(),
                 approved: false,
                 held,
             })
         };
         for position in in_view {
-            let before = position
-                .checked_sub(1)
-                .map(|before| whole[before].id)
-                .or(approved.last().filter(|_| !borrowed).map(|load| load.0));
-            past.push(as_past(whole[position], before.filter(|_| is_snapshot))?);
+            let before = match position.checked_sub(1) {
+                Some(before) if repeats_rows || baseline.learned.event_time.is_some() => Some(as_past(whole[before])?),
+                Some(_) => None,
+                None => newest_approved.clone().filter(|_| !borrowed),
+            };
+            past.push(PastLoad { before: before.map(Box::new), ..as_past(whole[position])? });
         }
         let has_shape = |load: &&Load| {
             load.is_readable()
                 && load.rows > 0
                 && !standing.holding(load).any(|(finding, _)| finding.kind() == Kind::Resent)
         };
-        let previous_whole = past.last().map(|load| Arc::clone(&load.profile));
-        let previous = later.iter().rfind(has_shape).map(|load| as_past(load, None)).transpose()?.or(newest_approved);
+        let previous = later.iter().rfind(has_shape).map(as_past).transpose()?.or(newest_approved);
 
-        let accepted = standing.decided(Decision::Accepted, through);
+        let mut accepted =
+            if borrowed { self.accepted_before(&self.loads[instance][at], baseline, context) } else { Vec::new() };
+        accepted.extend(standing.decided(Decision::Accepted, through));
         let has_grown =
             standing.episodes.values().map(|known| known.0).filter(|episode| {
                 episode.opening.signal.goes(Kind::Volume, Direction::Up) && episode.loads >= SUSTAINED
@@ -170,11 +187,12 @@ impl FeedLedger {
         let resized = accepted
             .iter()
             .copied()
-            .filter(|finding| finding.kind() == Kind::Volume)
+            .filter(|finding| matches!(finding.kind(), Kind::Volume | Kind::WindowChanged))
             .chain(has_grown.map(|episode| &episode.opening));
         let resized = resized.map(|finding| finding.opened).max().filter(|&resized| Some(resized) > through);
         let is_odd_size = |(finding, _): (&TrackedFinding, &Episode)| {
-            matches!(finding.kind(), Kind::Volume | Kind::Resent | Kind::Duplicates) && Some(finding.opened) != resized
+            let kind = finding.kind().displaces().unwrap_or(finding.kind());
+            matches!(kind, Kind::Volume | Kind::Resent | Kind::Duplicates) && Some(finding.opened) != resized
         };
         let delivery = |load: &'a Load| {
             let is_member = || baseline.loads.binary_search_by_key(&load.stamp, |member| member.1).is_ok();
@@ -183,7 +201,7 @@ impl FeedLedger {
             Delivery {
                 stamp: load.stamp,
                 rows: load.rows,
-                fingerprint: &load.fingerprint,
+                fingerprint: load.fingerprint.as_str().into(),
                 is_normal: counts && !load.on_arrival.is_remainder && Some(load.stamp) >= resized,
             }
         };
@@ -194,7 +212,6 @@ impl FeedLedger {
             borrowed,
             past,
             previous,
-            previous_whole,
             deliveries: earlier.iter().filter(|load| load.is_readable()).map(delivery).collect(),
             open: open.iter().map(|episode| &episode.opening).collect(),
             accepted,

@@ -12,9 +12,9 @@ use super::{Episode, EpisodeId, NewFinding, News, Review};
 use crate::{
     contract::Contract,
     detect::{self, EpisodeKey, Outcome, Signal, TrackedFinding},
-    model::{Class, FeedRules, Kind, Result, Severity, Skipped, Stamp},
+    model::{Class, FeedRules, Kind, Mode, Result, Severity, Skipped, Stamp},
     profile::Profile,
-    reference::{Learned, Renames},
+    reference::{Dated, Learned, Renames, Step, Table},
 };
 
 /// What was found while the load was read, which needs no baseline and which no replay changes.
@@ -38,6 +38,9 @@ pub struct Judgement {
     pub carried: Vec<(EpisodeKey, Stamp)>,
     pub skipped: Vec<Skipped>,
     pub renames: Renames,
+    /// Its rows that the load before did not have, in a rolling or a period-to-date export.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub new_rows: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -152,11 +155,25 @@ impl FeedLedger {
         // A stated row count is better evidence than a forecast of it.
         let is_size_known =
             load.on_arrival.is_remainder || load.on_arrival.signals.iter().any(|signal| signal.kind() == Kind::Volume);
-        outcome.findings.retain(|finding| finding.kind() != Kind::Volume || !is_size_known);
+        outcome.findings.retain(|finding| !matches!(finding.kind(), Kind::Volume | Kind::RowCap) || !is_size_known);
         for signal in load.on_arrival.signals.iter().cloned().chain(gap.map(Signal::from)) {
             outcome.add(signal, context.rules, load.stamp);
         }
         let Outcome { mut findings, undecided, skipped, renames } = outcome;
+        for finding in findings.iter_mut().filter(|finding| finding.kind().default_severity() == Severity::Stop) {
+            // A change that has been proven stays so on a load that shows it less clearly.
+            let is_proven =
+                open.iter().any(|episode| episode.opening.key == finding.key && episode.severity == Severity::Stop);
+            let names: Vec<&str> =
+                finding.signal.column.as_deref().into_iter().chain(finding.original_name()).collect();
+            if is_proven
+                && finding.class() == Class::Meaning
+                && finding.kind() != Kind::RuleViolated
+                && let Some(severity) = context.rules.severity_of(finding.kind(), Severity::Stop, &names)
+            {
+                finding.signal.severity = severity;
+            }
+        }
         if let Some(contract) = context.contract {
             findings.iter_mut().for_each(|finding| {
                 finding.promise =
@@ -174,7 +191,29 @@ impl FeedLedger {
         self.track(&load, &mut findings, &open, &carried);
         self.edited_loads.insert((load.instance, load.stamp));
         if let Some(loads) = self.loads.get_mut(instance) {
-            loads[at].judgement = Judgement { baseline, findings, carried, skipped, renames };
+            loads[at].judgement = Judgement { baseline, findings, carried, skipped, renames, new_rows: None };
+        }
+        self.count_new_rows(instance, at, context)
+    }
+
+    /// Notes how many of a load's rows are new, so that the tally counts each once.
+    fn count_new_rows(&mut self, instance: &str, at: usize, context: &JudgingContext<'_>) -> Result<()> {
+        let (loads, load) = (self.loads_of(instance), &self.loads[instance][at]);
+        let baseline = self.baseline_for(load, context.likes).or(self.latest_baseline(instance));
+        let export = baseline.map(|baseline| baseline.learned.export(context.rules));
+        let export =
+            export.filter(|export| matches!(export.mode, Mode::Rolling | Mode::PeriodToDate) && load.is_readable());
+        let before = loads[..at].iter().rfind(|load| load.is_readable() && load.judgement.new_rows != Some(0));
+        let Some((export, before)) = export.zip(before) else { return Ok(()) };
+        let profiles = [context.profiles.get(before.id)?, context.profiles.get(load.id)?];
+        let [old, new] = [(before, &profiles[0]), (load, &profiles[1])].map(|(load, profile)| Dated {
+            stamp: load.stamp,
+            table: Table { profile, renames: &load.judgement.renames },
+        });
+        let (stamp, new_rows) = (load.stamp, Step::new(export, old, new).new_rows());
+        self.edited_loads.insert((instance.to_owned(), stamp));
+        if let Some(loads) = self.loads.get_mut(instance) {
+            loads[at].judgement.new_rows = Some(new_rows);
         }
         Ok(())
     }
@@ -268,7 +307,13 @@ impl FeedLedger {
                 starts.entry(borrower.clone()).or_insert(first.stamp);
             }
         }
+        let approved: Vec<(String, Stamp)> =
+            baselines.iter().map(|baseline| (baseline.instance.clone(), baseline.through)).collect();
         self.baselines.extend(baselines);
+        for (instance, through) in approved {
+            let loads = self.loads_of(&instance).partition_point(|load| load.stamp <= through);
+            (0..loads).try_for_each(|at| self.count_new_rows(&instance, at, context))?;
+        }
         self.replay(&starts.into_iter().collect::<Vec<_>>(), context)
     }
 

@@ -60,6 +60,10 @@ pub fn in_plain_words(change: &Change) -> String {
             change.first_seen,
             change.last_seen
         ),
+        Kind::HistoryRestated => format!("Rewrote {columns} on rows that had been delivered"),
+        Kind::ColumnRedefined => format!("Changed the definition of {columns}"),
+        Kind::WindowChanged => format!("Changed the export's window from {from} days to {to}"),
+        Kind::RowCap => format!("Cut the export at {to} rows"),
         Kind::Resent => format!("Sent an old file again: {}", first.sentence()),
         _ if first.column.is_some() => format!("In {columns}, {}", first.sentence()),
         _ => capitalised(&first.sentence().to_string()),

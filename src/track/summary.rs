@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::{Decision, Declared, Episode, FeedLedger, Notice, Review, plain_words::in_plain_words};
 use crate::{
     detect::TrackedFinding,
-    model::{Claim, Class, Kind, Mode, Severity, Stamp},
+    model::{Claim, Class, Kind, Severity, Stamp},
+    sketch::stats::ratio,
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -96,22 +97,30 @@ fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
 }
 
 impl FeedLedger {
-    /// By change and instance, the loads that show it and their rows that do. A snapshot's rows count once.
+    /// By change and instance, the loads that show it and their rows that do. Rows that files repeat count once.
     fn reach(&self) -> BTreeMap<i64, BTreeMap<&str, (u64, u64)>> {
         let mut reach: BTreeMap<i64, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
         for load in self.loads.values().flatten().filter(|load| !load.judgement.findings.is_empty()) {
-            let mut in_load: BTreeMap<i64, u64> = BTreeMap::new();
+            // By change, its rows in the load, and whether they are all new ones.
+            let mut in_load: BTreeMap<i64, (u64, bool)> = BTreeMap::new();
             for finding in &load.judgement.findings {
                 let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
                 // Each code has rows of its own, and the columns of one change share theirs.
                 let rows = finding.signal.rows.unwrap_or(load.rows);
-                *known = if finding.kind() == Kind::CategoryRecoded { *known + rows } else { rows.max(*known) };
+                known.0 = if finding.kind() == Kind::CategoryRecoded { known.0 + rows } else { rows.max(known.0) };
+                known.1 |= finding.signal.scope.is_new_rows;
             }
             let baseline = self.baselines.iter().find(|baseline| Some(baseline.id) == load.judgement.baseline);
-            let is_snapshot = baseline.is_some_and(|baseline| baseline.learned.mode == Mode::Snapshot);
-            for (change, rows) in in_load {
+            let repeats_rows = baseline.is_some_and(|baseline| baseline.learned.mode.repeats_rows());
+            for (change, (rows, are_new)) in in_load {
                 let total = reach.entry(change).or_default().entry(&load.instance).or_default();
-                *total = (total.0 + 1, if is_snapshot { total.1.max(rows) } else { total.1 + rows });
+                let more = match load.judgement.new_rows.filter(|_| total.0 > 0) {
+                    Some(new_rows) if are_new => rows.min(new_rows),
+                    Some(new_rows) => (ratio(new_rows, load.rows) * rows as f64).round() as u64,
+                    None if repeats_rows => rows.saturating_sub(total.1),
+                    None => rows,
+                };
+                *total = (total.0 + 1, total.1 + more);
             }
         }
         reach

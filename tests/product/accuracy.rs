@@ -21,36 +21,42 @@ const QUIET_DAYS: Range<u32> = APPROVED_DAYS..APPROVED_DAYS + 70;
 /// Each fault is planted this often in each feed, on different days.
 const ROUNDS: usize = 2;
 
-/// For each fault, how many of its twelve cases are caught, and how many are named. Each has floors of its own,
+/// For each fault, how many of its cases are caught, and how many are named. Each has floors of its own,
 /// so that a gain on one cannot hide a loss on another. Most misses are in the small feed, where a fault touches
-/// a row or two, and in the rolling and cumulative ones, where old rows dilute it.
+/// a row or two.
 const FLOORS: &[(&str, usize, usize)] = &[
-    ("recode", 12, 10),
-    ("rare recode", 10, 5),
-    ("new code in 2%", 7, 7),
-    ("vanished code", 6, 6),
-    ("swapped codes", 9, 9),
-    ("swapped columns", 12, 8),
-    ("cents", 12, 10),
-    ("pounds", 9, 8),
-    ("net of tax", 9, 8),
-    ("net of a fee", 8, 8),
-    ("first nulls in 4%", 10, 10),
-    ("more nulls in 25%", 7, 7),
-    ("text in 4%", 9, 9),
-    ("placeholder in 5%", 10, 10),
-    ("date format", 12, 12),
-    ("decimal comma", 12, 8),
-    ("truncation", 12, 10),
-    ("six hours early", 11, 7),
-    ("two hours late", 4, 4),
-    ("3% dearer", 8, 8),
-    ("cents in one depot", 12, 7),
-    ("a quarter missing", 5, 5),
-    ("a tenth twice", 12, 12),
-    ("half a file", 10, 10),
-    ("doubled", 12, 12),
-    ("resent", 12, 12),
+    ("recode", 18, 18),
+    ("rare recode", 14, 9),
+    ("new code in 2%", 11, 11),
+    ("vanished code", 12, 10),
+    ("swapped codes", 16, 16),
+    ("swapped columns", 18, 10),
+    ("cents", 18, 18),
+    ("pounds", 17, 16),
+    ("net of tax", 17, 17),
+    ("net of a fee", 16, 16),
+    ("first nulls in 4%", 15, 15),
+    ("more nulls in 25%", 15, 15),
+    ("text in 4%", 16, 16),
+    ("placeholder in 5%", 16, 16),
+    ("date format", 18, 18),
+    ("decimal comma", 18, 10),
+    ("truncation", 18, 18),
+    ("six hours early", 18, 16),
+    ("two hours late", 7, 7),
+    ("3% dearer", 16, 16),
+    ("cents in one depot", 18, 8),
+    ("a quarter missing", 9, 9),
+    ("a tenth twice", 18, 18),
+    ("half a file", 17, 16),
+    ("doubled", 18, 18),
+    ("resent", 18, 18),
+    ("capped", 14, 12),
+    ("stamped anew", 8, 8),
+    ("no new day", 2, 2),
+    ("a shorter window", 2, 2),
+    ("a day missing", 8, 8),
+    ("restated", 10, 10),
 ];
 /// No quiet load warns or stops, and none may begin to: a catch that is bought with noise is no gain.
 const MOST_FALSE_ALARMS: usize = 0;
@@ -113,6 +119,9 @@ impl Score {
 
         // A trial run is judged from the days before it and leaves no trace, so the faults do not meet.
         for (fault, day) in faults.iter().cycle().take(ROUNDS * faults.len()).zip(QUIET_DAYS.cycle()) {
+            if !(fault.befalls)(feed.holds) {
+                continue;
+            }
             let report = site.dry_run(day, &fault.planted_in(&life, day));
             let outcome = outcome(fault, &report, quiet[date(day).as_str()]);
             self.cases.push(Case { fault: fault.name, outcome, account: account(feed, &report) });

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod contracts;
+mod coverage;
 mod delivery;
 mod detection;
 mod export;
@@ -10,6 +11,7 @@ mod finding_loads;
 mod gate;
 mod history;
 mod ledger;
+mod modes;
 mod old_stores;
 mod privacy;
 mod project;

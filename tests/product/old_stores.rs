@@ -55,7 +55,11 @@ fn on_every_fixture(scenario: fn(&Site)) {
         let fixture = format.join("open-changes.db");
         println!("on {}", fixture.display());
         let store = fs::read(fixture).expect("every format has this fixture");
-        snapshot::transcript_of(|| scenario(&site_with(&store)))
+        // Format 1 did not say what a finding rests on.
+        let transcript = snapshot::transcript_of(|| scenario(&site_with(&store)));
+        ["exact", "statistical"]
+            .iter()
+            .fold(transcript, |text, kind| text.replace(&format!("\"evidence\":\"{kind}\","), ""))
     });
     let oldest = transcripts.next().expect("there is a fixture");
     snapshot::assert_pinned(&oldest);
@@ -180,7 +184,12 @@ fn a_replay_finds_the_stored_changes_again_and_tells_nobody() {
             deliver_file(site, feed.name, FIRST, file.trim_end().rsplit_once('\n').unwrap().0.as_bytes());
         }
         let replay = pass(site, STORED);
-        assert_eq!((loads_read(&replay), &replay["sent"]), (corrected.len(), &json!(0)));
+        assert_eq!(
+            (loads_read(&replay), &replay["sent"]),
+            (corrected.len(), &json!(0)),
+            "{:?}",
+            site.mails("alert").last()
+        );
         assert_eq!(ids(site, |_| true), all);
     });
 }

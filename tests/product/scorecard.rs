@@ -159,7 +159,7 @@ fn the_demo_finds_what_it_planted_and_nothing_else() {
     let _snapshot = Snapshot::start();
     let site = Site::new("");
     let card = site.json("demo year");
-    assert_eq!(items(&card["vendors"]).iter().map(|score| score["loads"].as_u64().unwrap()).sum::<u64>(), 3285);
+    assert_eq!(items(&card["vendors"]).iter().map(|score| score["loads"].as_u64().unwrap()).sum::<u64>(), 4380);
     site.note_store("year/");
     let changes = site.json("changes list --config year/semdrift.toml");
     let unseen: Vec<&str> = items(&changes["changes"])
@@ -169,8 +169,19 @@ fn the_demo_finds_what_it_planted_and_nothing_else() {
         .collect();
     assert_eq!(
         unseen,
-        ["category_recoded", "null_rate", "time_shifted", "resent", "scale_changed", "volume", "scale_changed"]
+        [
+            "category_recoded",
+            "null_rate",
+            "time_shifted",
+            "scale_changed",
+            "resent",
+            "category_recoded",
+            "scale_changed",
+            "window_changed",
+            "volume",
+            "scale_changed"
+        ]
     );
-    assert!(std::fs::metadata(site.path("year/semdrift.db")).unwrap().len() < 3285 * 50_000);
+    assert!(std::fs::metadata(site.path("year/semdrift.db")).unwrap().len() < 4380 * 50_000);
     assert_eq!(site.run("demo year/exports").code, 2, "another folder's files are never replaced");
 }

@@ -10,7 +10,7 @@ use crate::{
         witness::{Witnessed, testimonies},
     },
     model::{Claim, Kind, Role, Sentence, Share, wording::value},
-    sketch::stats::{deviation, highest, lowest, median, ratio},
+    sketch::stats::{deviation, highest, lowest, median, ratio, t_tail},
 };
 
 /// A trade takes two codes, and a column that has just two is a flag.
@@ -31,7 +31,7 @@ const HALF_A_ROW: f64 = 0.5;
 /// Even a steady balance moves by this much.
 const LEAST_SPREAD: f64 = 0.05;
 /// A young history has not shown how much its balance moves.
-const YOUNG_LEAST_SPREAD: f64 = 0.2;
+const YOUNG_LEAST_SPREAD: f64 = 0.3;
 /// A code that has more than one row in this many rules its column.
 const MAJORITY_ONE_IN: u64 = 2;
 /// A ruling code is toppled once another has this many times its rows.
@@ -52,6 +52,11 @@ const SAMPLING_ERRORS: f64 = 2.0;
 const LEAST_SCORE: f64 = 3.5;
 /// A trade keeps the two codes' joint share, to within this logarithm.
 const JOINT_SHARE_TOLERANCE: f64 = 0.4;
+
+/// A young history is given a spread that is wide enough to count as this many loads.
+const LEAST_FREEDOM: usize = 12;
+/// A ruling code is not toppled on ordinary days, however much its lead has varied.
+const TOPPLED_CHANCE: f64 = 1e-6;
 
 /// A code, and its rows in this load.
 type Code<'a> = (&'a str, u64);
@@ -125,6 +130,7 @@ fn by_witness(column: &ColumnPair<'_>) -> Option<Signal> {
 fn by_shares(column: &ColumnPair<'_>) -> Option<Signal> {
     let common: Vec<Code<'_>> = column.now.values.commonest_first().into_iter().take(COMMON_CODES).collect();
     let last = &column.past.last()?.column.values;
+    let tried = (common.len() * (common.len().max(1) - 1) / 2) as f64;
     let pairs =
         common.iter().enumerate().flat_map(|(at, &big)| common[at + 1..].iter().map(move |&small| (big, small)));
     let turned = pairs.filter(|&((big, big_rows), (small, small_rows))| {
@@ -132,16 +138,20 @@ fn by_shares(column: &ColumnPair<'_>) -> Option<Signal> {
             && last.count(big) * small_rows * LEAST_TURN < last.count(small) * big_rows
     });
     let traded = turned.filter_map(|(big, small)| {
-        let strength = reversal(column, big, small).filter(|_| keep_joint_share(column, big.0, small.0))?;
-        Some((strength, big, small))
+        let chance = reversal(column, big, small).filter(|_| keep_joint_share(column, big.0, small.0))?;
+        Some((chance, big, small))
     });
-    let (_, big, small) = traded.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (chance, big, small) = traded.min_by(|a, b| a.0.total_cmp(&b.0))?;
+    // Codes with a life cycle overtake each other as they come and go.
+    if [big, small].iter().any(|code| column.may_leave(&column.turnover(), code.0, ratio(big.1, column.filled()))) {
+        return None;
+    }
     let [risen, fallen] = [big, small].map(|(code, rows)| Moved {
         code: code.to_owned(),
         usual: Share::new(usual_share(column, &[code])),
         now: Share::new(ratio(rows, column.filled())),
     });
-    Some(signal(column, big.0, small.0, Evidence::Shares { risen, fallen }))
+    Some(signal(column, big.0, small.0, Evidence::Shares { risen, fallen }).by_chance(chance * tried))
 }
 
 /// The logarithm of the ratio of two counts.
@@ -149,7 +159,7 @@ fn balance(big: u64, small: u64) -> f64 {
     ((big as f64 + HALF_A_ROW) / (small as f64 + HALF_A_ROW)).ln()
 }
 
-/// How far the balance of two codes is past its record, if it mirrors their usual one.
+/// The chance that the balance of two codes is so far from its history, if it mirrors their usual one.
 fn reversal(column: &ColumnPair<'_>, (big, big_rows): Code<'_>, (small, small_rows): Code<'_>) -> Option<f64> {
     let counts = column
         .series(|cells| Some((cells.values.count(big), cells.values.count(small))).filter(|rows| rows.0 + rows.1 > 0));
@@ -173,7 +183,9 @@ fn reversal(column: &ColumnPair<'_>, (big, big_rows): Code<'_>, (small, small_ro
         && (is_toppled || now - usual > LEAST_SCORE * spread.hypot(error));
     let is_ordinary_turned =
         (low - sampling - spread..=high + sampling + spread).contains(&-now) && usual < -CLEAR_BALANCE;
-    (is_regular && is_odd && is_ordinary_turned).then_some(now - high)
+    let score = (now - usual) / (spread * (1.0 + 1.0 / history.len().max(1) as f64).sqrt()).hypot(error);
+    let chance = t_tail(score, history.len().max(LEAST_FREEDOM) as f64);
+    (is_regular && is_odd && is_ordinary_turned).then_some(if is_toppled { chance.min(TOPPLED_CHANCE) } else { chance })
 }
 
 /// The median share of rows that the codes had together in earlier loads.
@@ -195,6 +207,10 @@ fn signal(column: &ColumnPair<'_>, a: &str, b: &str, evidence: Evidence) -> Sign
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Witness(_))
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         let (a, b) = signal.claim.sides();
         Sentence::new(format!("{} and {} traded meanings", value(&a), value(&b))).because(match self {

@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     detect::{
-        AllColumns, Case, ColumnPair, Describe, Detector, LoadPair, Proposal, Signal, likeness::distance,
-        relations::Tried,
+        AllColumns, Case, ColumnPair, Describe, Detector, LoadPair, Note, Proposal, Signal, TrackedFinding,
+        level::level,
+        likeness::distance,
+        relations::{Tried, member},
     },
-    model::{Claim, Role, Sentence, Share, wording::count},
+    model::{Claim, Kind, Role, Sentence, Share, wording::count},
     reference::{Renames, Table},
-    sketch::stats::{latest, median, quantile},
+    sketch::stats::{latest, median, quantile, ratio, t_tail},
 };
 
 /// The median over this many of the latest loads ignores one odd day.
@@ -49,6 +51,12 @@ const RANGE_SLACK: f64 = 0.5;
 const FEWEST_FLAG_LOADS: usize = 7;
 /// A flag has no values but yes and no.
 const FLAG_VALUES: usize = 2;
+/// The usual step is the distance that four in five loads stay within, which is this many standard deviations.
+const DEVIATIONS_PER_STEP: f64 = 1.28;
+/// A few steps may be small by luck, so for a chance the step is at least this share of the sampling distance.
+const LIKELY_STEP_OF_SAMPLING: f64 = 0.65;
+/// Distances have somewhat heavy tails, which these degrees of freedom allow for.
+const DISTANCE_FREEDOM: f64 = 30.0;
 
 /// A swap touches every row, so a relation must break in more than one row in this many.
 const BROKEN_ONE_IN: usize = 3;
@@ -82,6 +90,11 @@ impl Detector<AllColumns<'_>> for ColumnsSwapped {
         if found.is_empty() {
             found.extend(by_relation(all.load, all.columns, all.tried));
         }
+        for open in still_traded(all) {
+            if !found.iter().any(|known| open.columns().any(|column| known.is_about(column))) {
+                found.push(open);
+            }
+        }
         Proposal::of(found)
     }
 
@@ -94,6 +107,28 @@ impl Detector<AllColumns<'_>> for ColumnsSwapped {
 fn strangeness(cells: &ColumnPair<'_>, history: &ColumnPair<'_>) -> f64 {
     let loads = latest(&history.past, COMPARED_LOADS);
     median(&loads.iter().map(|past| distance(&cells.now, &past.column)).collect::<Vec<_>>())
+}
+
+/// The open swaps whose columns are each still more like the other's history than like their own.
+fn still_traded(all: &AllColumns<'_>) -> Vec<Signal> {
+    let again = |open: &&TrackedFinding| {
+        let [a, b] = open.original_names.as_slice() else { return None };
+        let (a, b) = member(all.columns, a).zip(member(all.columns, b))?;
+        let is_traded = [(a, b), (b, a)].iter().all(|(cells, other)| {
+            strangeness(cells, other) < strangeness(cells, cells) || is_nearer_in_level(cells, other)
+        });
+        let mut signal =
+            Signal { column: Some(a.name.to_owned()), related: vec![b.name.to_owned()], ..open.signal.clone() };
+        signal.notes.push(Note::FirstSeen(open.opened));
+        is_traded.then(|| signal.by_chance(0.0))
+    };
+    all.load.reference.open.iter().filter(|open| open.kind() == Kind::ColumnsSwapped).filter_map(again).collect()
+}
+
+/// Levels that have drifted since the swap have nothing in common with either history, and are still nearer to one.
+fn is_nearer_in_level(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
+    let apart = |history: &ColumnPair<'_>| Some((level(&cells.now)? - level(&history.past.last()?.column)?).abs());
+    apart(other).zip(apart(cells)).is_some_and(|(crossed, own)| crossed < CROSSED_SHARE * own)
 }
 
 /// A column that is unlike its own history.
@@ -122,6 +157,13 @@ impl<'a> OddColumn<'a> {
         is_odd.then_some(Self { column, strangeness, usual_step })
     }
 
+    /// The chance that an ordinary load is as far from its history.
+    fn chance(&self) -> f64 {
+        let rows = self.column.filled().max(1) as f64;
+        let step = self.usual_step.max(LIKELY_STEP_OF_SAMPLING * SAMPLING_DISTANCE / rows.sqrt());
+        2.0 * t_tail(DEVIATIONS_PER_STEP * self.strangeness / step, DISTANCE_FREEDOM)
+    }
+
     /// Whether its cells would be ordinary in the other column.
     fn fits_history_of(&self, other: &Self) -> bool {
         let crossed = strangeness(self.column, other.column);
@@ -148,9 +190,22 @@ fn by_history(columns: &[ColumnPair<'_>]) -> Vec<Signal> {
         for b in odd[at + 1..].iter().take(MOST_ODD_COLUMNS) {
             let is_taken =
                 found.iter().flat_map(Signal::columns).any(|name| name == a.column.name || name == b.column.name);
-            if !is_taken && (a.has_traded_shape_with(b) || have_traded_ranges(a.column, b.column)) {
+            let by_shape = || a.has_traded_shape_with(b).then(|| a.chance() * b.chance());
+            let by_range = || {
+                have_traded_ranges(a.column, b.column)
+                    .then(|| chance_of_leaving(a.column) * chance_of_leaving(b.column))
+            };
+            // Each column could have traded with any other.
+            let chance = || {
+                by_shape()
+                    .into_iter()
+                    .chain(by_range())
+                    .reduce(f64::min)
+                    .map(|chance| chance * (columns.len() / 2) as f64)
+            };
+            if !is_taken && let Some(chance) = chance().filter(|&chance| a.column.load.budget().allows(chance)) {
                 let strangeness = Share::new(a.strangeness.min(b.strangeness));
-                found.push(signal(a.column, b.column, Evidence::Histories { strangeness }));
+                found.push(signal(a.column, b.column, Evidence::Histories { strangeness }).by_chance(chance));
             }
         }
     }
@@ -166,6 +221,12 @@ fn could_be_in(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
 /// Levels that wander are unlike their own last loads every day, but they keep to their ranges.
 fn have_traded_ranges(a: &ColumnPair<'_>, b: &ColumnPair<'_>) -> bool {
     a.role == Role::Measure && b.role == Role::Measure && lies_in_range_of(a, b) && lies_in_range_of(b, a)
+}
+
+/// The chance that the bulk of a load's rows lies beyond all earlier ones.
+fn chance_of_leaving(column: &ColumnPair<'_>) -> f64 {
+    let earlier: u64 = column.past.iter().map(|past| past.column.filled_as(column.expected)).sum();
+    ratio(column.filled(), column.filled() + earlier).powf(column.filled() as f64 * (BULK_RANKS.1 - BULK_RANKS.0))
 }
 
 /// The least and the greatest number of a column's history.
@@ -239,6 +300,10 @@ fn signal(a: &ColumnPair<'_>, b: &ColumnPair<'_>, evidence: Evidence) -> Signal 
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Relation { .. })
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         Sentence::new(format!("it and {} traded contents", signal.related.concat())).because(match self {
             Self::Histories { strangeness } => {

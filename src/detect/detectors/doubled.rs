@@ -46,6 +46,10 @@ fn detect(load: &LoadPair<'_>) -> Option<Signal> {
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     fn word(&self, _: &Signal) -> Sentence {
         Sentence::new("every row stands twice").because(format!(
             "{} rows hold {} at most",

@@ -77,7 +77,9 @@ fn has_sound_key(load: &LoadPair<'_>) -> bool {
 
 fn signal(now: &Profile, excess: Excess, key: Vec<String>) -> Signal {
     let evidence = Evidence { share: Share::new(excess.share), usual: Share::new(excess.usual), key };
-    Signal::of_load(Claim::Duplicates, evidence).on_rows((excess.share * now.rows as f64) as u64)
+    Signal::of_load(Claim::Duplicates, evidence)
+        .on_rows((excess.share * now.rows as f64) as u64)
+        .by_chance(excess.chance)
 }
 
 impl Describe for Evidence {

@@ -39,6 +39,12 @@ const TAKEOVER_RISE: f64 = 0.5;
 const LEAST_SCORE: f64 = 6.0;
 /// In text, the new forms must take this many times the share that ever changed between two loads.
 const TURNOVER_MARGIN: f64 = 2.0;
+/// Where more than this share of the cells has a form of its own, the next load brings new forms by itself.
+const VARIED_FORMS_SHARE: f64 = 0.1;
+/// So does a column with this many forms.
+const VARIED_FORMS: usize = 20;
+/// In such a column only a change of this share of the cells is a new format.
+const WHOLESALE_SHARE: f64 = 0.95;
 /// A feed's latest date keeps its distance from the load's date to within a weekend.
 const LAG_DAYS: f64 = 2.0;
 /// Ids have a fixed width if this percentage has it, which leaves room for a few bad ones.
@@ -114,7 +120,11 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     let is_comparable = is_spelled(&column.now, &column.load.now.source.format)
         && is_spelled(&last.column, &last.load.profile.source.format);
     match column.expected {
-        ColumnType::String if column.role == Role::Text || column.role == Role::Calendar => None,
+        ColumnType::String if matches!(column.role, Role::Text | Role::Calendar | Role::Batch) => None,
+        // Each stage or title is spelled in its own way.
+        ColumnType::String if column.has_life_cycle() && (column.is_new_rows || column.is_borrowed()) => {
+            zeros_dropped(column)
+        }
         ColumnType::String => zeros_dropped(column)
             .or_else(|| new_form(column, &|cells| cells.tally.forms.clone(), LEAST_TEXT_SHARE))
             .or_else(|| new_width(column)),
@@ -205,34 +215,41 @@ fn new_form(column: &ColumnPair<'_>, forms_of: &dyn Fn(&Column) -> Values, least
     let gained: Vec<(&str, u64)> = now.iter().filter(has_gained).collect();
     let cells: u64 = gained.iter().map(|(_, cells)| cells).sum();
     let share = ratio(cells, now.total());
-    if share < least_share || !is_beyond_history(column, forms_of, &gained, (cells, now.total())) {
+    if share < least_share {
         return None;
     }
+    let chance = chance_of_forms(column, forms_of, &gained, (cells, now.total()))?;
     let to = gained.iter().max_by_key(|form| form.1)?.0;
     let from = before.iter().filter(|form| form.0 != to).max_by_key(|form| form.1)?.0;
     let evidence =
         Evidence::Form { was: example(&last.column, from), is: example(&column.now, to), share: Share::new(share) };
-    Some(signal(column, from, to, evidence).on_rows(cells))
+    Some(signal(column, from, to, evidence).on_rows(cells).by_chance(chance))
 }
 
-/// Whether the `gained` forms, with `cells` of `total`, have far more of this load than of any earlier one.
-fn is_beyond_history(
+/// The chance of the `gained` forms, with `cells` of `total`, if they have far more of this load than of any earlier one.
+fn chance_of_forms(
     column: &ColumnPair<'_>,
     forms_of: &dyn Fn(&Column) -> Values,
     gained: &[(&str, u64)],
     (cells, total): (u64, u64),
-) -> bool {
+) -> Option<f64> {
     let history: Vec<Values> =
         column.past.iter().map(|past| forms_of(&past.column)).filter(|forms| !forms.is_empty()).collect();
     let rates: Vec<(u64, u64)> =
         history.iter().map(|forms| (gained.iter().map(|form| forms.count(form.0)).sum(), forms.total())).collect();
-    let is_excess = Excess::of(&rates, (cells, total)).is_some_and(|excess| excess.is_beyond(LEAST_SCORE));
+    let chance =
+        Excess::of(&rates, (cells, total)).filter(|excess| excess.is_beyond(LEAST_SCORE)).map(|excess| excess.chance);
     if column.expected != ColumnType::String {
-        return is_excess || (cells == total && rates.iter().all(|rate| rate.0 == 0));
+        // A program spells these, so a form that none had and all have is no chance.
+        return if cells == total && rates.iter().all(|rate| rate.0 == 0) { Some(0.0) } else { chance };
     }
     // Where one load's forms say little about the next one's, as with names of products, none is the rule.
     let turnover = history.windows(2).map(|pair| between_values(&pair[0], &pair[1]));
-    is_excess && highest(turnover) * TURNOVER_MARGIN <= ratio(cells, total)
+    let last = history.last()?;
+    let rare: u64 = last.iter().map(|form| form.1).filter(|&cells| cells == 1).sum();
+    let patterns_vary = ratio(rare, last.total()) > VARIED_FORMS_SHARE || last.len() >= VARIED_FORMS;
+    let is_wholesale = ratio(cells, total) >= WHOLESALE_SHARE && total >= FEWEST_IDS;
+    chance.filter(|_| highest(turnover) * TURNOVER_MARGIN <= ratio(cells, total) && (is_wholesale || !patterns_vary))
 }
 
 /// `03/04/2026` reads both ways, but the load's own date tells which one the feed has used.
@@ -300,6 +317,10 @@ fn signal(column: &ColumnPair<'_>, from: &str, to: &str, evidence: Evidence) -> 
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        !matches!(self, Self::Form { .. })
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         match self {
             Self::Form { was, is, share } => Sentence::new(format!(

@@ -3,20 +3,28 @@
 mod categories_swapped;
 mod codes;
 mod column_names;
+mod column_redefined;
 mod columns_reordered;
 mod columns_swapped;
 mod dialect_changed;
 mod doubled;
 mod duplicates;
+mod entity_renamed;
 mod format_changed;
+mod frozen;
+mod history_restated;
 mod level_shifted;
 mod malformed_rows;
+mod nothing_new;
 mod null_rate;
+mod period_missing;
 mod placeholder;
 mod range_exceeded;
 mod relation_broken;
 mod relation_rescaled;
 mod resent;
+mod restamped;
+mod row_cap;
 mod scale;
 mod shares_shifted;
 mod text_truncated;
@@ -24,6 +32,7 @@ mod time_shifted;
 mod type_changed;
 mod unparseable;
 mod volume;
+mod window_changed;
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +61,10 @@ macro_rules! registry {
                 match self { $(Self::$name(evidence) => evidence.word(signal),)* }
             }
 
+            fn is_exact(&self) -> bool {
+                match self { $(Self::$name(evidence) => evidence.is_exact(),)* }
+            }
+
             fn quoted_columns(&self) -> Vec<&str> {
                 match self { $(Self::$name(evidence) => evidence.quoted_columns(),)* }
             }
@@ -70,6 +83,8 @@ registry! {
     /// The file as a whole, before any cell is looked at.
     FILE: LoadPair {
         resent::Resent,
+        restamped::Restamped,
+        frozen::Frozen,
         column_names::ColumnNames,
         columns_reordered::ColumnsReordered,
         dialect_changed::DialectChanged,
@@ -86,7 +101,9 @@ registry! {
         placeholder::Placeholder,
         unparseable::Unparseable,
         codes::Codes,
+        entity_renamed::EntityRenamed,
         null_rate::NullRate,
+        history_restated::HistoryRestated,
         level_shifted::LevelShifted,
         range_exceeded::RangeExceeded,
         shares_shifted::SharesShifted,
@@ -95,11 +112,16 @@ registry! {
     ACROSS_COLUMNS: AllColumns {
         columns_swapped::ColumnsSwapped,
         relation_rescaled::RelationRescaled,
+        column_redefined::ColumnRedefined,
     }
     /// The whole load, given all that its columns show.
     WHOLE_LOAD: AllColumns {
         relation_broken::RelationBroken,
+        row_cap::RowCap,
+        window_changed::WindowChanged,
+        nothing_new::NothingNew,
         volume::Volume,
+        period_missing::PeriodMissing,
         malformed_rows::MalformedRows,
         duplicates::Duplicates,
     }

@@ -5,6 +5,9 @@
 //! departure, arrival and delay at once, as every cancellation does. A bad cast blanks one column
 //! alone, so that shows on the rows where the companions are filled.
 
+mod confined;
+mod pooled;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -13,16 +16,16 @@ use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         nulls::{are_null_together, lone_nulls, nulls_of},
-        odds::{Excess, chance_of_none},
+        odds::{Excess, chance_of_excess, chance_of_none},
         segment::located,
     },
     model::{
         Claim, Direction, Kind, Sentence, Severity, Share,
         wording::{count, counted, list, percent},
     },
-    profile::is_missing,
+    profile::{Column, Profile, is_missing},
     reference::{Table, matched_rows},
-    sketch::stats::{highest, latest, lowest, median, ratio},
+    sketch::stats::{highest, latest, lowest, mean, median, ratio},
 };
 
 /// Nulls are missed only if every earlier load had at least this share of them.
@@ -74,6 +77,19 @@ pub enum Evidence {
         earlier_loads: usize,
         alone: Option<Alone>,
     },
+    /// The latest `loads` together, against the share in those before them.
+    Pooled {
+        cells: u64,
+        rows: u64,
+        loads: usize,
+        usual: Share,
+    },
+    /// The sampled rows of one segment.
+    InSegment {
+        cells: u64,
+        rows: u64,
+        usual: Share,
+    },
 }
 
 /// The nulls on the rows whose companions are filled.
@@ -87,7 +103,14 @@ pub struct Alone {
 impl Detector<ColumnPair<'_>> for NullRate {
     fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
         let nulls = Nulls::of(column);
-        let found = if nulls.cells == 0 { vanished(column, &nulls) } else { risen(column, &nulls) };
+        let found = if nulls.cells == 0 {
+            vanished(column, &nulls)
+        } else {
+            let is_allowed = |signal: &Signal| signal.chance.is_some_and(|chance| column.load.budget().allows(chance));
+            [emptied, risen, confined::detect, pooled::detect]
+                .iter()
+                .find_map(|find| find(column, &nulls).filter(is_allowed))
+        };
         Proposal::of(found.filter(|_| !(column.is_new_rows && is_filled_later(column))))
     }
 
@@ -105,10 +128,14 @@ impl Detector<ColumnPair<'_>> for NullRate {
         if open.claim.kind() != Kind::NullRate {
             return Support::No;
         }
-        open.by_measure(column, |cells, profile| {
+        let share = |cells: &Column, profile: &Profile| {
             let (nulls, rows) = nulls_of(column, cells, profile);
             ratio(nulls, rows)
-        })
+        };
+        match open.by_measure(column, share) {
+            Support::No if pooled::is_too_small_to_tell(open, column) => Support::CannotTell,
+            support => support,
+        }
     }
 
     fn folds(&self) -> Option<Kind> {
@@ -147,12 +174,29 @@ impl Nulls {
 }
 
 fn vanished(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
-    let has_vanished = lowest(nulls.earlier_shares.iter().copied()) >= LEAST_REGULAR_SHARE
-        && nulls.usual < 1.0
-        && !column.is_borrowed()
-        && chance_of_none(&nulls.history, nulls.rows) < NO_NULLS_CHANCE;
-    let evidence = Evidence::Vanished { rows: nulls.rows, usual: Share::new(nulls.usual) };
-    has_vanished.then(|| column.signal(Claim::NullRate { direction: Direction::Down }, evidence))
+    if lowest(nulls.earlier_shares.iter().copied()) < LEAST_REGULAR_SHARE || nulls.usual >= 1.0 || column.is_borrowed()
+    {
+        return None;
+    }
+    let (chance, evidence) = (
+        chance_of_none(&nulls.history, nulls.rows),
+        Evidence::Vanished { rows: nulls.rows, usual: Share::new(nulls.usual) },
+    );
+    let signal = column.signal(Claim::NullRate { direction: Direction::Down }, evidence);
+    (chance < NO_NULLS_CHANCE).then(|| signal.by_chance(chance))
+}
+
+/// Every cell is null, where even the emptiest earlier load had values.
+fn emptied(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
+    if nulls.cells < nulls.rows || nulls.cells < FEWEST_JOINT_NULLS {
+        return None;
+    }
+    // A small load without a null does not show that there never is one.
+    let like_load = |&(cells, rows): &(u64, u64)| ratio(cells + 1, rows + 2).powf(nulls.rows as f64);
+    let by_sampling: Vec<f64> = nulls.history.iter().map(like_load).collect();
+    let chance = mean(&by_sampling).min(chance_of_excess(&nulls.history, (nulls.cells, nulls.rows)));
+    let has_always_had_values = !by_sampling.is_empty() && nulls.earlier_shares.iter().all(|&share| share < 1.0);
+    has_always_had_values.then(|| risen_signal(column, nulls, None, &[]).by_chance(chance))
 }
 
 fn risen(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
@@ -161,14 +205,16 @@ fn risen(column: &ColumnPair<'_>, nulls: &Nulls) -> Option<Signal> {
     }
     let overall = Excess::of(&nulls.history, (nulls.cells, nulls.rows));
     let companions = if column.is_new_rows { Vec::new() } else { companions(column) };
-    let (alone, is_overall) = if companions.is_empty() {
-        (None, overall.is_some_and(|excess| excess.is_beyond(LEAST_SCORE)))
+    let (alone, overall) = if companions.is_empty() {
+        (None, overall.filter(|excess| excess.is_beyond(LEAST_SCORE)))
     } else {
-        (lone_excess(column, &companions), overall.is_some_and(is_beyond_any_event))
+        (lone_excess(column, &companions), overall.filter(|&excess| is_beyond_any_event(excess)))
     };
-    (alone.is_some() || is_overall).then(|| {
-        let signal = risen_signal(column, nulls, alone, &companions);
-        located(column, signal, |text| is_missing(text, column.expected))
+    let chance = alone.into_iter().chain(overall).map(|excess| excess.chance).reduce(f64::min)?;
+    let signal = risen_signal(column, nulls, alone, &companions).by_chance(chance);
+    Some(match confined::segment(column, nulls) {
+        Some(segment) => signal.within(segment),
+        None => located(column, signal, |text| is_missing(text, column.expected)),
     })
 }
 
@@ -245,12 +291,23 @@ fn risen_signal(column: &ColumnPair<'_>, nulls: &Nulls, alone: Option<Excess>, c
     signal.raised_if(share - usual >= STOPPING_RISE, Severity::Stop)
 }
 
+fn nulls_among(cells: u64, rows: u64) -> String {
+    format!("{} of {} cells ({}) are null", count(cells), count(rows), percent(ratio(cells, rows)))
+}
+
 impl Describe for Evidence {
     fn word(&self, _: &Signal) -> Sentence {
         match self {
             Self::Vanished { rows, usual } => {
                 Sentence::new(format!("none of {} cells is null, where {usual} usually are", count(*rows)))
                     .because("is a default filling them?")
+            }
+            Self::Pooled { cells, rows, loads, usual } => {
+                Sentence::new(format!("{} in the last {loads} loads", nulls_among(*cells, *rows)))
+                    .and(format!("before them {usual} were"))
+            }
+            Self::InSegment { cells, rows, usual } => {
+                Sentence::new(nulls_among(*cells, *rows)).and(format!("usually {usual} are"))
             }
             Self::Risen { cells, rows, usual, highest, earlier_loads, alone } => {
                 let before = match highest.is_zero() {
@@ -263,10 +320,7 @@ impl Describe for Evidence {
                         list(companions, COMPANIONS_SHOWN)
                     )
                 });
-                let share = percent(ratio(*cells, *rows));
-                Sentence::new(format!("{} of {} cells ({share}) are null", count(*cells), count(*rows)))
-                    .and(before)
-                    .and_any(alone)
+                Sentence::new(nulls_among(*cells, *rows)).and(before).and_any(alone)
             }
         }
     }

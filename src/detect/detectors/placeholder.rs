@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
-        odds::{Excess, totals},
+        clusters::rows_per_observation,
+        odds::{Excess, chance_of_none, totals},
         segment::located,
     },
     model::{
@@ -14,7 +15,7 @@ use crate::{
         wording::{among, bare, count, value},
     },
     profile::{Column, Parsed, Reading},
-    sketch::stats::ratio,
+    sketch::stats::{latest, median, ratio},
 };
 
 /// What programs and people write where they have no value, in lower case and without punctuation.
@@ -60,6 +61,15 @@ const NEAR_ZERO: f64 = 0.1;
 /// A spike has at least this many times the cells of a neighbouring value that has risen too.
 const SPIKE_FACTOR: u64 = 2;
 
+/// A row of nines from this size on is no round number that people choose, so it is seldom a real value.
+const LEAST_LONG_NINES: f64 = 999.0;
+/// Such a value is not the column's own unless some load had this share of it.
+const STRAY_NINES_SHARE: f64 = 0.005;
+/// Values that have sunk to this part of their usual small size are running into zero by themselves.
+const SUNK_SIZE: f64 = 0.6;
+/// A week of daily loads gives that usual size.
+const USUAL_SIZE_LOADS: usize = 7;
+
 pub struct Placeholder;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,7 +81,7 @@ pub struct Evidence {
 
 impl Detector<ColumnPair<'_>> for Placeholder {
     fn propose(&self, column: &ColumnPair<'_>) -> Proposal {
-        Proposal::of(detect(column))
+        Proposal::of(on_every_row(column).or_else(|| detect(column)))
     }
 
     fn explains(&self, cause: &Signal, other: &Signal, case: &Case<'_, ColumnPair<'_>>) -> bool {
@@ -93,7 +103,7 @@ impl Detector<ColumnPair<'_>> for Placeholder {
 }
 
 fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
-    if column.role == Role::Calendar {
+    if matches!(column.role, Role::Calendar | Role::Batch | Role::Counter) {
         return None;
     }
     let fewest = FEWEST_CELLS.max(column.filled() / RARE_ONE_IN);
@@ -103,9 +113,36 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     common.into_iter().take(MOST_CANDIDATES).find_map(|(text, cells)| {
         let excess = excess_as_stand_in(column, text, cells)?;
         let evidence = Evidence { cells, share: Share::new(excess.share), usual: Share::new(excess.usual) };
-        let signal = column.signal(Claim::Placeholder { to: Some(text.to_owned()) }, evidence).on_rows(cells);
+        let signal = column
+            .signal(Claim::Placeholder { to: Some(text.to_owned()) }, evidence)
+            .on_rows(cells)
+            .by_chance(excess.chance);
         Some(located(column, signal, |cell| cell == text))
     })
+}
+
+/// A measure that is often zero has lost all its other values.
+fn on_every_row(column: &ColumnPair<'_>) -> Option<Signal> {
+    let (text, cells) = column.now.values_as(column.expected).next().filter(|_| column.now.distinct == 1)?;
+    let is_flag = column.past.iter().all(|past| past.column.distinct <= FLAG_VALUES);
+    if !column.expected.is_numeric() || is_flag || !is_stand_in(text, column.now.reading) {
+        return None;
+    }
+    let others = column.rates(|earlier| earlier.filled_as(column.expected).saturating_sub(count_of(earlier, text)));
+    let (other_cells, filled) = totals(&others);
+    let usual = 1.0 - ratio(other_cells, filled);
+    let chance = chance_of_none(&others, cells).max(usual.powf(cells as f64 / rows_per_observation(column)));
+    let evidence = Evidence { cells, share: Share::new(1.0), usual: Share::new(usual) };
+    let signal = column.signal(Claim::Placeholder { to: Some(text.to_owned()) }, evidence).on_rows(cells);
+    column.load.budget().allows(chance).then(|| signal.by_chance(chance))
+}
+
+/// Whether the other values have sunk towards zero too, as the free places of a car park do on a busy day.
+fn has_sunk_to_zero(column: &ColumnPair<'_>) -> bool {
+    let small_size = |cells: &Column| cells.magnitudes.first().copied();
+    let usual: Vec<f64> =
+        latest(&column.past, USUAL_SIZE_LOADS).iter().filter_map(|past| small_size(&past.column)).collect();
+    small_size(&column.now).is_some_and(|size| size < SUNK_SIZE * median(&usual))
 }
 
 /// The cells that hold a value, however it is spelled if it is a number.
@@ -121,12 +158,15 @@ fn excess_as_stand_in(column: &ColumnPair<'_>, text: &str, cells: u64) -> Option
     }
     let (previous, filled) = (&column.past.last()?.column, column.filled());
     let has_risen = cells * previous.filled_as(column.expected) > previous.values.count(text) * filled;
-    if !has_risen {
+    if !has_risen || (number == Some(0.0) && has_sunk_to_zero(column)) {
         return None;
     }
     let excess = Excess::of(&column.rates(|earlier| count_of(earlier, text)), (cells, filled))?;
     // A value that the column uses anyway, as zero often is, has to take over far more.
-    let is_native = excess.highest > 0.0 || number.is_some_and(|number| is_within_reach(column, number));
+    let is_native = match number {
+        Some(number) if number.abs() >= LEAST_LONG_NINES => excess.highest >= STRAY_NINES_SHARE,
+        _ => excess.highest > 0.0 || number.is_some_and(|number| is_within_reach(column, number)),
+    };
     let is_sure = if is_native {
         let is_flag = column.expected != ColumnType::String && previous.distinct <= FLAG_VALUES;
         excess.share - excess.highest >= LEAST_NATIVE_RISE

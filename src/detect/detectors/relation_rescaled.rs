@@ -71,6 +71,10 @@ fn detect(&AllColumns { load, columns, tried, .. }: &AllColumns<'_>) -> Option<S
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        true
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         let Self { relation, mended, rows } = self;
         scale::headline(signal).because(format!(

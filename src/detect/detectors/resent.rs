@@ -1,12 +1,14 @@
 //! Catches a load that has exactly the rows of an earlier one.
-//! Misfires on a small reference table that seldom stays the same, on the day that it does.
+//! Misfires on a cumulative export or a register that has always moved, on a holiday when it does not.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    detect::{Case, Delivery, Describe, Detector, LoadPair, Proposal, Signal, columns_not_judged},
-    model::{Claim, Kind, Sentence, Stamp, wording::counted},
-    profile::Profile,
+    detect::{
+        Budget, Case, Delivery, Describe, Detector, LoadPair, Proposal, Signal, columns_not_judged,
+        standstill::{chance_of_standstill, unkept_rows},
+    },
+    model::{Claim, Kind, Mode, Sentence, Stamp, wording::counted},
     sketch::stats::latest,
 };
 
@@ -27,7 +29,7 @@ pub struct Evidence {
 
 impl Detector<LoadPair<'_>> for Resent {
     fn propose(&self, load: &LoadPair<'_>) -> Proposal {
-        let found = detect(load.now, &load.reference.deliveries).filter(|_| !load.reference.rules.is_off(Kind::Resent));
+        let found = detect(load).filter(|_| !load.reference.rules.is_off(Kind::Resent));
         let skipped = found.iter().map(|_| columns_not_judged("the load is an old one")).collect();
         Proposal { skipped, ..Proposal::sweeping(found) }
     }
@@ -38,14 +40,32 @@ impl Detector<LoadPair<'_>> for Resent {
     }
 }
 
-fn detect(profile: &Profile, earlier: &[Delivery<'_>]) -> Option<Signal> {
+/// Whether an export that repeats its rows may have come to the rows of `original` by itself. A quiet day leaves it
+/// as it was, and in a register that moves little an edit may be undone.
+pub fn may_be_quiet_day(load: &LoadPair<'_>, original: Stamp) -> bool {
+    let Some(step) = load.step().filter(|_| load.mode().repeats_rows()) else { return false };
+    let is_unchanged =
+        step.before.stamp == original || step.before.table.profile.fingerprint() == load.now.fingerprint();
+    let is_ordinary_edit = || {
+        let largest = load.own_steps().into_iter().map(unkept_rows).max().unwrap_or(0);
+        load.mode() == Mode::Register && unkept_rows(step) <= 2 * largest
+    };
+    if is_unchanged && load.reference.is_capped_at(load.now.rows) {
+        return true;
+    }
+    (is_unchanged || is_ordinary_edit()) && !Budget::OF_LOAD.is_proof(chance_of_standstill(load))
+}
+
+fn detect(load: &LoadPair<'_>) -> Option<Signal> {
+    let (profile, earlier) = (load.now, &load.reference.deliveries);
     let fingerprint = profile.fingerprint();
     let original = earlier.iter().find(|delivery| delivery.fingerprint == fingerprint && profile.rows > 0)?;
     let normal: Vec<&Delivery<'_>> = earlier.iter().filter(|delivery| delivery.is_normal).collect();
     let normal = latest(&normal, HABIT_LOADS);
     let is_repeat = |&at: &usize| normal[..at].iter().any(|before| before.fingerprint == normal[at].fingerprint);
     let repeats = (1..normal.len()).filter(is_repeat).count();
-    (normal.len() >= FEWEST_LOADS && repeats * HABIT_ONE_IN < normal.len())
+    let is_habit = repeats * HABIT_ONE_IN >= normal.len() && !load.mode().repeats_rows();
+    (normal.len() >= FEWEST_LOADS && !is_habit && !may_be_quiet_day(load, original.stamp))
         .then(|| Signal::of_load(Claim::Resent, Evidence { rows: profile.rows, original: original.stamp }))
 }
 

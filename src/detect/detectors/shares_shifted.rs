@@ -50,7 +50,7 @@ impl Detector<ColumnPair<'_>> for SharesShifted {
 }
 
 fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
-    if column.role != Role::Code || column.is_borrowed() {
+    if column.role != Role::Code || column.is_borrowed() || column.has_life_cycle() {
         return None;
     }
     let earlier = column.recent().iter().map(|past| past.column.as_ref());

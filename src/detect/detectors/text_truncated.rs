@@ -56,7 +56,7 @@ impl Detector<ColumnPair<'_>> for TextTruncated {
 }
 
 fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
-    if column.expected != ColumnType::String || column.role == Role::Calendar {
+    if column.expected != ColumnType::String || matches!(column.role, Role::Calendar | Role::Batch) {
         return None;
     }
     let &(longest, at_longest) = column.now.tally.lengths.last()?;

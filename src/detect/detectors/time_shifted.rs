@@ -22,7 +22,7 @@ use crate::{
 const SEASONAL_ZONES: [Tz; 5] =
     [Tz::America__New_York, Tz::Europe__London, Tz::Australia__Sydney, Tz::Pacific__Auckland, Tz::America__Santiago];
 /// A load's rows may lie this many days from its stamp, on the other side of a change of the clocks.
-const CLOCK_CHANGE_DAYS: i64 = 2;
+const CLOCK_CHANGE_DAYS: i64 = 1;
 /// Daylight saving moves the clocks by this many hours.
 const DAYLIGHT_SAVING_HOURS: i64 = 1;
 /// Every way to turn a day by whole hours.
@@ -68,6 +68,8 @@ const MISFIT_WEIGHT: f64 = 4.0;
 const HISTORY_MARGIN: f64 = 2.0;
 /// Divided by the cells, this is what sampling alone lets a day gain by turning.
 const SAMPLING_GAIN: f64 = 4.0;
+/// Each cell adds this many times the gain in misfit to the log odds of a shift.
+const LOG_ODDS_PER_GAIN: f64 = 4.0;
 /// A smaller gain is nothing, however large and steady the loads.
 const LEAST_GAIN: f64 = 0.01;
 /// Divided by the cells, this is the misfit that sampling alone leaves in a damped day.
@@ -127,27 +129,47 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if column.now.tally.hours.is_empty() || column.is_borrowed() {
         return None;
     }
-    let hours = settled_by_dates(column, moved_window(column).or_else(|| rotated_hours(column))?);
-    if hours.abs() == DAYLIGHT_SAVING_HOURS as f64 && clocks_changed(column, column.recent().first()?.load.stamp) {
+    let by_window = moved_window(column).map(|hours| (hours, 0.0));
+    let (hours, chance) = by_window.or_else(|| rotated_hours(column))?;
+    let hours = settled_by_dates(column, hours);
+    if hours.abs() == DAYLIGHT_SAVING_HOURS as f64 && follows_the_clocks(column, hours as i64) {
         return None;
     }
     let counts = &column.now.tally.hours;
     let busiest_hour = (0..counts.len()).max_by_key(|&hour| counts[hour]).unwrap_or(0);
-    Some(column.signal(
-        Claim::TimeShifted { hours: Figure(hours), direction: Direction::of(hours) },
-        Evidence { busiest_hour },
-    ))
+    Some(
+        column
+            .signal(
+                Claim::TimeShifted { hours: Figure(hours), direction: Direction::of(hours) },
+                Evidence { busiest_hour },
+            )
+            .by_chance(chance),
+    )
 }
 
-/// Whether daylight saving began or ended anywhere between `since` and this load.
-fn clocks_changed(column: &ColumnPair<'_>, since: Stamp) -> bool {
+/// Whether the clocks have just changed, or did so earlier and the loads since have had this shift already.
+fn follows_the_clocks(column: &ColumnPair<'_>, shift: i64) -> bool {
+    let loads = column.recent();
+    let now = damped(&column.now.tally.hours);
+    let has_shift_since = |at: usize| {
+        let on_hour = |hour: usize| loads[at..].iter().filter_map(|past| past.column.tally.hours.get(hour)).sum();
+        let since = damped(&std::array::from_fn::<u64, HOURS, _>(on_hour));
+        misfit(&now, &since, 0) < misfit(&now, &since, shift)
+    };
+    let is_after_change = |at: &usize| clocks_changed(column, loads[at - 1].load.stamp, loads[*at].load.stamp);
+    loads.last().is_some_and(|last| clocks_changed(column, last.load.stamp, column.stamp()))
+        || (1..loads.len()).filter(is_after_change).any(has_shift_since)
+}
+
+/// Whether daylight saving began or ended anywhere between two loads.
+fn clocks_changed(column: &ColumnPair<'_>, since: Stamp, until: Stamp) -> bool {
     let offset = |zone: Tz, stamp: Stamp, days: i64| {
         zone.offset_from_utc_datetime(&(stamp.time() + TimeDelta::days(days))).fix()
     };
     SEASONAL_ZONES
         .into_iter()
         .chain([column.load.reference.rules.timezone])
-        .any(|zone| offset(zone, since, -CLOCK_CHANGE_DAYS) != offset(zone, column.stamp(), CLOCK_CHANGE_DAYS))
+        .any(|zone| offset(zone, since, -CLOCK_CHANGE_DAYS) != offset(zone, until, CLOCK_CHANGE_DAYS))
 }
 
 /// The starts and the ends of the recent loads, each in hours from its own stamp.
@@ -178,15 +200,15 @@ fn moved_window(column: &ColumnPair<'_>) -> Option<f64> {
     (!column.is_young() && is_period && is_fixed(starts) && is_fixed(ends) && both_moved).then_some(shift)
 }
 
-/// The shift that gives the load's day the shape of earlier days.
-fn rotated_hours(column: &ColumnPair<'_>) -> Option<f64> {
+/// The shift that gives the load's day the shape of earlier days, and the chance that it does so by luck.
+fn rotated_hours(column: &ColumnPair<'_>) -> Option<(f64, f64)> {
     let hours = &column.now.tally.hours;
     let timed: Vec<&PastColumn<'_>> =
         column.recent().iter().filter(|past| !past.column.tally.hours.is_empty()).collect();
     let alike: Vec<&PastColumn<'_>> =
         timed.iter().copied().filter(|past| is_weekend(past.load.stamp) == is_weekend(column.stamp())).collect();
     let earlier = latest(if alike.len() >= FEWEST_ALIKE_DAYS { &alike } else { &timed }, SHAPE_LOADS);
-    let spans_clock_change = clocks_changed(column, timed.first()?.load.stamp);
+    let spans_clock_change = clocks_changed(column, timed.first()?.load.stamp, column.stamp());
     let mut days: Vec<DayShape> = earlier.iter().map(|past| damped(&past.column.tally.hours)).collect();
     if spans_clock_change {
         realign(&mut days, &damped(&timed.last()?.column.tally.hours));
@@ -199,7 +221,9 @@ fn rotated_hours(column: &ColumnPair<'_>) -> Option<f64> {
         Some(counted) if column.is_young() => counted.is_sure,
         _ => history.proves_shift(column, &now, shift),
     };
-    (shift != 0 && is_sure && history.can_show_shift(&now)).then_some(shift as f64)
+    let gain = misfit(&now, &history.usual, 0) - misfit(&now, &history.usual, shift);
+    let chance = (-LOG_ODDS_PER_GAIN * gain * hours.iter().sum::<u64>() as f64).exp() * HOURS as f64;
+    (shift != 0 && is_sure && history.can_show_shift(&now)).then_some((shift as f64, chance))
 }
 
 /// Brings the days from before the clocks changed into line with the newest.

@@ -66,7 +66,10 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
 fn signal(column: &ColumnPair<'_>, cells: u64, excess: Excess, examples: Option<Examples>) -> Signal {
     let (share, usual) = (Share::new(excess.share), Share::new(excess.usual));
     let evidence = Evidence { cells, share, usual, expected: column.expected, examples };
-    let signal = column.signal(Claim::Unparseable { direction: Direction::Up }, evidence).on_rows(cells);
+    let signal = column
+        .signal(Claim::Unparseable { direction: Direction::Up }, evidence)
+        .on_rows(cells)
+        .by_chance(excess.chance);
     signal.raised_if(excess.share - excess.usual >= STOPPING_RISE, Severity::Stop)
 }
 

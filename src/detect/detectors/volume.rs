@@ -3,17 +3,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::period_missing::is_at_the_end;
 use crate::{
     detect::{
-        AllColumns, AnyEvidence, Case, Describe, Detector, Proposal, Reference, Signal, Size,
+        AllColumns, AnyEvidence, Budget, Case, Describe, Detector, LoadPair, Proposal, Reference, Signal, Size,
         lost_values::{LostValues, lost_values},
         pair::YOUNG,
         partial_day::{PartialDay, partial_day},
+        standstill::chance_of_nothing,
     },
     model::{
         Claim, Class, Direction, Figure, Kind, Mode, Sentence, Severity, Stamp,
         wording::{count, counted, percent},
     },
+    reference::{Step, days::date_of},
     sketch::stats::{highest, latest, median},
 };
 
@@ -31,8 +34,6 @@ const LEAP_SHARE: f64 = 0.5;
 const LEAP_STEPS: f64 = 10.0;
 /// An open episode goes on at this share of the tolerance, so that it does not flicker.
 const OPEN_TOLERANCE: f64 = 0.7;
-/// A feed that expects fewer rows than this may be empty by chance.
-const FEWEST_ROWS_NEVER_EMPTY: f64 = 5.0;
 /// A load that should have fewer rows than this can lack a value by chance.
 const FEWEST_ROWS_FOR_LOST_VALUES: f64 = 30.0;
 /// Lost values mean a cut file only where about a quarter of the rows is missing too.
@@ -73,6 +74,11 @@ pub enum Evidence {
         rows: u64,
         expected: Figure,
     },
+    /// The latest day of an export that holds several.
+    LatestDay {
+        rows: u64,
+        expected: Figure,
+    },
     Decline {
         in_baseline: u64,
         lately: u64,
@@ -88,7 +94,7 @@ impl Detector<AllColumns<'_>> for Volume {
     fn propose(&self, all: &AllColumns<'_>) -> Proposal {
         let found = detect(all);
         // What is cut off a cumulative export are its newest rows, and a change may be in those alone.
-        let lacks_new_rows = all.load.mode() == Mode::Snapshot
+        let lacks_new_rows = all.load.mode().gains_rows()
             && found
                 .as_ref()
                 .is_some_and(|volume| stands_by_itself(volume) && volume.goes(Kind::Volume, Direction::Down));
@@ -101,6 +107,9 @@ impl Detector<AllColumns<'_>> for Volume {
         stands_by_itself(cause)
             && match other.kind() {
                 Kind::CategoryVanished | Kind::CategoriesSwapped => cause.goes(Kind::Volume, Direction::Down),
+                Kind::Stale => cause.goes(Kind::Volume, Direction::Down),
+                // A file that is cut lacks its last days too.
+                Kind::PeriodMissing => is_at_the_end(other),
                 kind => kind.class() == Class::Observation || other.goes(Kind::NullRate, Direction::Down),
             }
     }
@@ -112,12 +121,14 @@ fn signal(direction: Direction, evidence: Evidence) -> Signal {
 
 fn detect(all: &AllColumns<'_>) -> Option<Signal> {
     let (load, rows, reference) = (all.load, all.load.now.rows, all.load.reference);
-    let normal = reference.deliveries.iter().filter(|delivery| delivery.is_normal);
-    let earlier: Vec<(Stamp, u64)> = normal.map(|delivery| (delivery.stamp, delivery.rows)).collect();
-    if load.mode() == Mode::Snapshot
-        && let Some(largest_step) = largest_step_of_growth(&earlier)
+    let earlier = reference.normal_sizes();
+    if load.step().is_some_and(Step::is_reset) {
+        return None;
+    }
+    if load.mode().is_cumulative()
+        && let Some(largest_step) = largest_step_of_growth(&earlier, load)
     {
-        return of_cumulative_export(rows, *earlier.last()?, largest_step);
+        return of_cumulative_export(rows, *earlier.last()?, largest_step).or_else(|| latest_day(load));
     }
     // A young instance has no size of its own yet, and borrows none.
     let size = Size::of(&earlier, reference.stamp, rows).filter(|_| !reference.borrowed || earlier.len() >= YOUNG)?;
@@ -128,22 +139,43 @@ fn detect(all: &AllColumns<'_>) -> Option<Signal> {
         return Some(signal(Direction::Down, Evidence::PartialDay { rows, expected, day }));
     }
     let tolerance = size.tolerance * if is_open(reference, Direction::of(miss)) { OPEN_TOLERANCE } else { 1.0 };
-    let is_empty = rows == 0 && size.expected >= FEWEST_ROWS_NEVER_EMPTY && earlier.iter().all(|&(_, rows)| rows > 0);
-    if miss.abs() > tolerance || is_empty {
+    let is_odd = match rows {
+        0 => {
+            Budget::OF_LOAD.allows(chance_of_nothing(&earlier, reference.stamp))
+                || (miss.abs() > tolerance && earlier.len() < YOUNG)
+        }
+        _ => miss.abs() > tolerance,
+    };
+    if is_odd {
         return Some(signal(Direction::of(miss), Evidence::Size { rows, expected }));
     }
     if let Some((lost, _)) = lost_values(all).filter(|&(_, share)| is_explained_by_loss(size, miss, share)) {
         return Some(signal(Direction::Down, Evidence::LostValues { rows, expected, lost }));
     }
-    slow_decline(reference, &earlier)
+    latest_day(load).or_else(|| slow_decline(reference, &earlier))
 }
 
-/// The most rows that one load has added, if the export mostly grows and never shrinks.
-fn largest_step_of_growth(earlier: &[(Stamp, u64)]) -> Option<f64> {
+/// A window of many days hides that its latest one is short.
+fn latest_day(load: &LoadPair<'_>) -> Option<Signal> {
+    let newest = |step: &Step<'_>| {
+        let (before, after) = step.days()?;
+        (after.last() > before.last()).then(|| (Stamp::from(date_of(after.last())), after.rows_on(after.last())))
+    };
+    let (day, rows) = newest(load.step().filter(|_| matches!(load.mode(), Mode::Rolling | Mode::PeriodToDate))?)?;
+    let normal = load.own_steps().into_iter().filter(|step| load.reference.is_normal(step.after.stamp));
+    let earlier: Vec<(Stamp, u64)> = normal.filter_map(newest).collect();
+    let size = Size::of(&earlier, day, rows).filter(|_| earlier.len() >= YOUNG)?;
+    (-size.miss(rows) > size.tolerance)
+        .then(|| signal(Direction::Down, Evidence::LatestDay { rows, expected: Figure(size.expected) }))
+}
+
+/// The most rows that one load has added, if the export mostly grows and never shrinks but to start a period.
+fn largest_step_of_growth(earlier: &[(Stamp, u64)], load: &LoadPair<'_>) -> Option<f64> {
     let steps: Vec<f64> =
         latest(earlier, GROWTH_LOADS).windows(2).map(|pair| pair[1].1 as f64 - pair[0].1 as f64).collect();
+    let has_periods = load.mode() == Mode::PeriodToDate || load.own_steps().into_iter().any(Step::is_reset);
     let mostly_grows = steps.iter().filter(|&&step| step > 0.0).count() * GROWING_ONE_IN > steps.len();
-    (mostly_grows && steps.iter().all(|&step| step >= 0.0)).then(|| highest(steps))
+    (mostly_grows && (has_periods || steps.iter().all(|&step| step >= 0.0))).then(|| highest(steps))
 }
 
 /// A cumulative export may grow at any pace, short of a leap, and never shrinks.
@@ -184,6 +216,10 @@ fn compared(rows: u64, Figure(expected): Figure) -> String {
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Cumulative { .. })
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         let is_up = signal.claim.direction() == Some(Direction::Up);
         let part_missing = Sentence::new("part of the file is missing");
@@ -202,6 +238,9 @@ impl Describe for Evidence {
                 let change = percent((*rows as f64 / expected.0.max(1.0) - 1.0).abs());
                 Sentence::new(compared(*rows, *expected))
                     .because(format!("{change} {}", if is_up { "more" } else { "fewer" }))
+            }
+            Self::LatestDay { rows, expected } => {
+                Sentence::new("the latest day is short").because(compared(*rows, *expected))
             }
             Self::Decline { in_baseline, lately } => Sentence::new(format!(
                 "loads have shrunk slowly, from about {} rows in the baseline to {}",

@@ -13,8 +13,8 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
+use super::envelope::Envelope;
 use crate::{
-    model::wording::{among, name_words},
     profile::{SourceFormat, personal},
     read::{
         RowWriter,
@@ -27,11 +27,6 @@ use crate::{
     },
 };
 
-/// The members under which an API wraps its records.
-const WRAPPERS: [&str; 7] = ["data", "results", "records", "rows", "items", "value", "features"];
-/// Members with these words in their names describe an answer of an API, and not a record.
-const PAGING_WORDS: &str = "count page pages paging pagination offset limit next cursor more meta links etag request";
-
 pub struct Json;
 
 impl Format for Json {
@@ -41,11 +36,13 @@ impl Format for Json {
 
     fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         let (mut records, rows_before) = (Records::default(), sink.rows);
-        let format = if is_lines(&String::from_utf8_lossy(content.head())) {
+        let head = String::from_utf8_lossy(content.head()).into_owned();
+        let envelope = Envelope::of(&head);
+        let format = if is_lines(&head, &envelope) {
             read_lines(content, &mut records, sink)?;
             "jsonl"
         } else {
-            read_document(content, &mut records, sink)?;
+            read_document(content, &envelope, &mut records, sink)?;
             "json"
         };
         records.flush(sink);
@@ -217,6 +214,7 @@ impl Records {
 
 /// Streams the records of an array, or of the array that an object wraps.
 struct Document<'a, 'b> {
+    envelope: &'a Envelope,
     records: &'a mut Records,
     sink: &'a mut Sink<'b>,
     record_bytes: &'a Meter,
@@ -252,7 +250,7 @@ impl<'de> Visitor<'de> for &mut Document<'_, '_> {
     fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<bool, M::Error> {
         let mut found = false;
         while let Some(name) = members.next_key::<String>()? {
-            if !found && WRAPPERS.contains(&name.as_str()) {
+            if !found && self.envelope.holds_records(&name) {
                 found = members.next_value_seed(&mut *self)?;
             } else {
                 members.next_value::<IgnoredAny>()?;
@@ -274,18 +272,11 @@ fn looks_like_json(head: &str) -> bool {
 }
 
 /// Whether the text has a record on each line, as opposed to being one document.
-fn is_lines(head: &str) -> bool {
+fn is_lines(head: &str, envelope: &Envelope) -> bool {
     let lines: Vec<&str> = head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
     let starts_record = |line: &str| line.starts_with('{') && line.len() > 1;
-    let wraps = |line: &str| {
-        let start: String = line.chars().filter(|c| !c.is_whitespace()).take(4096).collect();
-        let at = WRAPPERS.iter().filter_map(|name| start.find(&format!("\"{name}\":[{{"))).min();
-        // An order with its items is a record of its own, and has an id where an envelope has paging.
-        let has = |at: usize, words: &str| name_words(&start[..at]).iter().any(|word| among(word, words));
-        at.is_some_and(|at| !start[at..].starts_with("\"items") || !has(at, "id") || has(at, PAGING_WORDS))
-    };
     match lines.as_slice() {
-        [only] => starts_record(only) && !wraps(only),
+        [only] => starts_record(only) && !envelope.wraps_records(),
         [first, rest @ ..] => {
             !first.starts_with('[')
                 && *first != "{"
@@ -308,7 +299,12 @@ fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Re
     Ok(())
 }
 
-fn read_document(stream: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<(), Fault> {
+fn read_document(
+    stream: impl Read,
+    envelope: &Envelope,
+    records: &mut Records,
+    sink: &mut Sink<'_>,
+) -> Result<(), Fault> {
     let (record_bytes, mut fault) = (Meter::default(), None);
     let on_read = |bytes| match record_bytes.add(bytes) {
         total if total > limits::ROW_BYTES as u64 => {
@@ -317,7 +313,7 @@ fn read_document(stream: impl Read, records: &mut Records, sink: &mut Sink<'_>) 
         _ => Ok(()),
     };
     let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered { inner: stream, on_read }));
-    let mut document = Document { records, sink, record_bytes: &record_bytes, fault: &mut fault };
+    let mut document = Document { envelope, records, sink, record_bytes: &record_bytes, fault: &mut fault };
     let outcome = parser.deserialize_any(&mut document).and_then(|found| parser.end().map(|()| found));
     match (fault, outcome) {
         (Some(fault), _) => Err(fault),

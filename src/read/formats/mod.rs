@@ -1,6 +1,7 @@
 //! The formats, one to a file, and the order in which they are asked.
 
 mod delimited;
+mod envelope;
 mod ipc;
 pub mod json;
 mod parquet;

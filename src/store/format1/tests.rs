@@ -17,7 +17,9 @@ fn finding(kind: Kind, fields: Value) -> Value {
 /// Decodes a finding, and checks that it reads as it did.
 fn decoded(old: &Value) -> TrackedFinding {
     let new: TrackedFinding = serde_json::from_value(untracked(old).unwrap()).unwrap();
-    assert_eq!(new.describe(), serde_json::from_value::<Finding>(old.clone()).unwrap());
+    // Format 1 did not say what a finding rests on.
+    let read = Finding { evidence: new.describe().evidence, ..serde_json::from_value(old.clone()).unwrap() };
+    assert_eq!(new.describe(), read);
     new
 }
 

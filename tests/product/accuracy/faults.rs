@@ -3,8 +3,11 @@
 use chrono::{NaiveDateTime, TimeDelta};
 use serde_json::{Value, json};
 
-use super::feeds::Life;
-use crate::{export::Export, site::items};
+use super::feeds::{Holds, Life};
+use crate::{
+    export::Export,
+    site::{date, items},
+};
 
 /// A factor that rests on a noisy level is named if it is this close.
 const FACTOR_TOLERANCE: f64 = 0.02;
@@ -15,6 +18,8 @@ enum Damage {
     File(fn(Export) -> Export),
     /// Yesterday's file comes again.
     Resent,
+    /// Yesterday's rows come again, under today's date.
+    Restamped,
 }
 
 pub struct Fault {
@@ -22,6 +27,8 @@ pub struct Fault {
     /// The fields of the finding that names it.
     expected: Value,
     damage: Damage,
+    /// The kinds of export that can have it.
+    pub befalls: fn(Holds) -> bool,
 }
 
 impl Fault {
@@ -30,6 +37,7 @@ impl Fault {
             Damage::NewRows(damage) => feed.file_with(day, damage),
             Damage::File(damage) => damage(feed.file(day)),
             Damage::Resent => feed.file(day - 1),
+            Damage::Restamped => feed.file(day - 1).edit("placed_at", |_, cell| date(day) + &cell[10..]),
         }
     }
 
@@ -73,12 +81,32 @@ fn with_a_tenth_twice(load: Export) -> Export {
     load.edit_rows(|rows| rows.extend_from_within(..rows.len() / 10))
 }
 
+/// Cuts the file at the largest usual limit that leaves out a fifth of it or more.
+fn capped(load: Export) -> Export {
+    let limit = [5000, 2000, 1000, 500, 250, 100].into_iter().find(|limit| limit * 5 <= load.rows.len() * 4);
+    load.edit_rows(|rows| rows.truncate(limit.unwrap_or(usize::MAX)))
+}
+
+/// Leaves out the file's first day, or its second.
+fn without_day(load: Export, nth: usize) -> Export {
+    let at = load.at("placed_at");
+    let days: std::collections::BTreeSet<String> = load.rows.iter().map(|row| row[at][..10].to_owned()).collect();
+    load.edit_rows(|rows| rows.retain(|row| days.iter().nth(nth).is_none_or(|day| !row[at].starts_with(day))))
+}
+
+fn restated(load: Export) -> Export {
+    load.edit("amount", |row, cell| format!("{:.2}", cell.parse::<f64>().unwrap() + (row % 5 * (row % 2)) as f64))
+}
+
 pub fn all() -> Vec<Fault> {
     let of_cells = |name, kind: &str, column: &str, mut expected: Value, damage| {
         (expected["kind"], expected["column"]) = (kind.into(), column.into());
-        Fault { name, expected, damage: Damage::NewRows(damage) }
+        Fault { name, expected, damage: Damage::NewRows(damage), befalls: |_| true }
     };
-    let of_file = |name, kind: &str, damage| Fault { name, expected: json!({"kind": kind}), damage };
+    let of_file = |name, kind: &str, damage| Fault { name, expected: json!({"kind": kind}), damage, befalls: |_| true };
+    let only = |befalls, fault| Fault { befalls, ..fault };
+    let is_long_window = |holds| matches!(holds, Holds::LastDays(7..));
+    let gains_rows = |holds| !matches!(holds, Holds::ItsDay | Holds::EveryEntity);
     vec![
         of_cells("recode", "category_recoded", "plan", json!({"from": "PLUS", "to": "P2"}), |load| {
             load.recode("plan", "PLUS", "P2")
@@ -138,5 +166,17 @@ pub fn all() -> Vec<Fault> {
         of_file("half a file", "volume", Damage::File(|load| load.edit_rows(|rows| rows.truncate(rows.len() / 2)))),
         of_file("doubled", "duplicates", Damage::File(|load| load.edit_rows(|rows| rows.extend(rows.clone())))),
         of_file("resent", "resent", Damage::Resent),
+        of_file("capped", "row_cap", Damage::File(capped)),
+        only(|holds| holds == Holds::ItsDay, of_file("stamped anew", "stale", Damage::Restamped)),
+        only(is_long_window, of_file("no new day", "stale", Damage::NewRows(|load| load.edit_rows(Vec::clear)))),
+        only(is_long_window, of_file("a shorter window", "window_changed", Damage::File(|load| without_day(load, 0)))),
+        only(gains_rows, of_file("a day missing", "period_missing", Damage::File(|load| without_day(load, 1)))),
+        only(
+            |holds| holds != Holds::ItsDay,
+            Fault {
+                damage: Damage::File(restated),
+                ..of_cells("restated", "history_restated", "amount", json!({}), restated)
+            },
+        ),
     ]
 }

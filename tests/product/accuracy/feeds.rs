@@ -14,35 +14,48 @@ pub struct Feed {
     /// The standard deviation, as a logarithm, of a day's size and of each code's share.
     noise: f64,
     amount: fn(&mut Random) -> f64,
-    /// How many days before its own a file repeats.
-    days_repeated: usize,
+    pub holds: Holds,
 }
 
-pub const FEEDS: [Feed; 6] = [
-    Feed { name: "steady", rows: |_| 400.0, noise: 0.05, amount: list_price, days_repeated: 0 },
+/// What each file holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holds {
+    ItsDay,
+    LastDays(usize),
+    AllSoFar,
+    MonthSoFar,
+    /// The same things every day, each with a weight that moves.
+    EveryEntity,
+}
+
+pub const FEEDS: [Feed; 9] = [
+    Feed { name: "steady", rows: |_| 400.0, noise: 0.05, amount: list_price, holds: Holds::ItsDay },
     Feed {
         name: "weekly",
         rows: |day| [420.0, 380.0, 360.0, 380.0, 300.0, 110.0, 70.0][day as usize % 7],
         noise: 0.15,
         amount: basket,
-        days_repeated: 0,
+        holds: Holds::ItsDay,
     },
     Feed {
         name: "growing",
         rows: |day| 120.0 * 1.015_f64.powf(day.into()),
         noise: 0.1,
         amount: metered,
-        days_repeated: 0,
+        holds: Holds::ItsDay,
     },
-    Feed { name: "small", rows: |_| 35.0, noise: 0.2, amount: list_price, days_repeated: 0 },
-    Feed { name: "rolling", rows: |_| 100.0, noise: 0.1, amount: list_price, days_repeated: 2 },
-    Feed { name: "cumulative", rows: |_| 60.0, noise: 0.15, amount: basket, days_repeated: usize::MAX },
+    Feed { name: "small", rows: |_| 35.0, noise: 0.2, amount: list_price, holds: Holds::ItsDay },
+    Feed { name: "rolling", rows: |_| 100.0, noise: 0.1, amount: list_price, holds: Holds::LastDays(3) },
+    Feed { name: "cumulative", rows: |_| 60.0, noise: 0.15, amount: basket, holds: Holds::AllSoFar },
+    Feed { name: "fortnight", rows: |_| 90.0, noise: 0.1, amount: basket, holds: Holds::LastDays(14) },
+    Feed { name: "month to date", rows: |_| 70.0, noise: 0.1, amount: list_price, holds: Holds::MonthSoFar },
+    Feed { name: "register", rows: |_| 300.0, noise: 0.1, amount: basket, holds: Holds::EveryEntity },
 ];
 
 /// A feed with the new rows of each of its days.
 pub struct Life {
     days: Vec<Export>,
-    days_repeated: usize,
+    holds: Holds,
 }
 
 const PLANS: [(&str, f64); 5] = [("BASIC", 46.0), ("PLUS", 27.0), ("TEAM", 15.0), ("TRIAL", 9.0), ("STAFF", 3.0)];
@@ -63,7 +76,15 @@ fn metered(random: &mut Random) -> f64 {
 
 impl Feed {
     pub fn life(&self, days: u32) -> Life {
-        Life { days: (0..days).map(|day| self.new_rows(day)).collect(), days_repeated: self.days_repeated }
+        let of_day = |day| if self.holds == Holds::EveryEntity { self.entities(day) } else { self.new_rows(day) };
+        Life { days: (0..days).map(of_day).collect(), holds: self.holds }
+    }
+
+    fn entities(&self, day: u32) -> Export {
+        let mut random = Random::seed_from_u64(day.into());
+        let mut moved =
+            |kilos: f64| format!("{:.2}", kilos * (1.0 + 0.001 * f64::from(day) + 0.02 * bell(&mut random)));
+        self.new_rows(0).edit("weight", |_, cell| cell.parse().map_or(String::new(), &mut moved))
     }
 
     /// The rows that are new on a day, in order of time.
@@ -99,8 +120,14 @@ impl Feed {
 impl Life {
     /// A day's file, with its new rows edited and the repeated ones as they were.
     pub fn file_with(&self, day: u32, edit: fn(Export) -> Export) -> Export {
+        let days_repeated = match self.holds {
+            Holds::ItsDay | Holds::EveryEntity => 0,
+            Holds::LastDays(days) => days - 1,
+            Holds::AllSoFar => usize::MAX,
+            Holds::MonthSoFar => date(day)[8..].parse::<usize>().unwrap() - 1,
+        };
         let day = day as usize;
-        let repeated = self.days[day.saturating_sub(self.days_repeated)..day].iter().flat_map(|day| day.rows.clone());
+        let repeated = self.days[day.saturating_sub(days_repeated)..day].iter().flat_map(|day| day.rows.clone());
         edit(self.days[day].clone()).edit_rows(|rows| drop(rows.splice(0..0, repeated)))
     }
 

@@ -112,6 +112,10 @@ impl Proof {
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Recoded { proof: Proof::Witness { .. } | Proof::Merged(_), .. })
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         let (from, to) = signal.claim.sides();
         let (old, new) = (value(&from), value(&to));

@@ -13,6 +13,7 @@ pub use evidence::Evidence;
 use evidence::{Origin, Proof};
 use roster::{Fresh, Gone, Roster};
 
+use super::scale::is_round_price;
 use crate::{
     detect::{
         AnyEvidence, Case, ColumnPair, Detector, OpenClaim, Proposal, Signal, Support,
@@ -161,7 +162,7 @@ fn has_codes(column: &ColumnPair<'_>) -> bool {
             Role::Code | Role::Entity | Role::Key => true,
             // Whole numbers may be codes that nothing marks as such.
             Role::Measure => column.expected == ColumnType::Integer && column.now.complete && !is_amount(column.name),
-            Role::Calendar | Role::Time | Role::Text => false,
+            Role::Calendar | Role::Time | Role::Text | Role::Batch | Role::Counter => false,
         }
 }
 
@@ -200,6 +201,13 @@ fn explains_newcomer(vote: &Vote<'_>, new: &Fresh<'_>) -> bool {
         && vote.rows as u64 * ORIGIN_ROWS_ONE_IN >= new.rows.min(ORIGIN_ROWS_CAP)
 }
 
+/// The chance that a value which the column always could have has all its rows in this load.
+fn chance_in_one_load(column: &ColumnPair<'_>, roster: &Roster<'_>, new: &Fresh<'_>) -> f64 {
+    let earlier_rows: u64 = column.past.iter().map(|past| past.column.filled_as(column.expected)).sum();
+    ratio(column.filled(), column.filled() + earlier_rows)
+        .powf((new.rows as f64 / roster.rows_per_observation).max(1.0))
+}
+
 /// Whether a new value is more than the column's usual coming and going.
 fn is_notable_newcomer(
     column: &ColumnPair<'_>,
@@ -209,9 +217,7 @@ fn is_notable_newcomer(
     is_new_entity: bool,
 ) -> bool {
     let (turnover, share) = (&roster.turnover, ratio(new.rows, column.filled()));
-    let earlier_rows: u64 = column.past.iter().map(|past| past.column.filled_as(column.expected)).sum();
-    let is_no_accident =
-        ratio(column.filled(), column.filled() + earlier_rows).powf(new.rows as f64) < ALL_IN_ONE_LOAD_CHANCE;
+    let is_no_accident = chance_in_one_load(column, roster, new) < ALL_IN_ONE_LOAD_CHANCE;
     let is_short = turnover.values.len() <= SHORT_LIST && column.role == Role::Code;
     let joins_closed_list = || turnover.is_closed() && (!column.is_young() || share >= YOUNG_LIST_SHARE);
     let joins_quiet_list = || share >= OPEN_LIST_SHARE && turnover.rate() <= QUIET_LIST_RATE && !column.is_young();
@@ -225,7 +231,7 @@ fn is_notable_newcomer(
                 && !column.is_young()
         }
         _ if roster.is_census => true,
-        _ if turnover.is_churn(share) && !new.is_alien && !has_origin => false,
+        _ if column.may_leave(turnover, new.text, share) && !new.is_alien && !has_origin => false,
         _ if !is_no_accident || (is_new_entity && !is_short) => false,
         _ if is_short && (joins_closed_list() || joins_quiet_list()) => true,
         Role::Key => false,
@@ -257,7 +263,10 @@ fn appeared(
             earlier_loads: column.past.len(),
             origin,
         };
-        located(column, new_code(column, new.text, evidence).on_rows(new.rows), |text| text == new.text)
+        let chance = if roster.is_census { 0.0 } else { chance_in_one_load(column, roster, new) };
+        located(column, new_code(column, new.text, evidence).on_rows(new.rows).by_chance(chance), |text| {
+            text == new.text
+        })
     })
 }
 
@@ -279,7 +288,8 @@ fn is_notable_absence(
         Role::Measure => MISSING_NUMBER_CHANCE,
         _ => MISSING_CODE_CHANCE / values.clamp(FEWEST_SHARING_CODES, MOST_SHARING_CODES) as f64,
     };
-    roster.is_census || (old.chance < limit && !has_left && !roster.turnover.is_churn(old.usual))
+    roster.is_census
+        || (old.chance_in_clusters < limit && !has_left && !column.may_leave(&roster.turnover, old.text, old.usual))
 }
 
 /// A missing value has vanished, or was recoded if a witness finds its rows under another code.
@@ -292,7 +302,8 @@ fn vanished(
     let expected = old.usual * column.filled() as f64;
     let merged = testimonies.iter().filter(|testimony| testimony.is_across_loads).find_map(|testimony| {
         let vote = testimony.fate_of(old.text).filter(|vote| vote.is_clear() && vote.rows >= FEWEST_MERGED_ROWS)?;
-        Some((testimony, vote))
+        // A new instance has its own codes for the same things.
+        (!column.is_borrowed() || roster.turnover.values.contains_key(vote.value)).then_some((testimony, vote))
     });
     if let Some((testimony, vote)) = merged.filter(|_| old.chance < UNUSUAL_ABSENCE_CHANCE || roster.is_census) {
         let proof = Proof::Merged(testimony.rows_whose(vote.rows, vote.of));
@@ -305,7 +316,10 @@ fn vanished(
             expected_rows: expected.round() as u64,
             forerunner: forerunner(column, old.text),
         };
-        column.signal(Claim::CategoryVanished { from: Some(old.text.to_owned()) }, evidence).on_rows(expected as u64)
+        column
+            .signal(Claim::CategoryVanished { from: Some(old.text.to_owned()) }, evidence)
+            .on_rows(expected as u64)
+            .by_chance(if roster.is_census { 0.0 } else { old.chance_in_clusters })
     })
 }
 
@@ -315,7 +329,7 @@ fn is_reviewed(column: &ColumnPair<'_>, code: &str) -> bool {
 
 /// A code that came in on a few rows at a time, and has since grown large, was still never approved.
 fn crept_in(column: &ColumnPair<'_>) -> Option<Signal> {
-    let codes = column.learned?.codes.as_ref();
+    let codes = column.learned?.codes.as_ref().filter(|_| !column.has_life_cycle());
     let approved =
         codes.filter(|codes| column.role == Role::Code && (SHORTEST_LIST..=SHORT_LIST).contains(&codes.len()))?;
     let has_grown = |&(text, rows): &(&str, u64)| {
@@ -349,11 +363,15 @@ fn detect(column: &ColumnPair<'_>) -> Found {
         return Found { others: strayed_in(column).into_iter().collect(), ..Found::default() };
     }
     let mut codes = in_this_load(column);
-    if codes.recoded.is_empty()
-        && let Some(recode) = takeover::detect(column)
+    // One small load may name a recode that only several prove.
+    let is_unproven = |recode: &Signal| recode.chance.is_some_and(|chance| !column.load.budget().is_proof(chance));
+    let adds_proof =
+        |recode: &Signal| codes.recoded.iter().all(|known| known.claim == recode.claim && known.chance > recode.chance);
+    if codes.recoded.iter().all(is_unproven)
+        && let Some(recode) = takeover::detect(column).filter(adds_proof)
     {
         codes.others.retain(|other| !other.claim.foreshadows(&recode.claim));
-        codes.recoded.push(recode);
+        codes.recoded = vec![recode];
     }
     codes
 }
@@ -407,7 +425,20 @@ fn in_this_load(column: &ColumnPair<'_>) -> Found {
     pairs.sort_by_key(|pair| u64::MAX - column.now.values.count(pair.to));
     let is_long = pairs.len() > MOST_LISTED_RECODES || (is_list_replaced && roster.turnover.values.len() > SHORT_LIST);
     let is_respelled = is_long && pairs.iter().all(|pair| pair.is_respelling) && recodes.is_empty();
-    recodes.splice(0..0, pairs.into_iter().map(|pair| recoded(column, (pair.from, pair.to), pair.proof, is_respelled)));
+    // One value that gives way to another, while the old rows keep theirs, may be the first stage that this column shows.
+    let may_be_stage = (column.is_new_rows || column.is_borrowed()) && roster.turnover.values.len() == 1;
+    let signal = |pair: pairing::Pair<'_>| {
+        let signal = recoded(column, (pair.from, pair.to), pair.proof, is_respelled).by_chance(pair.chance);
+        let is_guess = signal.is_statistical() && !pair.is_respelling;
+        // In a census, one row that goes as another comes may as well be two things.
+        let may_be_two_things = signal.rows == Some(1) && !is_list_replaced;
+        // A number that nothing marks as a code may be a price, and that has changed.
+        let [old, new] = [pair.from, pair.to].map(|text| column.now.reading.number(text));
+        let may_be_price =
+            column.role == Role::Measure && [old, new].iter().all(|number| number.is_some_and(is_round_price));
+        signal.only_warning_if(((may_be_stage || may_be_two_things) && is_guess) || may_be_price)
+    };
+    recodes.splice(0..0, pairs.into_iter().map(signal));
     recodes.truncate(MOST_RECODES);
     let others = arrivals.into_iter().flatten().take(MOST_OTHERS).chain(departures.into_iter().take(MOST_OTHERS));
     Found { recoded: recodes, others: others.chain(crept_in(column)).collect(), unjudged }

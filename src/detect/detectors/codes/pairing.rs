@@ -80,6 +80,8 @@ pub struct Pair<'a> {
     pub proof: Proof,
     /// The two differ only in case or punctuation.
     pub is_respelling: bool,
+    /// The chance that ordinary loads give such a pair. It is zero where a witness, a spelling or a census shows it.
+    pub chance: f64,
 }
 
 fn shares(column: &ColumnPair<'_>, old: &Gone<'_>, new: &Fresh<'_>) -> Shares {
@@ -220,7 +222,7 @@ impl<'p, 'a> Pairing<'p, 'a> {
         let respelled = roster.gone.iter().filter(is_respelled).find(is_established);
         let (old, proof) =
             self.witnessed(new).or_else(|| respelled.map(|old| (old, Proof::Shares(shares(column, old, new)))))?;
-        Some(Pair { from: old.text, to: new.text, proof, is_respelling: is_respelled(&old) })
+        Some(Pair { from: old.text, to: new.text, proof, is_respelling: is_respelled(&old), chance: 0.0 })
     }
 
     /// The new values that the `proven` pairs leave over, and that may be paired by their shares.
@@ -250,11 +252,12 @@ impl<'p, 'a> Pairing<'p, 'a> {
         roster.fresh.iter().filter(is_unpaired).filter(is_stranger).collect()
     }
 
-    /// Whether the shares fit, and it is no coincidence that one value went as the other came.
-    fn could_be_recode(&self, old: &Gone<'_>, new: &Fresh<'_>, is_new_entity: bool) -> bool {
+    /// The chance that one value went as the other came by coincidence, if that is small and the shares fit.
+    fn chance_as_recode(&self, old: &Gone<'_>, new: &Fresh<'_>, is_new_entity: bool) -> Option<f64> {
         let Self { column, roster, is_wholesale, .. } = *self;
-        let chance = old.chance
-            * new.chance
+        // Where stages follow one another a newcomer is no surprise, so the absence has to speak for itself.
+        let chance = old.chance_in_clusters
+            * if column.has_life_cycle() && !new.is_alien { 1.0 } else { new.chance }
             * if new.is_alien { ALIEN_PAIR_FACTOR } else { 1.0 }
             * if is_new_entity { NEW_ENTITY_FACTOR } else { 1.0 };
         let is_exact = roster.is_census
@@ -264,8 +267,12 @@ impl<'p, 'a> Pairing<'p, 'a> {
             if column.is_young() && !is_wholesale { roster.gone.len().min(roster.fresh.len()).pow(2) } else { 1 };
         let limit = if column.role == Role::Measure { NUMBER_PAIR_CHANCE } else { CODE_PAIR_CHANCE } / tries as f64;
         let is_unlikely = chance < limit || (is_wholesale && old.chance < WHOLESALE_ABSENCE_CHANCE);
-        let is_successor = roster.turnover.is_churn(old.usual) && !new.is_alien && !is_wholesale;
-        has_its_rows(column, old, new) && (is_exact || (new.rows >= FEWEST_NEW_ROWS && !is_successor && is_unlikely))
+        let is_successor = column.may_leave(&roster.turnover, old.text, old.usual)
+            && !new.is_alien
+            && (!is_wholesale || column.has_life_cycle());
+        let is_recode = has_its_rows(column, old, new)
+            && (is_exact || (new.rows >= FEWEST_NEW_ROWS && !is_successor && is_unlikely));
+        is_recode.then_some(if is_exact { 0.0 } else { chance * tries as f64 })
     }
 }
 
@@ -283,20 +290,22 @@ pub fn pairs<'a>(
     let gone: Vec<&Gone<'a>> = roster.gone.iter().filter(is_unpaired).collect();
     let fresh = pairing.unexplained(&pairs);
     let is_new_entity: Vec<bool> = fresh.iter().map(|new| !gone.is_empty() && is_new_entity(new.text)).collect();
-    // A candidate is a score, a position in `fresh` and a position in `gone`.
-    let mut candidates: Vec<(f64, usize, usize)> = (0..fresh.len())
-        .flat_map(|new| (0..gone.len()).map(move |old| (0.0, new, old)))
-        .filter(|&(_, new, old)| pairing.could_be_recode(gone[old], fresh[new], is_new_entity[new]))
+    // A candidate is a score, a position in `fresh`, a position in `gone` and a chance.
+    let mut candidates: Vec<(f64, usize, usize, f64)> = (0..fresh.len())
+        .flat_map(|new| (0..gone.len()).map(move |old| (new, old)))
+        .filter_map(|(new, old)| {
+            Some((0.0, new, old, pairing.chance_as_recode(gone[old], fresh[new], is_new_entity[new])?))
+        })
         .collect();
     if candidates.len() > 1 {
         let kinship = kinship(column, &gone, &fresh);
-        for (merit, new, old) in &mut candidates {
+        for (merit, new, old, _) in &mut candidates {
             *merit = score(column, gone[*old], fresh[*new], kinship[*new][*old]);
         }
         // The largest new code chooses first, since most is known about it.
         candidates.sort_by(|a, b| a.1.cmp(&b.1).then(b.0.total_cmp(&a.0)));
     }
-    for (_, new, old) in candidates {
+    for (_, new, old, chance) in candidates {
         let (old, new) = (gone[old], fresh[new]);
         if pairs.iter().all(|pair| pair.from != old.text && pair.to != new.text) {
             pairs.push(Pair {
@@ -304,8 +313,12 @@ pub fn pairs<'a>(
                 to: new.text,
                 proof: Proof::Shares(shares(column, old, new)),
                 is_respelling: false,
+                chance,
             });
         }
     }
+    // Recodes that come together are one act, which all of them prove.
+    let joint_chance: f64 = pairs.iter().map(|pair| pair.chance.min(1.0)).product();
+    pairs.iter_mut().for_each(|pair| pair.chance = joint_chance);
     pairs
 }

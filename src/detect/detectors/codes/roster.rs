@@ -3,11 +3,11 @@
 //! A *census* is a feed whose loads list the same things each time, such as one row per province.
 //! Its counts are no sample, so a single row that changes is evidence.
 
-use chrono::Datelike;
-
 use super::SHORT_LIST;
 use crate::{
     detect::{
+        clusters::rows_per_observation,
+        hours::is_weekend,
         odds::chance_of_none,
         pair::{ColumnPair, PastColumn},
     },
@@ -57,12 +57,12 @@ const MOST_SINGLES_SHARE: f64 = 0.1;
 /// A list this short is of categories, even if some of them have a single member.
 const MOST_CATEGORIES: usize = 20;
 
-/// Days are counted from Monday at zero, so the weekend starts with this one.
-const SATURDAY: u32 = 5;
 /// It takes this many working days, or weekend days, to show that a value is regular on them.
 const FEWEST_ALIKE_DAYS: usize = 6;
 /// A value that fewer loads than this have lacked follows no weekly pattern, so all days are its guide.
 const FEWEST_DAYS_OFF: usize = 3;
+/// A value that skips days at random is on all days of one kind by luck, unless that is less likely than this.
+const ALIKE_BY_LUCK_CHANCE: f64 = 0.01;
 
 /// Fewer loads than this have not shown how large an entity's newcomers can be.
 const FEWEST_NEWCOMER_LOADS: usize = 4;
@@ -77,6 +77,8 @@ pub struct Gone<'a> {
     pub text: &'a str,
     /// The chance that an ordinary load of this size lacks it.
     pub chance: f64,
+    /// The same where rows come in clusters, so that the load has fewer chances to show it.
+    pub chance_in_clusters: f64,
     /// Its mean share of the filled cells in earlier loads.
     pub usual: f64,
     /// Its lowest and its highest share.
@@ -105,6 +107,8 @@ pub struct Roster<'a> {
     pub turnover: Turnover<'a>,
     /// The loads list the same things each time, so that a single row is no accident of sampling.
     pub is_census: bool,
+    /// So many rows are worth one observation.
+    pub rows_per_observation: f64,
 }
 
 /// Whether each value tends to have exactly as many rows as in the load before.
@@ -128,6 +132,7 @@ fn looks_like_census(column: &ColumnPair<'_>, last: &Column) -> bool {
         && !column.is_new_rows
         && column.now.complete
         && !column.is_borrowed()
+        && !column.has_life_cycle()
         && (repeats_counts(column) || (column.load.has_same_rows() && keeps_size()))
 }
 
@@ -165,7 +170,6 @@ fn neighbours_left(column: &ColumnPair<'_>, text: &str) -> f64 {
 }
 
 fn gone<'a>(column: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
-    let is_weekend = |stamp: Stamp| stamp.date().weekday().num_days_from_monday() >= SATURDAY;
     let all = column
         .series(|cells| Some((cells.values.count(text), cells.filled_as(column.expected))).filter(|load| load.1 > 0));
     let counts = |alike: bool| -> Vec<(u64, u64)> {
@@ -179,7 +183,9 @@ fn gone<'a>(column: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
     // A code that only working days have is regular on those.
     let is_on_such_days = alike.len() >= FEWEST_ALIKE_DAYS
         && alike.iter().all(|load| load.0 > 0)
-        && every_day.iter().filter(|load| load.0 == 0).count() >= FEWEST_DAYS_OFF;
+        && every_day.iter().filter(|load| load.0 == 0).count() >= FEWEST_DAYS_OFF
+        && share(every_day.iter().filter(|load| load.0 > 0).count(), every_day.len()).powi(alike.len() as i32)
+            < ALIKE_BY_LUCK_CHANCE;
     if is_on_such_days {
         chance = chance.min(chance_of_none(&alike, trials));
     }
@@ -187,6 +193,7 @@ fn gone<'a>(column: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
     Gone {
         text,
         chance,
+        chance_in_clusters: chance,
         usual: mean(&shares),
         range: (lowest(shares.iter().copied()), highest(shares)),
         loads,
@@ -194,12 +201,43 @@ fn gone<'a>(column: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
     }
 }
 
-fn fresh<'a>(column: &ColumnPair<'_>, turnover: &Turnover<'_>, text: &'a str, rows: u64) -> Fresh<'a> {
+/// Whether two codes are one word with two numbers, as `PROMO25` and `PROMO26` are.
+fn differ_in_digits(a: &str, b: &str) -> bool {
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    letters(a) == letters(b) && !letters(a).is_empty()
+}
+
+/// A new instance has its own promotions and titles, and its own edition of a list that is numbered by instance.
+fn is_instances_own(column: &ColumnPair<'_>, last: &Column, text: &str) -> bool {
+    let is_next_edition = || {
+        column.now.values.beside(&last.values).all(|(_, _, before)| before == 0)
+            && last.values.iter().any(|(known, _)| differ_in_digits(known, text))
+    };
+    column.is_borrowed()
+        && !column.is_new_rows
+        && !column.load.has_same_rows()
+        && (column.has_life_cycle() || is_next_edition())
+}
+
+fn fresh<'a>(
+    column: &ColumnPair<'_>,
+    turnover: &Turnover<'_>,
+    (text, rows): (&'a str, u64),
+    cluster: f64,
+) -> Fresh<'a> {
     let form = spelled_form(column.now.reading.parse(text.as_bytes()), text);
     let has_length = |cells: &Column| cells.tally.lengths.iter().any(|bin| bin.0 as usize == text.chars().count());
-    let is_alien = !column.past.iter().any(|past| past.column.tally.forms.count(&form) > 0)
-        || !column.past.iter().any(|past| has_length(&past.column));
-    Fresh { text, rows, chance: chance_of_newcomer(column, turnover, rows), is_alien }
+    let has_new_form = !column.past.iter().any(|past| past.column.tally.forms.count(&form) > 0);
+    let is_alien = match column.has_life_cycle() {
+        // Stages and titles have any length, and any form unless they are numbered alike.
+        true => {
+            has_new_form
+                && column.role == Role::Entity
+                && column.past.iter().all(|past| past.column.tally.forms.len() <= 1)
+        }
+        false => has_new_form || !column.past.iter().any(|past| has_length(&past.column)),
+    };
+    Fresh { text, rows, chance: chance_of_newcomer(column, turnover, rows, cluster), is_alien }
 }
 
 /// The rows of `cells` that have `text`, which is spelled as in `source`. `495` and `495.00` are one value.
@@ -264,7 +302,8 @@ impl<'a> Roster<'a> {
         let fewest = if is_census || column.role == Role::Code { 1 } else { FEWEST_ENTITY_ROWS };
         let least = least_rows(now).max(least_rows(last)).max(fewest);
         let missing = missing_values(column, if is_census { 1 } else { MISSED_FROM_LOADS }, least);
-        let arrived = new_values(column, least);
+        let mut arrived = new_values(column, least);
+        arrived.retain(|&(text, _)| !is_instances_own(column, last, text));
         let mut gone: Vec<Gone<'a>> = missing.iter().take(MOST_WEIGHED).map(|value| gone(column, value.0)).collect();
         gone.sort_by(|a, b| b.usual.total_cmp(&a.usual));
         let are_absences_ordinary = !is_census && gone.iter().all(|gone| gone.chance > ORDINARY_ABSENCE_CHANCE);
@@ -274,13 +313,23 @@ impl<'a> Roster<'a> {
 
         let turnover = column.turnover();
         let is_census = is_census && is_settled(column, &turnover);
-        let fresh = arrived.into_iter().take(MOST_WEIGHED).map(|(text, rows)| fresh(column, &turnover, text, rows));
-        Some(Self { fresh: fresh.collect(), gone, turnover, is_census })
+        let cluster = if is_census || column.load.has_same_rows() && !column.is_narrowed() {
+            1.0
+        } else {
+            rows_per_observation(column)
+        };
+        if cluster > 1.0 {
+            let observations = column.filled() as f64 / cluster;
+            gone.iter_mut()
+                .for_each(|old| old.chance_in_clusters = old.chance.max((1.0 - old.usual).powf(observations)));
+        }
+        let fresh = arrived.into_iter().take(MOST_WEIGHED).map(|value| fresh(column, &turnover, value, cluster));
+        Some(Self { fresh: fresh.collect(), gone, turnover, is_census, rows_per_observation: cluster })
     }
 }
 
 /// The chance of a new value on this many rows, to go by how large the column's newcomers have been.
-fn chance_of_newcomer(column: &ColumnPair<'_>, turnover: &Turnover<'_>, rows: u64) -> f64 {
+fn chance_of_newcomer(column: &ColumnPair<'_>, turnover: &Turnover<'_>, rows: u64, cluster: f64) -> f64 {
     let filled = |past: &PastColumn<'_>| past.column.filled_as(column.expected).max(1) as f64;
     // A burst keeps its size in a smaller load, and may grow with a larger one.
     let mut sizes: Vec<f64> = (column.past.iter().zip(&turnover.newcomers))
@@ -295,6 +344,7 @@ fn chance_of_newcomer(column: &ColumnPair<'_>, turnover: &Turnover<'_>, rows: u6
     let tail = (largest / rows as f64).min(1.0).powf(NEWCOMER_TAIL_POWER);
     let by_history = (as_large + 1) as f64 / (sizes.len() + 1) as f64 * tail;
     let earlier: f64 = column.past.iter().map(filled).sum();
-    let by_sampling = (column.filled() as f64 / (column.filled() as f64 + earlier)).powf(rows as f64);
+    let by_sampling =
+        (column.filled() as f64 / (column.filled() as f64 + earlier)).powf((rows as f64 / cluster).max(1.0));
     by_history.max(by_sampling)
 }

@@ -7,6 +7,7 @@ use super::{Proof, SHORT_LIST, is_reviewed, recoded};
 use crate::{
     detect::{
         ColumnPair, Signal,
+        clusters::rows_per_observation,
         odds::{chance_of_none, totals},
     },
     model::{Role, Share},
@@ -45,9 +46,11 @@ fn of_pair(column: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &
     let (usual, share) = (ratio(old_rows, filled_before), ratio(rows, filled));
     // One small load lacks a code more often than several do, so the history is cut into stretches of equal length.
     let stretches: Vec<(u64, u64)> = before.windows(loads.len() - start + 1).map(totals).collect();
-    let is_no_accident = stretches.len() >= FEWEST_STRETCHES
-        && chance_of_none(&stretches, filled) < ABSENCE_CHANCE
-        && ratio(filled, filled + filled_before).powf(rows as f64) < LATE_ARRIVAL_CHANCE;
+    let observations = (rows as f64 / rows_per_observation(column)).max(1.0);
+    let (absence, arrival) =
+        (chance_of_none(&stretches, filled), ratio(filled, filled + filled_before).powf(observations));
+    let is_no_accident =
+        stretches.len() >= FEWEST_STRETCHES && absence < ABSENCE_CHANCE && arrival < LATE_ARRIVAL_CHANCE;
     let misfit = (share / usual).ln().abs() * (rows as f64).sqrt();
     let has_its_rows = misfit < MOST_MISFIT || LIKE_SHARE_RATIOS.contains(&(share / usual));
     let is_recent = (1..=MOST_LOADS).contains(&(loads.len() - arrived));
@@ -55,24 +58,30 @@ fn of_pair(column: &ColumnPair<'_>, loads: &[Cow<'_, Column>], old: &str, new: &
         return None;
     }
     let proof = Proof::Takeover { usual: Share::new(usual), loads: before.len(), filled, share: Share::new(share) };
-    Some((misfit, recoded(column, (old, new), proof, false)))
+    Some((misfit, recoded(column, (old, new), proof, false).by_chance(absence * arrival)))
 }
 
 /// Of the approved codes that are absent and the unapproved ones that are present, the pair that fits best.
 pub fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     let approved =
         column.learned?.codes.as_ref().filter(|codes| column.role == Role::Code && codes.len() <= SHORT_LIST)?;
-    let present = column.now.values_as(column.expected).map(|value| value.0).filter(|_| !column.is_borrowed());
+    let present = column.now.values_as(column.expected).map(|value| value.0);
     let strangers: Vec<&str> =
         present.filter(|code| !approved.contains(*code) && !is_reviewed(column, code)).take(MOST_STRANGERS).collect();
     let reference = column.load.reference;
     let is_settled = |code: &str| reference.settled().any(|settled| settled.claim().was().as_deref() == Some(code));
-    let absent: Vec<&String> =
-        approved.iter().filter(|code| column.now.values.count(code) == 0 && !is_settled(code)).collect();
+    let is_lasting =
+        |code: &str| column.habits().is_none_or(|habits| !habits.has_life_cycle() || habits.perennials.contains(code));
+    let absent: Vec<&String> = approved
+        .iter()
+        .filter(|code| column.now.values.count(code) == 0 && !is_settled(code) && is_lasting(code))
+        .collect();
     if strangers.is_empty() || absent.is_empty() {
         return None;
     }
-    let loads: Vec<Cow<'_, Column>> = reference.past.iter().filter_map(|load| column.cells_of(load)).collect();
+    // Another instance has its own mix, and may have its own edition of a code.
+    let own = reference.past.iter().filter(|load| reference.is_own(load));
+    let loads: Vec<Cow<'_, Column>> = own.filter_map(|load| column.cells_of(load)).collect();
     let pairs = strangers.iter().flat_map(|new| absent.iter().filter_map(|old| of_pair(column, &loads, old, new)));
     pairs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
 }

@@ -79,3 +79,32 @@ fn quiet_when_one_code_leaves_and_another_comes_every_day() {
 fn quiet_when_a_flag_comes_on_for_the_first_time() {
     Feed::new().with("gift", |_| "N").judge(|load| load.set_first(20, "gift", |_| "Y")).is_quiet();
 }
+
+#[test]
+fn quiet_when_the_next_title_takes_over_as_earlier_ones_did() {
+    Feed::new()
+        .with("title", |row| ["Alpha", "Bravado", "Cy", "Delta", "Epsilon", "Fi"][(row.day + 2) / 4 + row.at % 2])
+        .judge(|_| ())
+        .is_quiet();
+}
+
+#[test]
+fn quiet_when_a_counter_starts_again() {
+    Feed::new().with("talk", |row| (row.day + 16) % 30 * 10 + row.at % 10 + 1).judge(|_| ()).is_quiet();
+}
+
+#[test]
+fn quiet_when_a_code_is_missing_from_a_few_large_groups() {
+    let stars = |day: usize, talk: usize| {
+        if day < 14 && talk < day % 4 + 1 { "top" } else { ["good", "fair"][(day + talk * talk) % 3 % 2] }
+    };
+    Feed::new().with("stars", move |row| stars(row.day, row.at / 50)).judge(|_| ()).is_quiet();
+}
+
+#[test]
+fn fires_on_a_lasting_code_beside_stages_that_follow_one_another() {
+    let feed =
+        Feed::new().with("ticket", |row| if row.chance(0.2) { "COMP" } else { ["EARLY", "STD", "LATE"][row.day / 5] });
+    let found = feed.judge(|load| load.recode("ticket", &[("COMP", "CX")]));
+    found.only_in("ticket", Kind::CategoryRecoded).was("COMP").became("CX").severity(Severity::Stop);
+}

@@ -29,3 +29,15 @@ fn quiet_on_more_zeros_where_zero_is_an_ordinary_value() {
     let feed = Feed::new().with("tip", |row| if row.chance(0.4) { cents(0.0) } else { row.amount(1.0..9.0) });
     feed.judge(|load| load.set_first(120, "tip", |_| cents(0.0))).is_quiet();
 }
+
+#[test]
+fn fires_on_a_row_of_nines_inside_the_range() {
+    let feed = Feed::new().with("units", |row| row.whole(1..50_000));
+    feed.judge(|load| load.set_first(12, "units", |_| 9999)).only_in("units", Kind::Placeholder).became("9999");
+}
+
+#[test]
+fn fires_when_a_measure_that_is_mostly_zero_is_all_zero() {
+    let feed = Feed::new().with("tip", |row| if row.chance(0.85) { cents(0.0) } else { row.amount(1.0..9.0) });
+    feed.judge(|load| load.set("tip", |_| cents(0.0))).only_in("tip", Kind::Placeholder).became("0.00");
+}

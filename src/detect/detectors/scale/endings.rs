@@ -1,6 +1,6 @@
 //! Amounts that never recur may still be round: whole, or ending in .50 or .99. Net ones are not.
 
-use super::{CENT, Evidence, Line, Prices, TENTH, WEEK, recent_levels, search::fees};
+use super::{CENT, Evidence, Fit, Line, Prices, TENTH, WEEK, recent_levels, search::fees};
 use crate::{
     detect::{level::level, pair::ColumnPair},
     model::Share,
@@ -108,7 +108,7 @@ fn best_line(column: &ColumnPair<'_>, endings: &RoundEndings, probes: &[f64]) ->
     plausible.map(|line| (line, endings.share_under(probes, line))).max_by(|a, b| merit(a).total_cmp(&merit(b)))
 }
 
-pub fn detect(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn detect(column: &ColumnPair<'_>) -> Option<Fit> {
     let distinct = |prices: Prices| prices.0.into_iter().map(|price| price.0).collect::<Vec<f64>>();
     let now = Some(Prices::of(&column.now))
         .filter(|now| now.0.len() >= FEWEST_AMOUNTS && now.unit() == CENT)
@@ -129,9 +129,9 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let probes: Vec<f64> = now.iter().copied().step_by(now.len() / MOST_PROBES + 1).collect();
     let (line, restored) = best_line(column, &endings, &probes)?;
     let hits = (restored * probes.len() as f64).round() as u64;
-    let is_no_accident = binomial_tail(hits, probes.len() as u64, LUCK_FACTOR * by_chance) < RESTORED_CHANCE;
+    let chance = binomial_tail(hits, probes.len() as u64, LUCK_FACTOR * by_chance);
     let evidence =
         Evidence::Endings { kept: Share::new(kept), usual: Share::new(usual), restored: Share::new(restored) };
-    (restored >= RESTORED_OF_USUAL * usual && restored >= RESTORED_OVER_KEPT * kept && is_no_accident)
-        .then_some((line, evidence))
+    (restored >= RESTORED_OF_USUAL * usual && restored >= RESTORED_OVER_KEPT * kept && chance < RESTORED_CHANCE)
+        .then(|| Fit { line, evidence, chance: chance * taxes_and_fees().count() as f64 })
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Line;
 use crate::{
     detect::{Describe, Signal, witness::Witnessed},
-    model::{Fields, Figure, Sentence, Share},
+    model::{Figure, Sentence, Share, wording::count},
 };
 
 /// *That rule* is the claim's factor and offset.
@@ -54,6 +54,23 @@ pub enum Evidence {
         is: Figure,
         noise: Share,
     },
+    /// The typical value over the latest `loads`, and over those before.
+    LastingLevel {
+        was: Figure,
+        is: Figure,
+        loads: usize,
+        noise: Share,
+    },
+    /// The sampled keys whose figures all moved alike, and the most that they have moved together before.
+    Keys {
+        rows: u64,
+        usual: Share,
+    },
+    /// The sampled rows of one segment, which are on the other side of zero.
+    SegmentSign {
+        rows: u64,
+        is_negative: bool,
+    },
     /// The typical value of one segment.
     SegmentLevel {
         was: Figure,
@@ -63,12 +80,15 @@ pub enum Evidence {
 
 /// What a claim of a new scale says, whatever its evidence.
 pub fn headline(signal: &Signal) -> Sentence {
-    let Fields { factor, offset, .. } = signal.claim.fields();
-    let line = Line { factor: factor.unwrap_or(1.0), offset: offset.unwrap_or(0.0) };
+    let line = Line::of(&signal.claim).unwrap_or(Line::SAME);
     Sentence::new(format!("is now {}", line.spelled()))
 }
 
 impl Describe for Evidence {
+    fn is_exact(&self) -> bool {
+        matches!(self, Self::Witness(_) | Self::FlatPrice { .. })
+    }
+
     fn word(&self, signal: &Signal) -> Sentence {
         headline(signal).because(match self {
             Self::Witness(rows) => format!("{rows} is known from before agree"),
@@ -88,6 +108,16 @@ impl Describe for Evidence {
             Self::Level { was, is, noise } => format!(
                 "every quantile moved by about that factor, and the typical value from {was} to {is}, give or take {noise}"
             ),
+            Self::LastingLevel { was, is, loads, noise } => {
+                format!("over the last {loads} loads the typical value is {is}, where it was {was}, give or take {noise}")
+            }
+            Self::Keys { rows, usual } => {
+                format!("{} sampled keys moved by about that factor, and a load has never moved them by more than {usual}", count(*rows))
+            }
+            Self::SegmentSign { rows, is_negative } => {
+                let (is, was) = if *is_negative { ("negative", "positive") } else { ("positive", "negative") };
+                format!("{} sampled rows are {is}, where such rows were {was}", count(*rows))
+            }
             Self::SegmentLevel { was, is } => {
                 format!("its typical value went from {was} to {is}, while that of the other rows stayed")
             }

@@ -2,8 +2,8 @@
 //! so a level that wanders by itself is only given a known unit, and only for a leap.
 
 use super::{
-    BUSY_DAY_FACTOR, Evidence, LEAST_LEVEL_ERROR, Line, Prices, YOUNG_ERROR_FACTOR,
-    units::{as_measured, known_factor, typical},
+    BUSY_DAY_FACTOR, Evidence, Fit, LEAST_LEVEL_ERROR, Line, Prices, YOUNG_ERROR_FACTOR,
+    units::{factor_of, known_factor, tax_rate, typical},
 };
 use crate::{
     detect::{
@@ -14,7 +14,7 @@ use crate::{
     model::{ColumnType, Share},
     profile::Column,
     reference::{Fraction, is_money},
-    sketch::stats::{deviation, highest, latest, lowest, median, ratio},
+    sketch::stats::{deviation, highest, latest, lowest, median, ratio, t_tail},
 };
 
 /// A column that is all zeros or empty in most loads has no usual level, so more than this share must have one.
@@ -89,10 +89,12 @@ const COMMONEST_ONE_IN: u64 = 8;
 const UNIT_ERROR_OF_MOVE: f64 = 0.015;
 /// Rounding errors fall on both sides and partly cancel, so a level's is the worst one divided by this.
 const LEVEL_ROUNDING_DIVISOR: f64 = 2.0;
-/// Taxes are mostly set at round rates, so a measured factor near one of these is given as that.
-const TAX_RATES: [f64; 5] = [0.05, 0.1, 0.15, 0.2, 0.25];
-/// A round rate further off than this many standard errors is not what was measured.
-const TAX_RATE_ERRORS: f64 = 1.5;
+/// A young history's noise is widened enough to count as this many loads.
+const LEAST_FREEDOM: usize = 8;
+/// An ordinary day that leaps seldom lands on a known unit with every quantile, so that is this much less likely.
+const KNOWN_UNIT_CHANCE: f64 = 0.1;
+/// The noisier a level is, the likelier it is near some unit, at about this rate.
+const UNITS_PER_LOG: f64 = 2.0;
 
 /// How a column's level moved, beside how it usually does. All sizes are logarithms.
 struct Move {
@@ -123,7 +125,10 @@ impl Move {
         let usual_error = median(&column.recent().iter().map(|past| level_error(&past.column)).collect::<Vec<_>>());
         // Loads that are about the same things differ far less than samples would.
         let unsteadiness = forecast.spread() / usual_error.max(TINY_ERROR);
-        let sampling = level_error(&column.now)
+        // A few values may lie close together by luck, so their error is at least what the earlier loads imply.
+        let usual_rows =
+            median(&column.recent().iter().map(|past| past.column.tally.classes.filled() as f64).collect::<Vec<_>>());
+        let sampling = level_error(&column.now).max(usual_error * (usual_rows / column.filled().max(1) as f64).sqrt())
             * if column.is_young() { YOUNG_ERROR_FACTOR } else { (STEADINESS_MARGIN * unsteadiness).min(1.0) };
         let noise = forecast.spread().max(sampling).max(LEAST_NOISE);
         let at_rest = (WANDERING_ERRORS * usual_error)
@@ -172,11 +177,11 @@ impl Move {
         })
     }
 
-    /// The factor of the known unit that explains the move.
-    fn unit(&self, column: &ColumnPair<'_>) -> Option<f64> {
+    /// How far the move may be from the factor that caused it.
+    fn error(&self, column: &ColumnPair<'_>) -> f64 {
         let by_wandering = if self.wanders { UNIT_ERROR_OF_MOVE * self.moved.abs() } else { 0.0 };
-        let error = self.noise.max(LEAST_LEVEL_ERROR).max(by_wandering);
-        known_factor(column.name, self.moved, error + rounding_error(column, self.now.exp()) / LEVEL_ROUNDING_DIVISOR)
+        self.noise.max(LEAST_LEVEL_ERROR).max(by_wandering)
+            + rounding_error(column, self.now.exp()) / LEVEL_ROUNDING_DIVISOR
     }
 }
 
@@ -196,15 +201,15 @@ fn zeros_allow_factor(column: &ColumnPair<'_>) -> Option<bool> {
 }
 
 /// Whether the values are many and none is common, so that their quantiles move smoothly.
-fn is_fine_grained(cells: &Column) -> bool {
+pub fn is_fine_grained(cells: &Column) -> bool {
     cells.distinct >= FEWEST_FINE_VALUES
         && cells.numbers().iter().all(|&(value, rows)| value == 0.0 || rows * COMMONEST_ONE_IN <= cells.rows())
 }
 
-pub fn by_level(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn by_level(column: &ColumnPair<'_>) -> Option<Fit> {
     let leap = Move::of(column).filter(|found| found.is_leap(column) && found.keeps_shape(column))?;
     let Move { now, moved, noise, wanders, .. } = leap;
-    let unit = leap.unit(column);
+    let unit = known_factor(column.name, moved, leap.error(column));
     let is_factor = if wanders {
         unit.is_some() || (moved.abs() > VAST_FACTOR.ln() && !column.is_young())
     } else {
@@ -215,12 +220,12 @@ pub fn by_level(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     }
     let evidence =
         Evidence::Level { was: typical((now - moved).exp()), is: typical(now.exp()), noise: Share::new(noise) };
-    Some((Line::times(unit.unwrap_or_else(|| tax_rate(moved.exp(), noise))), evidence))
-}
-
-/// The factor of the nearest round rate of tax, if that is within the error, and else the factor as measured.
-fn tax_rate(factor: f64, error: f64) -> f64 {
-    let rates = TAX_RATES.into_iter().flat_map(|rate| [1.0 + rate, 1.0 / (1.0 + rate)]);
-    let nearest = rates.min_by(|a: &f64, b: &f64| (a / factor).ln().abs().total_cmp(&(b / factor).ln().abs()));
-    nearest.filter(|rate| (rate / factor).ln().abs() < TAX_RATE_ERRORS * error).unwrap_or(as_measured(factor))
+    let factor =
+        if unit.is_some() { factor_of(column.name, moved, leap.error(column)) } else { tax_rate(moved, noise) };
+    let chance = 2.0 * t_tail(moved.abs() / noise, column.recent().len().max(LEAST_FREEDOM) as f64);
+    Some(Fit {
+        line: Line::times(factor),
+        evidence,
+        chance: chance * unit.map_or(1.0, |_| (UNITS_PER_LOG * noise).clamp(KNOWN_UNIT_CHANCE, 1.0)),
+    })
 }

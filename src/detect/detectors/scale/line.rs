@@ -2,7 +2,10 @@
 
 use super::{CENT, FEWEST_POINTS, LEAST_FACTOR_CHANGE};
 use crate::{
-    model::wording::{number, rounded},
+    model::{
+        Claim,
+        wording::{number, rounded},
+    },
     reference::Fraction,
     sketch::stats::median,
 };
@@ -36,6 +39,12 @@ impl Line {
 
     pub const fn times(factor: f64) -> Self {
         Self { factor, offset: 0.0 }
+    }
+
+    /// The line of a claim that has one.
+    pub fn of(claim: &Claim) -> Option<Self> {
+        let Claim::ScaleChanged { factor, offset, .. } = claim else { return None };
+        Some(Self { factor: factor.0, offset: offset.0 })
     }
 
     pub fn apply(self, old: f64) -> f64 {

@@ -6,14 +6,19 @@
 //! A column's *level* is the logarithm of its typical size, so a factor adds to it, and a small
 //! difference of levels is a relative one: 0.02 is 2%.
 
+mod currencies;
 mod endings;
 mod evidence;
+mod keys;
+mod lasting;
 mod leap;
 mod line;
 mod partial;
 mod prices;
 mod recurrence;
+mod repricing;
 mod search;
+mod signs;
 mod units;
 
 use std::collections::BTreeSet;
@@ -22,10 +27,11 @@ pub use evidence::{Evidence, headline};
 pub use line::Line;
 use prices::Prices;
 use recurrence::Recurrence;
+pub use repricing::is_round_price;
 
 use crate::{
     detect::{
-        AnyEvidence, Case, ColumnPair, Detector, OpenClaim, Proposal, Signal, Support,
+        AnyEvidence, Case, ColumnPair, Detector, OpenClaim, Proposal, Segment, Signal, Support,
         level::{level, level_error},
         segment,
         witness::{Testimony, testimonies},
@@ -39,7 +45,7 @@ use crate::{
 /// What is usual is taken from this many of the latest loads, so that a daily feed has every weekday in it.
 const WEEK: usize = 7;
 /// Money is rounded to this, so fees and round endings are counted in it.
-const CENT: f64 = 0.01;
+pub const CENT: f64 = 0.01;
 /// Values with one decimal place are usually readings, though a short list of them may be prices.
 const TENTH: f64 = 0.1;
 /// Rounding moves a value by half a unit of its last place, and a fitted factor adds a little to that.
@@ -75,11 +81,19 @@ const FEWEST_WITNESSED_IN_SEGMENT: usize = 3;
 /// Whole numbers that moved by no more than this may be counters, and those fit many a line.
 const COUNTER_STEP: f64 = 3.0;
 /// Some amounts change for reasons of their own, so the line need only fit this share of the changed rows.
-const FITTING_ROWS: Fraction = Fraction(9, 10);
+pub const FITTING_ROWS: Fraction = Fraction(9, 10);
 /// When this share of the known rows changed, the change is the whole column's and no segment is sought.
 const WHOLE_COLUMN_ROWS: Fraction = Fraction(8, 10);
 /// Two columns were rescaled together if their factors differ by less than this, which fitting alone can cause.
 const SAME_FACTOR_TOLERANCE: f64 = 0.005;
+
+/// A line that one of the methods has found.
+struct Fit {
+    line: Line,
+    evidence: Evidence,
+    /// The chance that an ordinary load fits some line as well.
+    chance: f64,
+}
 
 pub struct Scale;
 
@@ -96,6 +110,10 @@ impl Detector<ColumnPair<'_>> for Scale {
     fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
         if open.claim.kind() != Kind::ScaleChanged {
             return Support::No;
+        }
+        // What took several loads to see, one load cannot take back.
+        if matches!(open.evidence, AnyEvidence::Scale(Evidence::LastingLevel { .. })) {
+            return lasting::still_holds(open, column);
         }
         open.changed_and_normal(column).and_then(|(changed, normal)| is_closer(&column.now, changed, normal)).into()
     }
@@ -168,6 +186,12 @@ fn by_testimony(column: &ColumnPair<'_>, testimony: &Testimony<'_>) -> Option<Si
         return None;
     }
     let found = signal(column, line, Evidence::Witness(testimony.rows_whose(fitting, changed.len())));
+    // A key knows the very rows. Any other witness also sees a list of prices change.
+    let found = if testimony.is_key {
+        Some(found).filter(|_| !repricing::is_growth(column, line))?
+    } else {
+        unless_repriced(column, line, found)?
+    };
     if WHOLE_COLUMN_ROWS.is_reached(changed.len(), rows.iter().flatten().count()) {
         // It may be the witness that was rescaled, onto values that it had before.
         return (testimony.is_key || support(column, line) > 0.0).then_some(found);
@@ -186,33 +210,55 @@ fn by_witness(column: &ColumnPair<'_>) -> Option<Signal> {
         .find_map(|testimony| by_testimony(column, testimony))
 }
 
-fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
-    if column.role != Role::Measure
-        || !column.expected.is_numeric()
-        || !column.now.column_type().is_numeric()
-        || column.now.withheld.is_some()
-    {
-        return None;
-    }
-    let named = |(line, evidence): (Line, Evidence)| signal(column, line, evidence);
-    if let Some(found) = by_witness(column).or_else(|| {
-        [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| find(column)).map(named)
-    }) {
+/// Drops a signal that prices which come and go explain, and lets one that they may explain only warn.
+fn unless_repriced(column: &ColumnPair<'_>, line: Line, found: Signal) -> Option<Signal> {
+    let is_explained = repricing::ends_a_sale(column, line)
+        || repricing::is_price_step(column, line)
+        || repricing::is_growth(column, line)
+        || (line.factor > 0.0 && found.scope.segment == column.segment && repricing::has_known_prices(column));
+    (!is_explained).then(|| found.only_warning_if(repricing::is_price_rise(column, line)))
+}
+
+/// The first method, from the strongest on, that finds a line in these rows.
+fn in_its_rows(column: &ColumnPair<'_>) -> Option<Signal> {
+    let named_within = |Fit { line, evidence, chance }: Fit, segment: Option<Segment>| {
+        let found = segment.into_iter().fold(signal(column, line, evidence).by_chance(chance), Signal::within);
+        unless_repriced(column, line, found).filter(|_| column.load.budget().allows(chance))
+    };
+    let named = |fit: Fit| named_within(fit, None);
+    let by_own_sign =
+        || [units::sign_flip, units::temperature, units::one_price].iter().find_map(|find| named(find(column)?));
+    let by_keys = || keys::detect(column).and_then(|(fit, is_large)| Some(named(fit)?.only_warning_if(!is_large)));
+    if let Some(found) = by_witness(column).or_else(by_own_sign).or_else(by_keys) {
         return Some(found);
     }
-    let by_level = || leap::by_level(column).filter(|_| !column.is_borrowed());
+    let by_step = || named(units::by_step(column)?);
+    let by_level = || named(leap::by_level(column).filter(|_| !column.is_borrowed())?);
+    let by_lasting_level =
+        || Some(named(lasting::detect(column).filter(|_| !column.is_borrowed())?)?.only_warning_if(true));
     // Readings recur because they fill their range, so some line always brings yesterday's back.
     if units::is_temperature(column.name) {
-        return units::by_step(column).or_else(by_level).map(named);
+        return by_step().or_else(by_level);
     }
     let whole = match recurrence::detect(column) {
-        Recurrence::Rescaled(line, evidence, segment) => {
-            Some(segment.into_iter().fold(named((line, evidence)), Signal::within))
+        Recurrence::Rescaled(fit, segment) => named_within(fit, segment),
+        Recurrence::AsUsual => by_level().or_else(by_lasting_level).filter(|_| recurrence::is_smooth(column)),
+        Recurrence::Silent => {
+            by_step().or_else(|| named(endings::detect(column)?)).or_else(by_level).or_else(by_lasting_level)
         }
-        Recurrence::AsUsual => by_level().filter(|_| recurrence::is_smooth(column)).map(named),
-        Recurrence::Silent => units::by_step(column).or_else(|| endings::detect(column)).or_else(by_level).map(named),
     };
     whole.or_else(|| partial::detect(column))
+}
+
+fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    let is_measure =
+        column.role == Role::Measure && column.expected.is_numeric() && column.now.column_type().is_numeric();
+    if !is_measure || column.now.withheld.is_some() {
+        return None;
+    }
+    let is_allowed = |signal: &Signal| signal.chance.is_some_and(|chance| column.load.budget().allows(chance));
+    let by_sign = signs::detect(column).filter(|signal| is_allowed(signal) && units::sign_flip(column).is_none());
+    by_sign.or_else(|| currencies::judge(column, in_its_rows))
 }
 
 #[cfg(test)]

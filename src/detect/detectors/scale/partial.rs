@@ -13,7 +13,7 @@ use crate::{
     detect::{ColumnPair, Segment, Signal, likeness::between_quantiles},
     model::Role,
     reference::Table,
-    sketch::stats::{deviation, highest, latest, lowest, median, quantile},
+    sketch::stats::{deviation, highest, latest, lowest, median, quantile, t_tail},
 };
 
 /// Each earlier load is another sample to read, so only this many of the latest are compared.
@@ -98,12 +98,16 @@ fn by_column(column: &ColumnPair<'_>, by: &str) -> Option<Signal> {
     let [(code, usual, moved, noise)] = leapt[..] else { return None };
     let evidence = Evidence::SegmentLevel { was: typical(usual.exp()), is: typical((usual + moved).exp()) };
     let segment = Segment { column: column.load.renames.current_of(by).to_owned(), value: (*code).to_owned() };
-    (steady > 0)
-        .then(|| super::signal(column, Line::times(factor_of(column.name, moved, noise)), evidence).within(segment))
+    let chance = t_tail(moved.abs() / noise, past.len() as f64) * now.len() as f64;
+    (steady > 0).then(|| {
+        super::signal(column, Line::times(factor_of(column.name, moved, noise)), evidence)
+            .within(segment)
+            .by_chance(chance)
+    })
 }
 
 pub fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
-    if column.is_young() || column.is_new_rows || column.is_borrowed() {
+    if column.is_young() || column.is_narrowed() || column.is_borrowed() {
         return None;
     }
     // Reading the samples is slow, so it is only done where the quantiles are unlike those of earlier loads.

@@ -4,8 +4,9 @@
 //! load, *kept* is this load's as it stands, and *restored* is this load's under a line.
 
 use super::{
-    AFFECTED_SEGMENT_SHARE, Evidence, FEWEST_POINTS, LEAST_FACTOR_CHANGE, Line, Prices, ROUNDING, WEEK, recent_levels,
-    search::{best_decoy, best_line},
+    AFFECTED_SEGMENT_SHARE, Evidence, FEWEST_POINTS, Fit, LEAST_FACTOR_CHANGE, Line, Prices, ROUNDING, WEEK,
+    recent_levels,
+    search::{best_decoy, best_line, chance_of_matches},
 };
 use crate::{
     detect::{ColumnPair, Segment, level::level, segment},
@@ -49,7 +50,7 @@ const COLLAPSED_OF_USUAL: f64 = 0.5;
 /// A smaller drop counts only beyond this many standard deviations, since each one costs a search.
 const DROP_DEVIATIONS: f64 = 4.0;
 /// Values whose usual likeness is below this recur only by luck, so no line can be told by them.
-const LEAST_USUAL: f64 = 0.12;
+const LEAST_USUAL: f64 = 0.05;
 /// Rescaled values are new ones, so a load with this share of known values only has another mix.
 const MOST_KNOWN_SHARE: f64 = 0.7;
 /// A factor leaves few prices as they were, so a load that keeps this part of the usual likeness has none.
@@ -82,10 +83,16 @@ const FEWEST_MATCHES_IF_ALL_BACK: usize = 2;
 const ALL_BACK: f64 = 0.8;
 /// A rate or a fuel price moves by a fixed amount by itself, so a bare offset needs a list that was always this alike.
 const FIXED_LIST: f64 = 0.8;
+/// A rate of exchange moves by up to this much overnight, and one earlier load cannot show that amounts do not follow one.
+const DAILY_RATE_MOVE: f64 = 0.009;
 /// Whole numbers that lie close together meet by accident under any factor below this.
 const CROWDED_FACTOR: f64 = 5.0;
 /// Such accidents are not expected to restore this much likeness.
 const CROWDED_LIKENESS: f64 = 0.4;
+/// Values that have this many rows each are a list of prices, and no accident of one load.
+const ROWS_PER_LISTED_PRICE: u64 = 5;
+/// Such a list is replaced on about one day in this many hundreds.
+const NEW_LIST_CHANCE: f64 = 2e-3;
 
 /// Each old price gives one new one, so more than this many times as many new ones have another source.
 const MOST_NEW_PER_OLD: usize = 2;
@@ -96,8 +103,8 @@ const SEGMENT_DECOY_LIMIT: f64 = 0.6;
 
 /// What the recurring values say.
 pub enum Recurrence {
-    /// The line that brings them back, the evidence, and the segment if only one was rescaled.
-    Rescaled(Line, Evidence, Option<Segment>),
+    /// The line that brings them back, and the segment if only one was rescaled.
+    Rescaled(Fit, Option<Segment>),
     /// They recur as they always do, so the scale stands.
     AsUsual,
     /// They do not recur enough to tell.
@@ -203,9 +210,23 @@ impl Comparison {
         let matched = self.now.matches(&self.old, line, ROUNDING * self.now.unit()).count();
         let is_fee_on_fixed_list = self.lowest_usual() > FIXED_LIST && line.offset < 0.0;
         let is_crowded = self.now.unit() == 1.0 && line.factor < CROWDED_FACTOR && restored < CROWDED_LIKENESS;
+        let may_be_daily_rate =
+            self.usuals.is_empty() && line.offset == 0.0 && (line.factor - 1.0).abs() < DAILY_RATE_MOVE;
         !is_crowded
+            && !may_be_daily_rate
             && (matched >= FEWEST_MATCHES || (matched >= FEWEST_MATCHES_IF_ALL_BACK && restored >= ALL_BACK))
             && ((line.factor - 1.0).abs() > LEAST_FACTOR_CHANGE || is_fee_on_fixed_list)
+    }
+
+    /// The chance that an ordinary load loses its usual values, and that some line brings them back as well as this one.
+    fn chance(&self, column: &ColumnPair<'_>, line: Line, restored: f64) -> Option<f64> {
+        // Where any line matches, it is how often each value occurs that tells, and each value is one observation of that.
+        let by_frequency = || self.is_dense().then(|| (-(restored - self.kept) * self.now.0.len() as f64).exp());
+        let by_matches = chance_of_matches(&self.now, &self.old, line);
+        let is_price_list =
+            column.filled() >= ROWS_PER_LISTED_PRICE * self.now.0.len() as u64 || self.lowest_usual() > RECURRING;
+        let chance = by_matches.into_iter().chain(by_frequency()).reduce(f64::min)?;
+        Some(chance * if is_price_list && self.kept < COLLAPSED_OF_USUAL * restored { NEW_LIST_CHANCE } else { 1.0 })
     }
 
     fn beats_decoys(&self, line: Line, restored: f64) -> bool {
@@ -221,7 +242,9 @@ pub fn detect(column: &ColumnPair<'_>) -> Recurrence {
         return answer;
     }
     let prices = Comparison::of(column, now);
-    if !prices.has_dropped() || prices.usual < LEAST_USUAL {
+    // Amounts that are converted at the day's rate also recur under a factor, which only a history can show.
+    let is_unproven = column.segment.is_some() && prices.loads.len() < QUICK_LOADS;
+    if is_unproven || !prices.has_dropped() || prices.usual < LEAST_USUAL {
         return Recurrence::without_line(prices.kept);
     }
     let rescaled = in_whole_column(column, &prices).or_else(|| in_one_segment(column, &prices.now, &prices.old));
@@ -245,8 +268,9 @@ fn in_whole_column(column: &ColumnPair<'_>, prices: &Comparison) -> Option<Recur
     if !(prices.is_back(restored) && prices.is_sound(line, restored) && prices.beats_decoys(line, restored)) {
         return None;
     }
+    let chance = prices.chance(column, line, restored).filter(|&chance| column.load.budget().allows(chance))?;
     let [kept, restored] = [prices.kept, restored].map(|overlap| Share::new(overlap.abs().min(1.0)));
-    Some(Recurrence::Rescaled(line, Evidence::Recurrence { kept, restored }, None))
+    Some(Recurrence::Rescaled(Fit { line, evidence: Evidence::Recurrence { kept, restored }, chance }, None))
 }
 
 /// New prices that are all old ones under one rule. Across the board that is a sale; on all rows
@@ -254,7 +278,7 @@ fn in_whole_column(column: &ColumnPair<'_>, prices: &Comparison) -> Option<Recur
 fn in_one_segment(column: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option<Recurrence> {
     let is_new = |value: f64| value > 0.0 && old.0.binary_search_by(|old| old.0.total_cmp(&value)).is_err();
     let fresh = Prices::normalised(now.0.iter().copied().filter(|price| is_new(price.0)).collect());
-    let sampled = column.load.table().numbers(column.original_name).filter(|_| !column.is_new_rows)?;
+    let sampled = column.load.table().numbers(column.original_name).filter(|_| !column.is_narrowed())?;
     let affected: Vec<bool> = sampled.into_iter().map(is_new).collect();
     if fresh.0.len() < FEWEST_POINTS
         || (now.unit() == 1.0 && !is_amount(column.name))
@@ -267,6 +291,7 @@ fn in_one_segment(column: &ColumnPair<'_>, now: &Prices, old: &Prices) -> Option
     let (line, restored) = best_line(&fresh, old, (mean_log(&fresh) - mean_log(old), ROUGH_REACH))?;
     let explained: f64 = fresh.matches(old, line, ROUNDING * fresh.unit()).map(|found| found.share).sum();
     let evidence = Evidence::SegmentRecurrence { explained: Share::new(explained.min(1.0)) };
+    let chance = chance_of_matches(&fresh, old, line)? * NEW_LIST_CHANCE;
     (explained >= SEGMENT_EXPLAINED_SHARE && best_decoy(&fresh, old, line) < SEGMENT_DECOY_LIMIT * restored)
-        .then_some(Recurrence::Rescaled(line, evidence, Some(segment)))
+        .then_some(Recurrence::Rescaled(Fit { line, evidence, chance }, Some(segment)))
 }

@@ -1,7 +1,7 @@
 //! The search for the line that turns one price list into another, and the decoys that it has to beat.
 
 use super::{CENT, FEWEST_POINTS, Line, Prices, ROUNDING, TENTH};
-use crate::sketch::stats::mean;
+use crate::sketch::stats::{binomial_tail, mean};
 
 /// Up to this many values are a price list, whose commonest prices stay the same from load to load.
 const SHORT_LIST: usize = 60;
@@ -46,6 +46,9 @@ const DECOY_DISTANCE: f64 = 0.12;
 const DECOY_REACH: f64 = 0.1;
 /// With no more prices than this, a wrong factor may well carry the commonest onto another, so none is tried.
 const TOO_FEW_FOR_DECOYS: usize = 12;
+
+/// However many pairs of values there are, the search has no more different factors than this.
+const MOST_FACTORS: usize = 8000;
 
 /// The fixed parts of the usual payment fees, as offsets. The first is zero.
 pub fn fees() -> impl Iterator<Item = f64> {
@@ -149,4 +152,21 @@ pub fn best_decoy(now: &Prices, old: &Prices, line: Line) -> f64 {
     let others = sides
         .filter_map(|side| voted_factor(&new_votes, &old_votes, 0.0, unit, (line.factor.ln() + side, DECOY_REACH)));
     others.map(|other| now.likeness_under(old, other)).fold(mean(&beside), f64::max)
+}
+
+/// The chance that the best of all the lines that were tried matches as many values by luck. It is none where
+/// the old values fill their range, so that any line matches most.
+pub fn chance_of_matches(now: &Prices, old: &Prices, line: Line) -> Option<f64> {
+    let (unit, values) = (now.unit(), now.0.len());
+    let matched = |line: Line| now.matches(old, line, ROUNDING * unit).count();
+    let beside =
+        DECOY_OFFSETS.map(|steps| matched(Line { offset: line.offset + steps * unit, ..line }) as f64 / values as f64);
+    let by_spacing = old.0.len() as f64 * unit / (line.factor * old.0.last()?.0);
+    let luck = Some(mean(&beside).max(by_spacing)).filter(|luck| luck * 2.0 < 1.0)?;
+    // The factor is fitted to one value, and an offset that is no usual fee to another.
+    let is_fee = fees().any(|fee| (fee - line.offset).abs() < ROUNDING * CENT);
+    let (fitted, offsets) = if is_fee { (1, if line.offset == 0.0 { 1 } else { fees().count() }) } else { (2, values) };
+    let tried = (values * old.0.len()).min(MOST_FACTORS) * offsets;
+    let [hits, trials] = [matched(line), values].map(|count| count.saturating_sub(fitted) as u64);
+    Some(binomial_tail(hits, trials, luck) * tried as f64)
 }

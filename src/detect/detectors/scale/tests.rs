@@ -90,3 +90,56 @@ fn quiet_when_a_balance_that_often_changes_sides_does_so() {
 fn quiet_on_the_warmest_day_so_far() {
     weather().judge(|load| load.set("temperature", |row| format!("{:.1}", row.uniform(15.0..21.0)))).is_quiet();
 }
+
+/// Payments in three currencies, of which one in ten is a refund.
+fn payments() -> Feed {
+    Feed::new()
+        .with("c", |row| row.pick(&[("GBP", 12), ("EUR", 6), ("JPY", 2)]))
+        .with("t", |row| row.pick(&[("charge", 9), ("refund", 1)]))
+        .with("a", |row| {
+            let size = (4.0 + row.uniform(-0.6..0.6)).exp() * if row.text("c") == "JPY" { 190.0 } else { 1.0 };
+            cents(if row.text("t") == "refund" { -size } else { size })
+        })
+}
+
+#[test]
+fn fires_when_one_currency_alone_comes_in_minor_units() {
+    let found = payments()
+        .judge(|load| load.set("a", |row| cents(row.number("a") * if row.text("c") == "JPY" { 100.0 } else { 1.0 })));
+    found.only_in("a", Kind::ScaleChanged).factor(100.0).segment("c = JPY").severity(Severity::Stop);
+}
+
+#[test]
+fn fires_when_refunds_turn_positive() {
+    let found = payments().judge(|load| load.map("a", |amount| amount.replace('-', "")));
+    found.only_in("a", Kind::ScaleChanged).factor(-1.0).segment("t = refund").severity(Severity::Stop);
+}
+
+#[test]
+fn fires_on_the_new_rows_of_a_window() {
+    let feed = Feed::new().with("w", |row| (6.0 + row.uniform(-1.5..1.5)).exp().round()).sized(|_| 60).rolling(10);
+    let found = feed.judge(|load| load.set("w", |row| row.number("w") * if row.day == 14 { 1000.0 } else { 1.0 }));
+    found.only_in("w", Kind::ScaleChanged).factor(1000.0).rows(60);
+}
+
+#[test]
+fn fires_when_every_moving_figure_of_a_register_is_in_another_currency() {
+    let found = Feed::of_shops().judge(|load| load.set("visits", |row| (row.number("visits") * 0.511).round()));
+    found.only_in("visits", Kind::ScaleChanged).down().severity(Severity::Stop);
+}
+
+#[test]
+fn fires_on_a_fee_whose_name_only_begins_like_a_temperature() {
+    let feed = price_list().with("template_fee", |row| row.text("price")).always(|load| load.remove("price"));
+    feed.judge(|load| load.scale("template_fee", 1.8)).only_in("template_fee", Kind::ScaleChanged).factor(1.8);
+}
+
+#[test]
+fn quiet_when_prices_go_back_to_those_before_a_sale() {
+    let on_sale = |day: usize| if (8..14).contains(&day) { 0.8 } else { 1.0 };
+    let feed =
+        Feed::new().with("sku", |row| row.pick(&[("a", 1), ("b", 1), ("c", 1), ("d", 1)])).with("price", move |row| {
+            cents(f64::from(row.text("sku").as_bytes()[0] - b'a' + 1).powi(2) * 15.0 * on_sale(row.day))
+        });
+    feed.judge(|_| ()).is_quiet();
+}

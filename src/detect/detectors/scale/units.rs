@@ -1,7 +1,7 @@
 //! The known units, and the changes of scale that have a sign of their own: a coarser step between
 //! values, a flipped sign, another temperature scale, and a flat price that moved.
 
-use super::{Evidence, Line, WEEK, prices::is_whole, recent_levels};
+use super::{Evidence, Fit, Line, WEEK, prices::is_whole, recent_levels};
 use crate::{
     detect::{
         level::level,
@@ -15,7 +15,7 @@ use crate::{
     },
     profile::Column,
     reference::{Fraction, is_amount, is_money},
-    sketch::stats::{deviation, highest, latest, lowest, median, share},
+    sketch::stats::{binomial_tail, deviation, highest, latest, lowest, median, share, t_tail},
 };
 
 /// Cents, percents, thousands and millions can befall any column, whatever it measures.
@@ -45,6 +45,12 @@ const POWER_BESIDE_DIMENSION_RARITY: f64 = 2.0;
 const RARE_POWER_RARITY: f64 = 2.5;
 /// Some unit is always the nearest, so one whose misfit and rarity cost more than this is not named.
 const MOST_UNIT_COST: f64 = 6.5;
+/// A factor is only named where it is about three times as likely as any other, which is this much less cost.
+const RIVAL_MARGIN: f64 = 1.0;
+/// Taxes are mostly set at round rates, so a measured factor near one of these is given as that.
+const TAX_RATES: [f64; 5] = [0.05, 0.1, 0.15, 0.2, 0.25];
+/// A round rate that costs more, at one and a half standard errors, is not what was measured.
+const MOST_TAX_COST: f64 = 1.125;
 /// A measured size or factor is an estimate, and more digits than this would claim too much.
 const MEASURED_DIGITS: usize = 3;
 
@@ -87,7 +93,12 @@ const ORDINARY_DISTANCE: f64 = 0.12;
 const MIRRORED_DISTANCE_SHARE: f64 = 0.6;
 /// Fewer cells than this may all be refunds or corrections.
 const FEWEST_FLIPPED_CELLS: u64 = 5;
+/// In a column that leans to one side of zero, a row is on the other with at most this chance.
+const OPPOSITE_ROW_CHANCE: f64 = 0.15;
 
+/// A name with one of these words is of a temperature, unless it is also of an amount.
+const TEMPERATURE_WORDS: &str =
+    "temp temps tempc tempf temperature temperatures temperatur dew dewp dewpoint tmax tmin tavg";
 /// Temperature scales differ by an offset, so no factor finds Celsius to and from Fahrenheit or Kelvin.
 const TEMPERATURES: [Line; 4] = [
     Line { factor: 1.8, offset: 32.0 },
@@ -133,13 +144,19 @@ fn units(name: &str) -> impl Iterator<Item = (f64, f64)> {
     known.chain(powers).chain(rare_powers).filter(move |unit| !is_counted || unit.0.fract() == 0.0)
 }
 
-/// The likeliest of `units` for a move of the level, if any is within what `error` allows.
-fn likeliest(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Option<f64> {
-    let scored = units.map(|(unit, rarity)| (unit, ((moved.abs() - unit.ln()) / error).abs(), rarity));
+/// The known units that are within what `error` allows for a move of the level, each with its cost, likeliest first.
+fn ranked(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Vec<(f64, f64)> {
     // The less a unit is expected, the closer it has to fit.
-    let cost = |&(_, misfit, rarity): &(f64, f64, f64)| misfit * misfit / 2.0 + rarity;
-    let (unit, ..) = scored.filter(|unit| cost(unit) <= MOST_UNIT_COST).min_by(|a, b| cost(a).total_cmp(&cost(b)))?;
-    Some(unit.powf(moved.signum()))
+    let cost = |unit: f64, rarity: f64| ((moved.abs() - unit.ln()) / error).powi(2) / 2.0 + rarity;
+    let mut ranked: Vec<(f64, f64)> =
+        units.map(|(unit, rarity)| (unit.powf(moved.signum()), cost(unit, rarity))).collect();
+    ranked.retain(|unit| unit.1 <= MOST_UNIT_COST);
+    ranked.sort_by(|a, b| a.1.total_cmp(&b.1));
+    ranked
+}
+
+fn likeliest(units: impl Iterator<Item = (f64, f64)>, moved: f64, error: f64) -> Option<f64> {
+    ranked(units, moved, error).first().map(|unit| unit.0)
 }
 
 /// The factor of the known unit that explains a move of the level in a column of this name.
@@ -148,13 +165,31 @@ pub fn known_factor(name: &str, moved: f64, error: f64) -> Option<f64> {
 }
 
 /// A factor that is no known unit, without the digits that are only noise.
-pub fn as_measured(factor: f64) -> f64 {
+fn as_measured(factor: f64) -> f64 {
     rounded(factor, MEASURED_DIGITS)
 }
 
-/// The factor of a move of the level: a known unit where one fits, and else as measured.
+/// The first of some factors with their costs, unless another is nearly as likely.
+fn unrivalled(ranked: &[(f64, f64)]) -> Option<f64> {
+    let (best, cost) = *ranked.first()?;
+    ranked.iter().all(|rival| rival.0 == best || rival.1 >= cost + RIVAL_MARGIN).then_some(best)
+}
+
+/// The factor of a move of the level: a known unit where one alone fits, and else as measured.
 pub fn factor_of(name: &str, moved: f64, error: f64) -> f64 {
-    known_factor(name, moved, error).unwrap_or(as_measured(moved.exp()))
+    unrivalled(&ranked(units(name), moved, error)).unwrap_or(as_measured(moved.exp()))
+}
+
+/// The factor of a small move: a round rate of tax where one alone fits, and else as measured.
+pub fn tax_rate(moved: f64, error: f64) -> f64 {
+    let cost = |factor: f64| ((factor.ln() - moved) / error).powi(2) / 2.0;
+    let mut rates: Vec<(f64, f64)> = TAX_RATES
+        .into_iter()
+        .map(|rate| (1.0 + rate).powf(moved.signum()))
+        .map(|factor| (factor, cost(factor)))
+        .collect();
+    rates.sort_by(|a, b| a.1.total_cmp(&b.1));
+    unrivalled(&rates).filter(|&factor| cost(factor) < MOST_TAX_COST).unwrap_or(as_measured(moved.exp()))
 }
 
 /// The share of a column's distinct positive values that are multiples of `step`.
@@ -164,7 +199,7 @@ fn multiples(cells: &Column, step: f64) -> f64 {
 }
 
 /// Whole days that became hours are all multiples of 24, however much the level varies.
-pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn by_step(column: &ColumnPair<'_>) -> Option<Fit> {
     let last = &column.past.last()?.column;
     if column.now.numbers().len() < FEWEST_STEPPED_VALUES || level(&column.now)? < level(last)? + LEAST_STEPPED_RISE {
         return None;
@@ -186,17 +221,20 @@ pub fn by_step(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let error = deviation(&levels).max(STEPPED_LEVEL_ERROR);
     let factor = likeliest(fitting.iter().copied().filter(is_largest), moved, error)?;
     let evidence = Evidence::Step { was: Figure(step), is: Figure(factor * step) };
-    (moved > STEPPED_RISE_SHARE * factor.ln()).then_some((Line::times(factor), evidence))
+    let values = column.now.numbers().iter().filter(|number| number.0 > 0.0).count() as f64;
+    let on_step = (multiples(&column.now, factor * step) * values).round();
+    let chance = binomial_tail(on_step as u64, values as u64, multiples(last, factor * step).max(1.0 / factor));
+    (moved > STEPPED_RISE_SHARE * factor.ln()).then_some(Fit { line: Line::times(factor), evidence, chance })
 }
 
 /// How much further the values reach above zero than below it, from -1 to 1.
 fn lean(cells: &Column) -> Option<f64> {
     let (low, high) = (cells.quantile(LOW_RANK)?.min(0.0), cells.quantile(HIGH_RANK)?.max(0.0));
-    (high > low).then(|| (high + low) / (high - low))
+    (high > low && cells.tally.classes.filled() >= FEWEST_FLIPPED_CELLS).then(|| (high + low) / (high - low))
 }
 
 /// The values lie on the other side of zero, and their mirror image is like an earlier load.
-pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn sign_flip(column: &ColumnPair<'_>) -> Option<Fit> {
     let mirrored: Vec<f64> = column.now.quantiles.iter().rev().map(|value| -value).collect();
     let (now, leans) = (lean(&column.now)?, column.series(lean).into_iter().map(|point| point.1).collect::<Vec<_>>());
     let usual = median(&leans);
@@ -217,16 +255,20 @@ pub fn sign_flip(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let reach = |cells: &Column| Some([typical(cells.quantile(LOW_RANK)?), typical(cells.quantile(HIGH_RANK)?)]);
     let evidence = Evidence::SignFlip { was: reach(&column.past.last()?.column)?, is: reach(&column.now)? };
     let is_mirrored = as_is > ORDINARY_DISTANCE && flipped < MIRRORED_DISTANCE_SHARE * as_is;
-    (is_mirrored && !could_have_drifted && column.filled() >= FEWEST_FLIPPED_CELLS)
-        .then_some((Line::times(-1.0), evidence))
+    (is_mirrored && !could_have_drifted).then(|| Fit {
+        line: Line::times(-1.0),
+        evidence,
+        chance: OPPOSITE_ROW_CHANCE.powf(column.filled() as f64),
+    })
 }
 
 pub fn is_temperature(name: &str) -> bool {
-    name_words(name).iter().any(|word| word.starts_with("temp") || word.starts_with("dew") || among(word, "tmax tmin"))
+    name_words(name).iter().any(|word| among(word.trim_end_matches(|c: char| c.is_ascii_digit()), TEMPERATURE_WORDS))
+        && !is_amount(name)
 }
 
 /// A temperature that is far from its forecast, and close to it in another scale.
-pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn temperature(column: &ColumnPair<'_>) -> Option<Fit> {
     if !is_temperature(column.name) || column.is_young() {
         return None;
     }
@@ -241,11 +283,16 @@ pub fn temperature(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let is_leap = miss(now) > least_leap
         && miss(line.undo(now)) < (CONVERTED_DEVIATIONS * forecast.spread()).max(CONVERTED_DEGREES)
         && !(lowest(known())..=highest(known())).contains(&now);
-    is_leap.then(|| (line, Evidence::Temperature { was: typical(forecast.expected), is: typical(now) }))
+    let chance = t_tail(miss(now) / forecast.spread(), middles.len() as f64);
+    is_leap.then(|| Fit {
+        line,
+        evidence: Evidence::Temperature { was: typical(forecast.expected), is: typical(now) },
+        chance,
+    })
 }
 
 /// A flat price that has never moved has no level to wander, so any other flat price is a change.
-pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
+pub fn one_price(column: &ColumnPair<'_>) -> Option<Fit> {
     let price = |cells: &Column| match *cells.numbers() {
         [(only, rows)] if rows >= FEWEST_FLAT_ROWS && only > 0.0 => Some(only),
         _ => None,
@@ -254,5 +301,6 @@ pub fn one_price(column: &ColumnPair<'_>) -> Option<(Line, Evidence)> {
     let is_flat =
         column.past.len() >= FEWEST_FLAT_LOADS && column.past.iter().all(|past| price(&past.column) == Some(old));
     let evidence = Evidence::FlatPrice { was: Figure(old), is: Figure(new) };
-    Some((Line::times(new / old), evidence)).filter(|found| is_flat && is_money(column.name) && found.0.is_change())
+    Some(Fit { line: Line::times(new / old), evidence, chance: 0.0 })
+        .filter(|fit| is_flat && is_money(column.name) && fit.line.is_change())
 }

@@ -42,3 +42,9 @@ fn quiet_on_one_hour_when_the_clocks_change() {
     // The judged load is that of 25 October, on which summer time ends in Europe.
     orders().starting("2026-10-11").judge(|load| shift(load, 1)).is_quiet();
 }
+
+#[test]
+fn fires_on_one_hour_two_weeks_after_the_clocks_changed() {
+    let found = orders().starting("2026-03-26").judge(|load| shift(load, 1));
+    found.only_in("placed_at", Kind::TimeShifted).hours(1.0);
+}

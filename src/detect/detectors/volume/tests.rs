@@ -38,3 +38,14 @@ fn quiet_on_the_low_volume_of_a_weekend() {
     let saturday = "2026-06-06";
     Feed::of_orders().starting(saturday).sized(|day| if day % 7 < 2 { 100 } else { 400 }).judge(|_| ()).is_quiet();
 }
+
+#[test]
+fn fires_when_the_latest_day_of_a_window_is_short() {
+    let feed = Feed::of_orders().sized(|day| if day < APPROVED_LOADS { 110 } else { 40 }).rolling(10);
+    feed.judge(|_| ()).only(Kind::Volume).down();
+}
+
+#[test]
+fn quiet_when_a_feed_of_a_few_rows_has_none() {
+    Feed::of_orders().sized(|day| [5, 4, 6, 5, 3, 5, 6, 4, 5, 7, 5, 4, 6, 5, 0][day]).judge(|_| ()).is_quiet();
+}
