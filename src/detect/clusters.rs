@@ -15,7 +15,7 @@ const FEWEST_ALIKE_DAYS: usize = 6;
 /// A day's own mix moves the shares a little, so of a small excess only this part is taken for clustering.
 const LEAST_CLUSTERING_PART: f64 = 0.33;
 /// From this excess on, nothing but clustering moves shares so much.
-const ALL_CLUSTERING_EXCESS: f64 = 20.0;
+const ALL_CLUSTERING_EXCESS: f64 = 25.0;
 /// Between samples of independent rows, half of the squared steps are below this many variances.
 const MEDIAN_SQUARED_STEP: f64 = 0.455;
 
