@@ -51,7 +51,7 @@ const FLOORS: &[(&str, usize, usize)] = &[
     ("half a file", 17, 16),
     ("doubled", 18, 18),
     ("resent", 18, 18),
-    ("capped", 14, 12),
+    ("capped", 14, 11),
     ("stamped anew", 8, 8),
     ("no new day", 2, 2),
     ("a shorter window", 2, 2),

@@ -55,11 +55,7 @@ fn on_every_fixture(scenario: fn(&Site)) {
         let fixture = format.join("open-changes.db");
         println!("on {}", fixture.display());
         let store = fs::read(fixture).expect("every format has this fixture");
-        // Format 1 did not say what a finding rests on.
-        let transcript = snapshot::transcript_of(|| scenario(&site_with(&store)));
-        ["exact", "statistical"]
-            .iter()
-            .fold(transcript, |text, kind| text.replace(&format!("\"evidence\":\"{kind}\","), ""))
+        snapshot::transcript_of(|| scenario(&site_with(&store)))
     });
     let oldest = transcripts.next().expect("there is a fixture");
     snapshot::assert_pinned(&oldest);

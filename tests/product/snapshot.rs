@@ -33,11 +33,16 @@ impl Drop for Snapshot {
     }
 }
 
-/// Gives the notes of a scenario, for a test that compares several runs of it.
+/// Gives the notes of a scenario, for a test that compares its runs on several store formats.
 pub fn transcript_of(scenario: impl FnOnce()) -> String {
-    TRANSCRIPT.set(Some(Transcript::default()));
+    TRANSCRIPT.set(Some(Transcript { leaves_out_evidence: true, ..Transcript::default() }));
     scenario();
-    TRANSCRIPT.take().unwrap().text
+    without_evidence(TRANSCRIPT.take().unwrap().text)
+}
+
+/// Store format 1 did not say what a finding rests on, so that may differ between formats.
+fn without_evidence(text: String) -> String {
+    ["exact", "statistical"].iter().fold(text, |text, kind| text.replace(&format!("\"evidence\":\"{kind}\","), ""))
 }
 
 /// Holds the text to the file that is named after the running test.
@@ -72,6 +77,7 @@ pub fn note(write: impl FnOnce(&mut Transcript)) {
 #[derive(Default)]
 pub struct Transcript {
     text: String,
+    leaves_out_evidence: bool,
     /// By load, its verdict and findings as they were last printed.
     findings: BTreeMap<String, String>,
     /// By load, what it skipped when it was last printed.
@@ -92,7 +98,8 @@ impl Transcript {
 
     /// Ends a site's part, so that the next site's loads are not taken for repeats.
     pub fn end_site(&mut self) {
-        *self = Self { text: std::mem::take(&mut self.text), ..Self::default() };
+        let (text, leaves_out_evidence) = (std::mem::take(&mut self.text), self.leaves_out_evidence);
+        *self = Self { text, leaves_out_evidence, ..Self::default() };
     }
 
     /// Notes the reports in what a command printed as JSON.
@@ -115,6 +122,7 @@ impl Transcript {
         let name = |keys: &[&str]| keys.iter().filter_map(|key| report[key].as_str()).collect::<Vec<_>>().join(" ");
         let (instance, load) = (name(&["feed", "instance"]), name(&["feed", "instance", "date"]));
         let findings: String = items(&report["findings"]).iter().map(|finding| format!("  {finding}\n")).collect();
+        let findings = if self.leaves_out_evidence { without_evidence(findings) } else { findings };
         let (verdict, skipped) = (text(&report["verdict"]), &report["skipped"]);
 
         let judged = if findings.is_empty() { String::new() } else { format!("{verdict}{findings}") };
