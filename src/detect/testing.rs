@@ -207,14 +207,14 @@ impl Feed {
         Self { days_repeated: days - 1, ..self }.with("placed_at", |row| row.moment(6.0..22.0))
     }
 
-    /// One row for each shop, with its place, its floor area, and visits that add up from day to day.
+    /// One row for each shop, with its place, its floor area, and footfall that add up from day to day.
     pub fn of_shops() -> Self {
         Self::new()
             .sized(|_| 120)
             .with(KEY, |row| format!("Shop {}", row.at))
             .with("latitude", |row| format!("{:.4}", 50.0 + (row.at * 7919 % 40_000) as f64 / 1e4))
             .with("area", |row| cents(100.0 + (row.at * 613 % 900) as f64 * 1.1))
-            .with("visits", |row| 5000 + row.at * 211 % 9000 + row.day * (3 + row.at % 7))
+            .with("footfall", |row| 5000 + row.at * 211 % 9000 + row.day * (3 + row.at % 7))
     }
 
     fn date(&self, day: usize) -> NaiveDate {

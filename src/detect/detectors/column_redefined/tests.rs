@@ -8,10 +8,10 @@ use crate::{
 #[test]
 fn fires_when_each_key_has_its_old_value_in_a_new_column() {
     let found = Feed::of_shops().judge(|load| {
-        load.set("first_visits", |row| row.text("visits"));
-        load.set("visits", |row| (row.number("visits") * row.uniform(1.1..1.4)).round());
+        load.set("old_footfall", |row| row.text("footfall"));
+        load.set("footfall", |row| (row.number("footfall") * row.uniform(1.1..1.4)).round());
     });
-    assert_eq!(found.kinds(), [(Kind::ColumnAdded, Some("first_visits")), (Kind::ColumnRedefined, Some("visits"))]);
+    assert_eq!(found.kinds(), [(Kind::ColumnAdded, Some("old_footfall")), (Kind::ColumnRedefined, Some("footfall"))]);
 }
 
 #[test]
@@ -25,5 +25,5 @@ fn fires_without_a_key_when_a_new_column_has_the_old_level() {
 
 #[test]
 fn quiet_when_a_copy_is_added_and_the_column_stays() {
-    Feed::of_shops().judge(|load| load.set("copy", |row| row.text("visits"))).only_in("copy", Kind::ColumnAdded);
+    Feed::of_shops().judge(|load| load.set("copy", |row| row.text("footfall"))).only_in("copy", Kind::ColumnAdded);
 }

@@ -40,8 +40,8 @@ fn quiet_when_latitudes_lose_a_decimal() {
 #[test]
 fn fires_when_running_totals_land_on_other_shops() {
     let found = Feed::of_shops().judge(|load| {
-        let totals: Vec<String> = load.rows.iter().map(|row| row.text("visits")).collect();
-        load.set("visits", |row| totals[row.at * 7 % 120].clone());
+        let totals: Vec<String> = load.rows.iter().map(|row| row.text("footfall")).collect();
+        load.set("footfall", |row| totals[row.at * 7 % 120].clone());
     });
-    found.only_in("visits", Kind::HistoryRestated);
+    found.only_in("footfall", Kind::HistoryRestated);
 }

@@ -17,7 +17,7 @@ fn fires_when_a_register_gains_a_row_and_its_figures_stand_still() {
     let feed = Feed::of_shops();
     let found = feed.judge(|load| {
         let old = feed.load(APPROVED_LOADS - 1);
-        load.set("visits", |row| old.rows[row.at].text("visits"));
+        load.set("footfall", |row| old.rows[row.at].text("footfall"));
         load.set_first(1, "order_id", |_| "Shop 500");
         load.set_first(1, "latitude", |_| "51.2345");
         load.set_first(1, "area", |_| "333.33");

@@ -29,15 +29,16 @@ fn fires_when_a_busy_cumulative_export_comes_again() {
 #[test]
 fn quiet_when_a_register_rests_at_the_weekend() {
     let workdays = |day: usize| (1..=day).filter(|day| day % 7 > 1).count();
-    let feed =
-        Feed::of_shops().starting("2026-06-06").with("visits", move |row| 5000 + row.at * 211 + workdays(row.day) * 9);
+    let feed = Feed::of_shops()
+        .starting("2026-06-06")
+        .with("footfall", move |row| 5000 + row.at * 211 + workdays(row.day) * 9);
     feed.judge(|_| ()).is_quiet();
 }
 
 #[test]
 fn fires_on_an_old_file_of_a_register_that_moves_little() {
     let feed = Feed::of_shops()
-        .always(|load| load.remove("visits"))
+        .always(|load| load.remove("footfall"))
         .with("label", |row| if row.at < 4 * row.day { "new" } else { "old" });
     feed.judge(|load| *load = feed.load(2)).only(Kind::Resent);
 }

@@ -44,7 +44,7 @@ fn quiet_when_the_same_ranks_go_to_other_teams() {
 
 #[test]
 fn quiet_when_only_the_times_of_a_register_move() {
-    let feed = Feed::of_shops().always(|load| load.remove("visits"));
+    let feed = Feed::of_shops().always(|load| load.remove("footfall"));
     feed.with("last_seen", |row| row.date - chrono::Days::new(((row.at + row.day) % 3) as u64))
         .judge(|_| ())
         .is_quiet();

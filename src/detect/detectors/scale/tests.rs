@@ -124,8 +124,8 @@ fn fires_on_the_new_rows_of_a_window() {
 
 #[test]
 fn fires_when_every_moving_figure_of_a_register_is_in_another_currency() {
-    let found = Feed::of_shops().judge(|load| load.set("visits", |row| (row.number("visits") * 0.511).round()));
-    found.only_in("visits", Kind::ScaleChanged).down().severity(Severity::Stop);
+    let found = Feed::of_shops().judge(|load| load.set("footfall", |row| (row.number("footfall") * 0.511).round()));
+    found.only_in("footfall", Kind::ScaleChanged).down().severity(Severity::Stop);
 }
 
 #[test]
