@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::envelope::Envelope;
+use super::envelope::{Envelope, is_wrapper, skip_scalars};
 use crate::{
     profile::{SourceFormat, personal},
     read::{
@@ -219,6 +219,28 @@ struct Document<'a, 'b> {
     sink: &'a mut Sink<'b>,
     record_bytes: &'a Meter,
     fault: &'a mut Option<Fault>,
+    /// The array that is being read has no common name.
+    is_guess: bool,
+    /// The records of that array, each ended by `END`. They wait, since an array with a common name may still follow.
+    held: Option<String>,
+}
+
+/// No JSON text has this character.
+const END: &str = "\0";
+
+impl Document<'_, '_> {
+    fn push<E: de::Error>(&mut self, record: &str) -> Result<(), E> {
+        self.records.push(record, self.sink).map_err(|fault| {
+            *self.fault = Some(fault);
+            E::custom("stopped")
+        })
+    }
+
+    /// Takes the held records for the document's. Gives whether an array was held.
+    fn release<E: de::Error>(&mut self) -> Result<bool, E> {
+        let Some(held) = self.held.take() else { return Ok(false) };
+        held.split_terminator(END).try_for_each(|record| self.push(record)).map(|()| true)
+    }
 }
 
 impl<'de> de::DeserializeSeed<'de> for &mut Document<'_, '_> {
@@ -236,21 +258,29 @@ impl<'de> Visitor<'de> for &mut Document<'_, '_> {
         f.write_str("an array of records")
     }
 
+    skip_scalars!();
+
     fn visit_seq<S: SeqAccess<'de>>(self, mut elements: S) -> Result<bool, S::Error> {
+        self.held = self.is_guess.then(String::new);
         while let Some(record) = elements.next_element::<Box<RawValue>>()? {
             self.record_bytes.reset();
-            if let Err(fault) = self.records.push(record.get(), self.sink) {
-                *self.fault = Some(fault);
-                return Err(de::Error::custom("stopped"));
+            match &mut self.held {
+                Some(held) => held.extend([record.get(), END]),
+                None => self.push(record.get())?,
+            }
+            // No preamble may be longer than a record, so this array is none.
+            if self.held.as_ref().is_some_and(|held| held.len() > limits::ROW_BYTES) {
+                self.release()?;
             }
         }
-        Ok(true)
+        Ok(self.held.is_none())
     }
 
     fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<bool, M::Error> {
         let mut found = false;
         while let Some(name) = members.next_key::<String>()? {
-            if !found && self.envelope.holds_records(&name) {
+            if !found && (is_wrapper(&name) || self.envelope.is_longest(&name)) {
+                self.is_guess = !is_wrapper(&name);
                 found = members.next_value_seed(&mut *self)?;
             } else {
                 members.next_value::<IgnoredAny>()?;
@@ -313,8 +343,18 @@ fn read_document(
         _ => Ok(()),
     };
     let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered { inner: stream, on_read }));
-    let mut document = Document { envelope, records, sink, record_bytes: &record_bytes, fault: &mut fault };
-    let outcome = parser.deserialize_any(&mut document).and_then(|found| parser.end().map(|()| found));
+    let mut document = Document {
+        envelope,
+        records,
+        sink,
+        record_bytes: &record_bytes,
+        fault: &mut fault,
+        is_guess: false,
+        held: None,
+    };
+    let outcome = parser
+        .deserialize_any(&mut document)
+        .and_then(|found| parser.end().and_then(|()| Ok(found || document.release()?)));
     match (fault, outcome) {
         (Some(fault), _) => Err(fault),
         (_, Ok(true)) => Ok(()),
