@@ -11,3 +11,11 @@ pub struct AllColumns<'a> {
     /// What stands after the earlier stages.
     pub found: &'a [&'a Signal],
 }
+
+impl AllColumns<'_> {
+    /// Whether rows can be told by their day. Times that were moved or are spelled another way fall on other days.
+    pub fn has_sound_days(&self) -> bool {
+        let event_time = self.load.export.event_time.map(|original_name| self.load.renames.current_of(original_name));
+        event_time.is_some_and(|name| self.found.iter().all(|found| !found.is_about(name)))
+    }
+}

@@ -1,6 +1,6 @@
 //! Counting evidence, not rows. Fifty scans at one talk are one observation of its room.
 
-use super::{ColumnPair, hours::is_weekend, pair::PastColumn};
+use super::{ColumnPair, hours::are_alike_days, pair::PastColumn};
 use crate::{
     reference::Relation,
     sketch::stats::{median, ratio},
@@ -23,7 +23,7 @@ const MEDIAN_SQUARED_STEP: f64 = 0.455;
 fn excess_variance(column: &ColumnPair<'_>) -> Option<f64> {
     let filled = |past: &PastColumn<'_>| past.column.filled_as(column.expected);
     let all: Vec<&PastColumn<'_>> = column.recent().iter().filter(|past| filled(past) > 0).collect();
-    let is_alike = |past: &&PastColumn<'_>| is_weekend(past.load.stamp) == is_weekend(column.stamp());
+    let is_alike = |past: &&PastColumn<'_>| are_alike_days(past.load.stamp, column.stamp());
     let alike: Vec<&PastColumn<'_>> = all.iter().copied().filter(is_alike).collect();
     let loads =
         Some(if alike.len() >= FEWEST_ALIKE_DAYS { alike } else { all }).filter(|loads| loads.len() >= FEWEST_LOADS)?;

@@ -8,8 +8,6 @@ use crate::model::Stamp;
 pub const HOURS: usize = 24;
 /// Moments are kept in seconds, and shifts are given in hours.
 pub const SECONDS_PER_HOUR: i64 = 3600;
-/// Moments are kept without a zone, so every day has this length.
-pub const SECONDS_PER_DAY: i64 = 86_400;
 /// Keeps a day without any times from dividing by zero.
 const LEAST_TOTAL: f64 = 1e-9;
 
@@ -18,6 +16,11 @@ pub type DayShape = [f64; HOURS];
 
 pub fn is_weekend(stamp: Stamp) -> bool {
     matches!(stamp.date().weekday(), Weekday::Sat | Weekday::Sun)
+}
+
+/// Whether both are working days, or both are days of a weekend.
+pub fn are_alike_days(a: Stamp, b: Stamp) -> bool {
+    is_weekend(a) == is_weekend(b)
 }
 
 /// The bin of an hour that may lie before or after the day.

@@ -108,8 +108,6 @@ impl<'a> ColumnPair<'a> {
             return Vec::new();
         };
         let commonest = codes.values.commonest_first().into_iter().take(MOST_CURRENCIES);
-        commonest
-            .filter_map(|(code, _)| self.within(&Segment { column: codes.name.clone(), value: code.to_owned() }))
-            .collect()
+        commonest.filter_map(|(code, _)| self.within(&Segment::new(&codes.name, code))).collect()
     }
 }

@@ -5,7 +5,7 @@ use chrono::{Datelike, Timelike};
 
 use crate::{
     model::Stamp,
-    reference::Fraction,
+    reference::{Fraction, days::WEEK},
     sketch::stats::{binomial_tail, highest, latest, mean, median, ratio, spread, t_tail},
 };
 
@@ -62,8 +62,6 @@ const THIN_DAY_HITS: [f64; 6] = [0.3, 0.7, 1.5, 3.0, 6.0, 12.0];
 /// The likeliest thin day is only one of the ways to have no hit, so its chance is multiplied by this.
 const THIN_DAY_MARGIN: f64 = 2.0;
 
-/// A week of daily loads has each weekday once, so its median is free of the weekly pattern.
-const WEEK: usize = 7;
 /// The long run is four weeks of daily loads, so that each weekday weighs the same in it.
 const LONG_RUN: usize = 28;
 /// A level may be steady, drift or jump, so it is forecast from each of these numbers of loads, the steadiest first.

@@ -17,6 +17,8 @@ use crate::{
 pub const YOUNG: usize = 7;
 /// Shares and levels follow this many of the latest loads.
 pub const RECENT: usize = 28;
+/// A column with only this many values is a flag: yes or no.
+pub const FLAG_VALUES: u64 = 2;
 /// Two loads are about the same things if they share this many of their keys, which leaves room for some turnover.
 const SAME_ROWS_OVERLAP: f64 = 0.9;
 /// Two weeks of daily loads show the role of a column that the baseline lacks.
@@ -205,8 +207,16 @@ impl<'a> LoadPair<'a> {
             infer_role(&now.name, expected, &loads)
         };
         let still_fits = |baseline: &&LearnedColumn| baseline.column_type.is_numeric() == expected.is_numeric();
-        let is_unproven =
-            reference.learned.loads < LOADS_OF_A_CONSTANT || past.iter().all(|past| !reference.is_own(past.load));
+        let has_kept_its_value = || {
+            let lately = latest(&past, LOADS_OF_A_CONSTANT);
+            let is_kept = |earlier: &PastColumn<'_>| {
+                reference.is_own(earlier.load)
+                    && earlier.column.values.iter().all(|value| lately[0].column.values.count(value.0) > 0)
+            };
+            lately.len() == LOADS_OF_A_CONSTANT && lately.iter().all(is_kept)
+        };
+        let is_unproven = (reference.learned.loads < LOADS_OF_A_CONSTANT && !has_kept_its_value())
+            || past.iter().all(|past| !reference.is_own(past.load));
         let as_stamp =
             past.last().filter(|last| is_unproven && looks_like_next_batch(&last.column, now)).map(|_| Role::Batch);
         let role = configured

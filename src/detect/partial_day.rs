@@ -5,12 +5,13 @@ use std::{fmt, ops::RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    hours::{HOURS, SECONDS_PER_DAY, SECONDS_PER_HOUR, hour_of_day, window},
+    hours::{HOURS, SECONDS_PER_HOUR, hour_of_day, window},
     pair::ColumnPair,
 };
 use crate::{
     model::{Share, Stamp},
     profile::Column,
+    reference::days::SECONDS_PER_DAY,
     sketch::stats::{highest, lowest, median, ratio},
 };
 

@@ -80,6 +80,8 @@ pub struct Reference<'a> {
     pub open: Vec<&'a TrackedFinding>,
     pub accepted: Vec<&'a TrackedFinding>,
     pub dismissed: Vec<&'a TrackedFinding>,
+    /// The latest load that was told for bringing too little, and that a person has accepted or dismissed.
+    pub excused_through: Option<Stamp>,
 }
 
 impl<'a> Reference<'a> {
@@ -102,6 +104,7 @@ impl<'a> Reference<'a> {
             open: Vec::new(),
             accepted: Vec::new(),
             dismissed: Vec::new(),
+            excused_through: None,
         }
     }
 

@@ -85,11 +85,7 @@ pub fn splits(column: &ColumnPair<'_>, affected: &[bool]) -> Option<Vec<Split>> 
                 binomial_tail(inside.hits as u64, all.hits as u64, share(inside.rows, all.rows)) < ACCIDENT_CHANCE;
             if is_no_accident && !NEARLY_ALL_ROWS.is_exceeded(inside.rows, all.rows) {
                 let outside = Affected { hits: all.hits - inside.hits, rows: all.rows - inside.rows };
-                found.push(Split {
-                    segment: Segment { column: name.to_owned(), value: value.to_owned() },
-                    inside,
-                    outside,
-                });
+                found.push(Split { segment: Segment::new(name, value), inside, outside });
             }
         }
     }

@@ -35,16 +35,26 @@ pub struct Scope {
     pub segment: Option<Segment>,
 }
 
-/// The rows that have one value in one column.
+/// The rows that have one value in one column, or one of a few.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Segment {
     pub column: String,
     pub value: String,
+    /// Further values whose rows show the same. The evidence is that of `value` alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<String>,
+}
+
+impl Segment {
+    pub fn new(column: &str, value: &str) -> Self {
+        Self { column: column.to_owned(), value: value.to_owned(), others: Vec::new() }
+    }
 }
 
 impl fmt::Display for Segment {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {}", self.column, value(&self.value))
+        write!(f, "{} = {}", self.column, value(&self.value))?;
+        self.others.iter().try_for_each(|other| write!(f, " or {}", value(other)))
     }
 }
 
@@ -140,8 +150,10 @@ impl Signal {
             || ((is_lost(self) || is_lost(other)) && *self == Self { evidence: self.evidence.clone(), ..other.clone() })
     }
 
+    /// Whether its claim is taken from one of the columns. A missing period is about the load, and has a column's days.
     pub fn is_about_any(&self, columns: &[String]) -> bool {
-        columns.iter().any(|column| self.is_about(column))
+        let with_days = if self.kind() == Kind::PeriodMissing { self.evidence.quoted_columns() } else { Vec::new() };
+        columns.iter().any(|column| self.is_about(column) || with_days.contains(&column.as_str()))
     }
 
     /// Takes out what it holds of the values of the columns `personal`.

@@ -4,7 +4,11 @@
 
 use chrono::{Datelike, Weekday};
 
-use super::{hours::is_weekend, odds::Forecast, pair::YOUNG};
+use super::{
+    hours::{are_alike_days, is_weekend},
+    odds::Forecast,
+    pair::YOUNG,
+};
 use crate::{
     model::Stamp,
     sketch::stats::{highest, latest, median},
@@ -140,12 +144,11 @@ impl Size {
         if series.len() as f64 >= SETTLED_LOADS || !is_daily || self.spread < CONSTANT_MISS {
             return;
         }
-        let alike: Vec<f64> =
-            series.iter().filter(|load| is_weekend(load.0) == is_weekend(stamp)).map(|load| load.1).collect();
+        let alike: Vec<f64> = series.iter().filter(|load| are_alike_days(load.0, stamp)).map(|load| load.1).collect();
         let is_like_its_kind = (log(rows) - median(&alike)).abs() < self.tolerance;
         if alike.is_empty()
             || (is_like_its_kind
-                && !latest(series, 1).iter().all(|last| is_weekend(last.0) == is_weekend(stamp) && alike.len() > 2))
+                && !latest(series, 1).iter().all(|last| are_alike_days(last.0, stamp) && alike.len() > 2))
         {
             self.tolerance = self.tolerance.max(self.miss(rows).abs());
         }

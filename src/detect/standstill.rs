@@ -2,10 +2,10 @@
 
 use chrono::Datelike;
 
-use super::{LoadPair, hours::is_weekend, pair::RECENT};
+use super::{LoadPair, hours::are_alike_days, pair::RECENT};
 use crate::{
     model::{Mode, Stamp},
-    reference::{Step, changed_rows, kept_share},
+    reference::{Step, changed_rows, days::WEEK, kept_share},
     sketch::stats::{latest, mean, share},
 };
 
@@ -21,17 +21,22 @@ const LONGEST_DAILY_GAP: i64 = 4;
 const REWRITTEN_ONE_IN: u64 = 10;
 
 /// The chance that a day has nothing, given the count of each earlier day. Those just before that had nothing
-/// are weighed with it, since one empty working day is a holiday and three are not.
-pub fn chance_of_nothing(earlier: &[(Stamp, u64)], stamp: Stamp) -> f64 {
+/// are weighed with it, since one empty working day is a holiday and three are not. A run that a person has
+/// excused is not told again for a week, or for as many loads where they come faster.
+pub fn chance_of_nothing(earlier: &[(Stamp, u64)], stamp: Stamp, excused_through: Option<Stamp>) -> f64 {
     let earlier = latest(earlier, HISTORY_LOADS);
     let (before, run) = earlier.split_at(earlier.iter().rposition(|day| day.1 > 0).map_or(0, |at| at + 1));
+    let is_excused = |day: &(Stamp, u64)| Some(day.0) == excused_through && stamp.days_after(day.0) < WEEK as i64;
+    if latest(run, WEEK - 1).iter().any(is_excused) {
+        return 1.0;
+    }
     let is_daily = earlier.windows(2).any(|pair| pair[1].0.days_after(pair[0].0) <= LONGEST_DAILY_GAP);
     let on_day = |stamp: Stamp| {
         let counts = |is_alike: &dyn Fn(Stamp) -> bool| -> Vec<u64> {
             before.iter().filter(|day| !is_daily || is_alike(day.0)).map(|day| day.1).collect()
         };
         let empty_share = |counts: &[u64]| share(counts.iter().filter(|&&count| count == 0).count(), counts.len());
-        let alike = counts(&|other| is_weekend(other) == is_weekend(stamp));
+        let alike = counts(&|other| are_alike_days(other, stamp));
         // A shop may be shut every Monday.
         let same_weekday = counts(&|other| other.date().weekday() == stamp.date().weekday());
         let is_day_off = same_weekday.iter().filter(|&&count| count == 0).count() * 2 > same_weekday.len();
@@ -71,5 +76,5 @@ pub fn chance_of_standstill(load: &LoadPair<'_>) -> f64 {
     let steps = load.own_steps();
     let counted = latest(&steps, if load.mode() == Mode::Register { RECENT } else { HISTORY_LOADS }).iter();
     let moves: Vec<(Stamp, u64)> = counted.filter_map(|step| Some((step.after.stamp, moved_rows(step)?))).collect();
-    chance_of_nothing(&moves, load.reference.stamp)
+    chance_of_nothing(&moves, load.reference.stamp, load.reference.excused_through)
 }

@@ -105,10 +105,10 @@ impl TrackedFinding {
 
     /// Takes out what it holds of the values of the columns `personal`.
     pub fn purge(&mut self, personal: &[String]) {
-        self.signal.purge(personal);
         // The key of a change of shape holds names and types, and no values.
         if self.signal.is_about_any(personal) && self.class() != Class::Shape {
             self.key.purge();
         }
+        self.signal.purge(personal);
     }
 }

@@ -254,7 +254,7 @@ kinds! {
         "stale", Delivery, Warn,
         "The file is new and its content is not: it has no new rows, its figures are frozen, or old rows are stamped anew.",
         "Ask whether the job behind the export still runs. It stops where the rows are provably the old ones.";
-    PeriodMissing { from: String, to: String },
+    PeriodMissing { from: FromCells<String>, to: FromCells<String> },
         "period_missing", Delivery, Warn,
         "Days that earlier files held, or that always have rows, are absent.",
         "A loader that replaces the table loses those days. Ask for a file that has them.";

@@ -7,6 +7,10 @@ use crate::{
     profile::{Column, DAYS_KEPT},
 };
 
+/// A week has each weekday once, so what is usual over this many daily loads is free of the weekly pattern.
+pub const WEEK: usize = 7;
+/// Moments are kept without a zone, so every day has this length.
+pub const SECONDS_PER_DAY: i64 = 86_400;
 /// The vendor's time zone may be ahead of the load's. Rows dated further ahead than this have not happened yet.
 const DAYS_AHEAD: i32 = 1;
 /// A file's first rows are strays if they are fewer than one in this many, and stand apart.
@@ -27,18 +31,24 @@ pub fn date_of(day: Day) -> NaiveDate {
     NaiveDate::from_epoch_days(day).unwrap_or_default()
 }
 
-/// A number that is the same for all days of one month, and no others.
+/// The year and the month.
 pub fn month_of(day: Day) -> (i32, u32) {
     (date_of(day).year(), date_of(day).month())
 }
 
 /// The days that have rows, oldest first. There is at least one.
 #[derive(Clone, Debug)]
-pub struct EventDays(Vec<(Day, u64)>);
+pub struct EventDays {
+    days: Vec<(Day, u64)>,
+    /// The file's first day, even where that is older than the days that a profile counts.
+    pub start: Day,
+}
 
 impl EventDays {
     pub fn of(column: &Column, stamp: Stamp) -> Option<Self> {
         let mut days = column.days().into_owned();
+        let uncounted =
+            column.tally.span.filter(|_| days.len() == DAYS_KEPT).map(|span| span.0.div_euclid(SECONDS_PER_DAY) as Day);
         days.retain(|&(day, _)| day <= day_of(stamp) + DAYS_AHEAD);
         let all: u64 = days.iter().map(|day| day.1).sum();
         let (mut rows, mut strays) = (0, 0);
@@ -50,28 +60,29 @@ impl EventDays {
             }
         }
         days.drain(..strays);
-        (!days.is_empty()).then_some(Self(days))
+        let start = uncounted.unwrap_or(days.first()?.0);
+        Some(Self { days, start })
     }
 
     pub fn first(&self) -> Day {
-        self.0[0].0
+        self.days[0].0
     }
 
     pub fn last(&self) -> Day {
-        self.0[self.0.len() - 1].0
+        self.days[self.days.len() - 1].0
     }
 
     /// Whether the file may have older days than its profile counts.
     pub fn may_lack_old_days(&self) -> bool {
-        self.0.len() * 2 > DAYS_KEPT
+        self.days.len() * 2 > DAYS_KEPT
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Day, u64)> {
-        self.0.iter().copied()
+        self.days.iter().copied()
     }
 
     pub fn rows_on(&self, day: Day) -> u64 {
-        self.0.binary_search_by_key(&day, |known| known.0).map_or(0, |at| self.0[at].1)
+        self.days.binary_search_by_key(&day, |known| known.0).map_or(0, |at| self.days[at].1)
     }
 
     pub fn rows_where(&self, is_wanted: impl Fn(Day) -> bool) -> u64 {

@@ -75,7 +75,7 @@ pub fn infer_mode(loads: &[Dated<'_>], key: &[String], event_time: Option<&str>)
     let count = |test: &dyn Fn(&Step<'_>) -> bool| steps.iter().filter(|step| test(step)).count();
     let kept = kept_by(key);
     let rolls =
-        |step: &Step<'_>| step.days().is_some_and(|(old, new)| (old.first() + 1..=old.last()).contains(&new.first()));
+        |step: &Step<'_>| step.days().is_some_and(|(old, new)| (old.start + 1..=old.last()).contains(&new.start));
     // A new feed's window has to fill up before any day leaves it.
     let since_full = steps.iter().skip_while(|step| !rolls(step)).count().max(steps.len().min(STEPS_MATCHED));
     if kept >= KEPT_ROWS_OF_A_WINDOW && MOVING_STEPS.is_exceeded(count(&rolls), since_full) {

@@ -1,6 +1,6 @@
 //! Columns that describe the file or number its rows, and so have new values in every load by design.
 
-use super::Fraction;
+use super::{Fraction, is_money};
 use crate::{
     model::{ColumnType, wording::among},
     profile::Column,
@@ -14,6 +14,8 @@ const ADVANCING_STEPS: Fraction = Fraction(2, 3);
 const FEWEST_ROWS: u64 = 3;
 /// A counter may skip numbers, so the next load may begin up to this many times a load's own band further on.
 const MOST_BANDS_SKIPPED: f64 = 10.0;
+/// Ids of this length may differ in their letters too, as hashes do. A shorter text is a code.
+const SHORTEST_HASH: usize = 4;
 /// The ISO 4217 codes of the currencies in common use, and their commonest signs.
 const CURRENCIES: &str = "AED ARS AUD BDT BGN BHD BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR \
     ISK JOD JPY KES KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD OMR PEN PHP PKR PLN QAR RON RSD RUB SAR SEK SGD THB TND \
@@ -51,9 +53,12 @@ pub fn looks_like_next_batch(before: &Column, after: &Column) -> bool {
         return false;
     };
     match (before.column_type(), after.column_type(), before.reading.number(old).zip(after.reading.number(new))) {
-        (ColumnType::Integer, ColumnType::Integer, Some((old, new))) => new > old && new <= 2.0 * old.max(1.0),
+        (ColumnType::Integer, ColumnType::Integer, Some((old, new))) => {
+            !is_money(&after.name) && new > old && new <= 2.0 * old.max(1.0)
+        }
         (ColumnType::String, ColumnType::String, _) => {
-            [old, new].iter().all(|text| text.contains(|c: char| c.is_ascii_digit()))
+            let [old_stem, new_stem] = [old, new].map(|text| text.replace(|c: char| c.is_ascii_digit(), ""));
+            old_stem != old && new_stem != new && (old_stem == new_stem || old.len().min(new.len()) >= SHORTEST_HASH)
         }
         _ => false,
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fraction, LearnedColumn, Renames};
+use super::{Fraction, LearnedColumn, Renames, step::FLOAT_SLACK};
 use crate::{
     model::{Role, wording::number},
     profile::{Column, Profile},
@@ -17,8 +17,6 @@ const MOST_BROKEN_ROWS: Fraction = Fraction(1, 100);
 const ROUNDING: f64 = 0.0051;
 /// A ratio's factor is itself fitted to rounded values, so the result may be off by this part of its size.
 const RATIO_SLACK: f64 = 2e-4;
-/// Floating point is inexact, so a sum or a product may be off by this part of its size.
-const FLOAT_SLACK: f64 = 1e-9;
 
 /// The search for sums tries subsets of the columns, so only this many columns of numbers or of times take part.
 const MOST_AMOUNTS: usize = 14;

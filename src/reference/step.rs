@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 
 use super::{
     Table,
-    days::{Day, EventDays, date_of, day_of, month_of},
+    days::{Day, EventDays, SECONDS_PER_DAY, WEEK, date_of, day_of, month_of},
     matching::{kept_share, matched_rows},
 };
 use crate::{
@@ -19,16 +19,12 @@ use crate::{
 const STARTING_DAYS: u32 = 3;
 /// A period is complete if its length is within this share of the usual one, as February's is.
 const PERIOD_TOLERANCE: f64 = 0.15;
-/// A week has this many days.
-const WEEK_DAYS: i32 = 7;
 /// A quarter has this many months.
 const QUARTER_MONTHS: u32 = 3;
 /// No month is longer.
 const LONGEST_MONTH: i32 = 31;
-/// Moments are kept without a zone, so every day has this length.
-const SECONDS_PER_DAY: f64 = 86_400.0;
 /// Two numbers that differ by less than this share differ only by the error of floats.
-const FLOAT_SLACK: f64 = 1e-9;
+pub const FLOAT_SLACK: f64 = 1e-9;
 /// A number halfway between two others may be rounded to either, which this much slack allows for.
 const TIE_SLACK: f64 = 1e-4;
 /// A number that lost or gained decimals is still the same one, so it is rounded to each of these scales.
@@ -102,7 +98,11 @@ impl<'a> Step<'a> {
     }
 
     /// The sampled rows that have the same key, as positions in the earlier sample and in the later one.
+    /// A new period has other rows, even where it numbers them from 1 again.
     pub fn matched(&self) -> &[(usize, usize)] {
+        if self.is_reset() {
+            return &[];
+        }
         self.matched.get_or_init(|| matched_rows(self.before.table, self.after.table, self.export.key))
     }
 
@@ -152,7 +152,7 @@ impl<'a> Step<'a> {
             && [before.first(), after.first()].into_iter().all(starts_month)
             && (month_of(before.first()) == month_of(before.last())
                 || [before.first(), after.first()].into_iter().all(starts_quarter));
-        let is_new_week = period_days.is_none() && after.first() - before.first() == WEEK_DAYS;
+        let is_new_week = period_days.is_none() && after.first() - before.first() == WEEK as Day;
         (is_new_month && (is_monthly || is_calendar_period)) || is_new_week || period_days.is_some_and(has_lasted)
     }
 
@@ -185,7 +185,7 @@ impl<'a> Step<'a> {
 
     fn new_by_time(&self) -> Option<Vec<bool>> {
         let (event_time, (before, _)) = (self.export.event_time?, self.days()?);
-        let end_of_day = f64::from(before.last() + 1) * SECONDS_PER_DAY - 1.0;
+        let end_of_day = f64::from(before.last() + 1) * SECONDS_PER_DAY as f64 - 1.0;
         let last = (self.before.table.column(event_time)?.tally.span?.1 as f64).min(end_of_day);
         Some(self.after.table.numbers(event_time)?.into_iter().map(|moment| moment > last).collect())
     }
@@ -225,7 +225,7 @@ impl<'a> Step<'a> {
         let in_window = || {
             let start = f64::from(self.days().filter(|_| self.export.mode == Mode::Rolling)?.1.first() + 1);
             let moments = self.before.table.numbers(self.export.event_time?)?;
-            Some(moments.into_iter().map(|moment| moment >= start * SECONDS_PER_DAY).collect())
+            Some(moments.into_iter().map(|moment| moment >= start * SECONDS_PER_DAY as f64).collect())
         };
         in_window().unwrap_or_else(|| vec![!self.is_reset(); rows])
     }

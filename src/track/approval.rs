@@ -7,7 +7,7 @@ use crate::{
     detect::{PastLoad, TrackedFinding},
     model::{Class, FeedRules, Kind, Mode, Result, Severity, Stamp, wording::count},
     profile::Profile,
-    reference::{Learned, Step},
+    reference::{Learned, Step, days::WEEK},
     sketch::stats::{latest, median},
 };
 
@@ -19,8 +19,6 @@ const RELEARNED_AT: [usize; 5] = [1, 3, 7, 14, 28];
 const LOADS_FOR_A_WARNING: usize = 14;
 /// A load is held against this many on each side, whose median ignores one odd day.
 const NEIGHBOURS: usize = 3;
-/// Daily loads repeat their pattern after this many.
-const WEEK: usize = 7;
 /// Loads of the same weekday are a guide to a load's size for four weeks.
 const SAME_WEEKDAY_DAYS: i64 = 28;
 /// A cut is this many times the feed's usual swing.

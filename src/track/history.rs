@@ -63,6 +63,15 @@ impl<'a> Standing<'a> {
         findings
     }
 
+    fn excused_through(&self) -> Option<Stamp> {
+        let settled = self.episodes.values().filter(|(_, decision)| decision.settles()).map(|known| known.0);
+        let brought_too_little = |episode: &&Episode| {
+            matches!(episode.opening.kind(), Kind::Stale | Kind::Resent)
+                || episode.opening.signal.goes(Kind::Volume, Direction::Down)
+        };
+        settled.filter(brought_too_little).map(|episode| episode.last).max()
+    }
+
     /// Whether a load's cells are a fair picture of its day.
     fn is_whole(&self, load: &'a Load) -> bool {
         let spoils = |(finding, episode): (&TrackedFinding, &Episode)| match finding.kind() {
@@ -216,6 +225,7 @@ impl FeedLedger {
             open: open.iter().map(|episode| &episode.opening).collect(),
             accepted,
             dismissed: standing.decided(Decision::Dismissed, through),
+            excused_through: standing.excused_through(),
         })
     }
 }

@@ -131,6 +131,29 @@ fn a_window_that_stands_still_and_then_shrinks_is_said_once_each() {
 }
 
 #[test]
+fn a_dismissed_shutdown_is_told_again_after_a_week_and_does_not_stop_again() {
+    let is_open = |day: &u32| !(21..31).contains(day);
+    let exports: [&dyn Fn(u32) -> Export; 3] =
+        [&|day| events_of((day..=day).filter(is_open)), &|day| events_of((0..=day).filter(is_open)), &|day| {
+            events_of((day.saturating_sub(13)..=day).filter(is_open))
+        }];
+    for export in exports {
+        let site = Site::approved(FEED, 21, export);
+        let mut told = Vec::new();
+        for day in 21..32 {
+            let report = site.check(day, &export(day));
+            for finding in items(&report["findings"]).iter().filter(|finding| finding["severity"] != "info") {
+                told.push((day, text(&finding["kind"]).to_owned(), finding["severity"] == "stop"));
+                site.run(&format!("changes dismiss {} --by ops --now {}T13:00", finding["change"], date(day)));
+            }
+        }
+        // An outage that was taken for a holiday still has to come up again.
+        assert_eq!(told.iter().map(|told| told.0).collect::<Vec<_>>(), [21, 28], "{told:?}");
+        assert!(!told[1].2, "{told:?}");
+    }
+}
+
+#[test]
 fn a_cap_warns_stops_on_a_repeat_and_follows_the_severity_of_volume() {
     let full = |day| Export::sized(day, 700 + day as usize * 37 % 50);
     let capped = |day| full(day).edit_rows(|rows| rows.truncate(500));
@@ -227,10 +250,114 @@ fn records_are_found_under_a_key_of_the_vendors_own() {
         assert_eq!(items(&profile["columns"]).len(), 2, "{profile}");
         assert_eq!(profile["rows"], 30);
     }
-    for (document, rows) in
-        [(json!({"lines": [{"sku": "a"}, {"sku": "b"}], "order_no": 7}), 1), (json!({"orders": []}), 0)]
-    {
+    for (document, rows) in [
+        (json!({"lines": [{"sku": "a"}, {"sku": "b"}], "order_no": 7}), 1),
+        (json!({"orders": []}), 0),
+        (json!({"invoice": "A1", "item_count": 2, "lines": [{"q": 1}, {"q": 2}]}), 1),
+        (json!({"sku": "a", "price": 3, "tags": []}), 1),
+        (json!({"count": 2, "orders": [{"q": 1}, {"q": 2}], "status": "ok"}), 2),
+        (json!({"batch_number": 2, "items": [{"q": 1}, {"q": 2}]}), 2),
+    ] {
         site.write("line.json", document.to_string());
         assert_eq!(site.json("profile line.json")["rows"], rows, "{document}");
     }
+}
+
+#[test]
+fn records_under_a_common_name_win_over_any_other_array() {
+    let site = Site::new("");
+    let (records, others) = (json!([{"a": 1}, {"a": 2}, {"a": 3}]), vec![json!({"rel": "self"}); 9000]);
+    let texts = [
+        json!({"data": {"items": records}}).to_string(),
+        format!("{:#}", json!({"alerts": [], "data": {"results": records}})),
+        format!("{:#}", json!({"alerts": [{"rel": "self"}], "data": {"results": records}})),
+        format!("{:#}", json!({"included": others, "results": records})),
+        format!("{:#}", json!({"orders": records, "rows": 3})),
+    ];
+    for (at, text) in texts.into_iter().enumerate() {
+        site.write("load.json", text);
+        let profile = site.json("profile load.json");
+        assert_eq!((&profile["rows"], &profile["columns"][0]["name"]), (&json!(3), &json!("a")), "{at}");
+    }
+}
+
+#[test]
+fn a_timetable_may_come_round_every_week_and_may_not_get_stuck() {
+    let of_weekday = |day: u32| {
+        Export::of("route,seats,fare", day % 7, 80, |random, at| {
+            vec![
+                format!("R{at:03}"),
+                random.random_range(20..90).to_string(),
+                format!("{:.2}", random.random_range(50.0..200.0)),
+            ]
+        })
+    };
+    for (is_dated, stuck) in [(false, "resent"), (true, "stale")] {
+        let file = |day: u32, like: u32| {
+            if is_dated { of_weekday(like).with("valid_on", &date(day)) } else { of_weekday(like) }
+        };
+        let site = Site::approved(FEED, 21, |day| file(day, day));
+        (21..28).for_each(|day| assert_eq!(alarms(&site.check(day, &file(day, day))), [""; 0]));
+        assert_eq!(alarms(&site.dry_run(28, &file(28, 27))), [stuck]);
+    }
+}
+
+#[test]
+fn a_snapshot_with_more_days_than_a_profile_counts_is_no_window() {
+    let since_2023 = |day: u32| {
+        let first = chrono::NaiveDate::from_ymd_opt(2023, 1, 5).unwrap();
+        Export::of("id,on,kind", 0, 2 * (1097 + day as usize), |random, at| {
+            vec![format!("E{at:05}"), (first + chrono::Days::new(at as u64 / 2)).to_string(), pick(random, "FULL DAY")]
+        })
+    };
+    let learned = baseline(&Site::approved(FEED, 8, since_2023));
+    assert_eq!((text(&learned["mode"]), text(&learned["event_time"])), ("snapshot", "on"));
+}
+
+#[test]
+fn a_constant_that_later_loads_have_kept_is_no_batch_id() {
+    let coded = |day: u32, code: &str| events(day).with("tariff", code);
+    let site = Site::approved(FEED, 1, |day| coded(day, "T20"));
+    assert_eq!(alarms(&site.dry_run(1, &coded(1, "Z0"))), ["category_recoded tariff"]);
+    (1..4).for_each(|day| assert_eq!(alarms(&site.check(day, &coded(day, "T20"))), [""; 0]));
+    assert_eq!(alarms(&site.dry_run(4, &coded(4, "T21"))), ["category_recoded tariff"]);
+}
+
+#[test]
+fn a_kind_that_is_switched_off_does_not_hide_a_short_file() {
+    let config =
+        format!("{FEED}severity = {{ row_cap = \"off\", window_changed = \"off\", period_missing = \"off\" }}\n");
+    let site = Site::approved(&config, 14, |day| Export::sized(day, 700 + day as usize * 37 % 50));
+    assert_eq!(alarms(&site.dry_run(14, &Export::sized(14, 250))), ["volume"]);
+    let site = Site::approved(&config, 14, last_ten_days);
+    for gone in [5..11, 7..13] {
+        let is_gone = |row: &Vec<String>| gone.clone().any(|day| row[1].starts_with(&date(day)));
+        let short = last_ten_days(14).edit_rows(|rows| rows.retain(|row| !is_gone(row)));
+        assert_eq!(alarms(&site.dry_run(14, &short)), ["volume"]);
+    }
+}
+
+#[test]
+fn a_purge_takes_the_days_out_of_a_missing_period() {
+    let site = Site::approved(FEED, 14, last_ten_days);
+    let holed = last_ten_days(14).edit_rows(|rows| rows.retain(|row| !row[1].starts_with(&date(9))));
+    assert_eq!(site.check(14, &holed)["findings"][0]["from"], date(9));
+    site.write("semdrift.toml", format!("{FEED}columns.at.personal = true\n"));
+    site.pass(14);
+    let shown = site.json("changes show 1");
+    assert!(shown.to_string().contains("period_missing") && !shown.to_string().contains(&date(9)), "{shown}");
+}
+
+#[test]
+fn the_first_holiday_of_a_business_that_shuts_at_weekends_only_warns() {
+    let so_far = |day: u32| events_of((0..=day).filter(|&day| day % 7 < 5 && day != 21));
+    let report = Site::approved(FEED, 21, so_far).check(21, &so_far(21));
+    assert_eq!((alarms(&report).concat().as_str(), text(&report["verdict"])), ("stale", "warn"));
+}
+
+#[test]
+fn lines_that_are_numbered_anew_each_month_are_other_rows() {
+    let numbered = |day: u32| month_so_far(day).edit("id", |row, _| format!("L{row:05}"));
+    let site = Site::approved(&format!("{FEED}mode = \"period_to_date\"\n"), 27, numbered);
+    (27..30).for_each(|day| assert_eq!(alarms(&site.check(day, &numbered(day))), [""; 0]));
 }

@@ -6,15 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
-        pair::PastColumn,
+        pair::{FLAG_VALUES, PastColumn},
         witness::{Witnessed, testimonies},
     },
     model::{Claim, Kind, Role, Sentence, Share, wording::value},
     sketch::stats::{deviation, highest, lowest, median, ratio, t_tail},
 };
 
-/// A trade takes two codes, and a column that has just two is a flag.
-const FLAG_VALUES: u64 = 2;
 /// Fewer rows going either way may be corrections.
 const FEWEST_ROWS_EACH_WAY: usize = 3;
 /// It takes this many traded rows in all to rule out coincidence.

@@ -8,6 +8,7 @@ use crate::{
         AllColumns, Case, ColumnPair, Describe, Detector, LoadPair, Note, Proposal, Signal, TrackedFinding,
         level::level,
         likeness::distance,
+        pair::FLAG_VALUES,
         relations::{Tried, member},
     },
     model::{Claim, Kind, Role, Sentence, Share, wording::count},
@@ -49,8 +50,6 @@ const BULK_RANKS: (f64, f64) = (0.1, 0.9);
 const RANGE_SLACK: f64 = 0.5;
 /// A week of daily loads with no third value shows that a column is a flag.
 const FEWEST_FLAG_LOADS: usize = 7;
-/// A flag has no values but yes and no.
-const FLAG_VALUES: usize = 2;
 /// The usual step is the distance that four in five loads stay within, which is this many standard deviations.
 const DEVIATIONS_PER_STEP: f64 = 1.28;
 /// A few steps may be small by luck, so for a chance the step is at least this share of the sampling distance.
@@ -214,8 +213,8 @@ fn by_history(columns: &[ColumnPair<'_>]) -> Vec<Signal> {
 
 /// A flag cannot have been given a third value.
 fn could_be_in(cells: &ColumnPair<'_>, other: &ColumnPair<'_>) -> bool {
-    let is_flag = other.past.len() >= FEWEST_FLAG_LOADS && other.turnover().values.len() <= FLAG_VALUES;
-    !is_flag || cells.now.distinct <= FLAG_VALUES as u64
+    let is_flag = other.past.len() >= FEWEST_FLAG_LOADS && other.turnover().values.len() as u64 <= FLAG_VALUES;
+    !is_flag || cells.now.distinct <= FLAG_VALUES
 }
 
 /// Levels that wander are unlike their own last loads every day, but they keep to their ranges.

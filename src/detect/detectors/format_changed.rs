@@ -9,7 +9,6 @@ use super::codes;
 use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
-        hours::SECONDS_PER_DAY,
         likeness::{between_lengths, between_values},
         odds::{Excess, chance_of_none},
         pair::YOUNG,
@@ -19,6 +18,7 @@ use crate::{
         wording::{count, value},
     },
     profile::{Column, DateOrder, Reading, spelled_form},
+    reference::days::SECONDS_PER_DAY,
     sketch::{
         Values,
         stats::{highest, median, ratio},

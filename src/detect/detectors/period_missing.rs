@@ -37,10 +37,8 @@ pub fn is_at_the_end(signal: &Signal) -> bool {
 
 impl Detector<AllColumns<'_>> for PeriodMissing {
     fn propose(&self, all: &AllColumns<'_>) -> Proposal {
-        // Times that were moved or are spelled another way fall on other days.
-        let event_time = all.load.export.event_time.map(|original_name| all.load.renames.current_of(original_name));
-        let is_sound = event_time.is_some_and(|name| all.found.iter().all(|found| !found.is_about(name)));
-        Proposal::of(all.load.step().filter(|_| is_sound).and_then(|step| detect(all.load, step)))
+        let is_judged = all.has_sound_days() && !all.load.reference.rules.is_off(Kind::PeriodMissing);
+        Proposal::of(all.load.step().filter(|_| is_judged).and_then(|step| detect(all.load, step)))
     }
 
     fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, AllColumns<'_>>) -> bool {
@@ -63,7 +61,8 @@ fn lost_days(step: &Step<'_>, before: &EventDays, after: &EventDays) -> Vec<Day>
 fn skipped_days(load: &LoadPair<'_>, before: &EventDays, after: &EventDays) -> Vec<Day> {
     let skipped: Vec<Day> =
         (before.last().max(after.first()) + 1..after.last()).filter(|&day| after.rows_on(day) == 0).collect();
-    if skipped.is_empty() || (!load.mode().gains_rows() && after.first() <= before.last()) {
+    if skipped.is_empty() || (!load.mode().gains_rows() && after.first() <= before.last()) || was_excused(load, before)
+    {
         return Vec::new();
     }
     let mut history: Vec<(Stamp, u64)> = Vec::new();
@@ -71,8 +70,16 @@ fn skipped_days(load: &LoadPair<'_>, before: &EventDays, after: &EventDays) -> V
         let days = (before.last() + 1).max(after.first())..=after.last();
         history.extend(days.map(|day| (Stamp::from(date_of(day)), after.rows_on(day))));
     }
-    let is_due = |day: &Day| Budget::OF_LOAD.allows(chance_of_nothing(&history, date_of(*day).into()));
+    let is_due = |day: &Day| Budget::OF_LOAD.allows(chance_of_nothing(&history, date_of(*day).into(), None));
     skipped.into_iter().filter(is_due).collect()
+}
+
+/// Whether a person has already reviewed the standstill that left the export at these days.
+fn was_excused(load: &LoadPair<'_>, days: &EventDays) -> bool {
+    let stood_still = |step: &Step<'_>| step.days().is_some_and(|(before, _)| before.last() == days.last());
+    load.own_steps()
+        .into_iter()
+        .any(|step| stood_still(step) && Some(step.after.stamp) <= load.reference.excused_through)
 }
 
 /// Whether old days empty all the time, as they do in a list of members who leave.
@@ -91,7 +98,7 @@ fn detect(load: &LoadPair<'_>, step: &Step<'_>) -> Option<Signal> {
     }
     let held = (!lost.is_empty()).then(|| (before.rows_where(|day| lost.contains(&day)), step.before.stamp));
     let days = if lost.is_empty() { skipped_days(load, before, after) } else { lost };
-    let [from, to] = [*days.first()?, *days.last()?].map(|day| date_of(day).to_string());
+    let [from, to] = [*days.first()?, *days.last()?].map(|day| Some(date_of(day).to_string()));
     let column = load.renames.current_of(load.export.event_time?).to_owned();
     let evidence = Evidence { column, held, is_at_the_end: days[0] > after.last() };
     // A hole that moves out of the window, or grows, is still the one that was told.

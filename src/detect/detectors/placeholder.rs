@@ -8,6 +8,7 @@ use crate::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         clusters::rows_per_observation,
         odds::{Excess, chance_of_none, totals},
+        pair::FLAG_VALUES,
         segment::located,
     },
     model::{
@@ -50,8 +51,6 @@ const LEAST_NATIVE_RISE: f64 = 0.05;
 const ORDINARY_NUMBER_SHARE: f64 = 0.25;
 /// A word such as `Unknown` is a stand-in by its meaning, until it usually has this share.
 const ORDINARY_WORD_SHARE: f64 = 0.5;
-/// In a column with only this many values, zero means no.
-const FLAG_VALUES: u64 = 2;
 /// Among names that come and go, one more on a smaller share of rows is a name like any other.
 const LEAST_SHARE_AMONG_NAMES: f64 = 0.025;
 /// The position of the median among a column's magnitudes.

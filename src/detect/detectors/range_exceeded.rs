@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    detect::{Case, ColumnPair, Describe, Detector, Proposal, Signal},
+    detect::{Case, ColumnPair, Describe, Detector, Proposal, Signal, pair::FLAG_VALUES},
     model::{Claim, Direction, Figure, Kind, Role, Sentence, Severity, wording::count},
     profile::QUANTILE_STEPS,
     sketch::stats::{highest, lowest, median, ratio},
@@ -22,8 +22,6 @@ const FAR_OUT_WIDTHS: f64 = 5.0;
 const FEWEST_FAR_OUT_CELLS: u64 = 5;
 /// So is a smaller share of the cells.
 const LEAST_FAR_OUT_SHARE: f64 = 0.02;
-/// A column with only this many values is a flag, whose range says little.
-const FLAG_VALUES: u64 = 2;
 
 pub struct RangeExceeded;
 

@@ -16,6 +16,8 @@ use crate::{
 const HABIT_LOADS: usize = 60;
 /// It takes two loads to show that the feed's content changes at all.
 const FEWEST_LOADS: usize = 2;
+/// An export that has rested this often, as over a weekend, is of a business that also shuts on holidays.
+const FEWEST_RESTS: usize = 2;
 /// A feed in which one load in this many repeats another does so by design.
 const HABIT_ONE_IN: usize = 10;
 
@@ -40,6 +42,14 @@ impl Detector<LoadPair<'_>> for Resent {
     }
 }
 
+/// Whether a feed comes back to earlier files by design, as a weekly timetable does. `is_same` compares two of its
+/// `loads`. An export that repeats its rows is also the same after any quiet day, which shows no such habit.
+pub fn repeats_by_design(load: &LoadPair<'_>, loads: usize, is_same: impl Fn(usize, usize) -> bool) -> bool {
+    let is_quiet_day = |at: usize| load.mode().repeats_rows() && is_same(at - 1, at);
+    let is_repeat = |&at: &usize| !is_quiet_day(at) && (0..at).any(|before| is_same(before, at));
+    (1..loads).filter(is_repeat).count() * HABIT_ONE_IN >= loads
+}
+
 /// Whether an export that repeats its rows may have come to the rows of `original` by itself. A quiet day leaves it
 /// as it was, and in a register that moves little an edit may be undone.
 pub fn may_be_quiet_day(load: &LoadPair<'_>, original: Stamp) -> bool {
@@ -62,9 +72,12 @@ fn detect(load: &LoadPair<'_>) -> Option<Signal> {
     let original = earlier.iter().find(|delivery| delivery.fingerprint == fingerprint && profile.rows > 0)?;
     let normal: Vec<&Delivery<'_>> = earlier.iter().filter(|delivery| delivery.is_normal).collect();
     let normal = latest(&normal, HABIT_LOADS);
-    let is_repeat = |&at: &usize| normal[..at].iter().any(|before| before.fingerprint == normal[at].fingerprint);
-    let repeats = (1..normal.len()).filter(is_repeat).count();
-    let is_habit = repeats * HABIT_ONE_IN >= normal.len() && !load.mode().repeats_rows();
+    let is_stuck = load.mode().repeats_rows() && normal.last().is_some_and(|last| last.fingerprint == fingerprint);
+    let is_same = |a: usize, b: usize| normal[a].fingerprint == normal[b].fingerprint;
+    let is_habit = match is_stuck {
+        true => (1..normal.len()).filter(|&at| is_same(at - 1, at)).count() >= FEWEST_RESTS,
+        false => repeats_by_design(load, normal.len(), is_same),
+    };
     (normal.len() >= FEWEST_LOADS && !is_habit && !may_be_quiet_day(load, original.stamp))
         .then(|| Signal::of_load(Claim::Resent, Evidence { rows: profile.rows, original: original.stamp }))
 }

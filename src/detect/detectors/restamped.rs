@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::resent::may_be_quiet_day;
+use super::resent::{may_be_quiet_day, repeats_by_design};
 use crate::{
     detect::{Budget, Case, Describe, Detector, LoadPair, PastLoad, Proposal, Signal, columns_not_judged},
     model::{
@@ -84,11 +84,14 @@ fn has_same_rows(old: Table<'_>, new: Table<'_>, stamps: &[&str]) -> bool {
 }
 
 /// Whether the feed has repeated its figures before, as a timetable does.
-fn is_habit(load: &LoadPair<'_>) -> bool {
+fn is_habit(load: &LoadPair<'_>, original: Stamp) -> bool {
     let past = &load.reference.past;
-    let repeats =
-        |at: usize| past[..at].iter().any(|old| differing_stamps(load, old.table(), past[at].table()).is_some());
-    !load.mode().repeats_rows() && (1..past.len()).any(repeats)
+    let is_same = |a: usize, b: usize| differing_stamps(load, past[a].table(), past[b].table()).is_some();
+    if load.mode().repeats_rows() {
+        let is_stuck = past.last().is_some_and(|last| last.stamp == original);
+        return !is_stuck && repeats_by_design(load, past.len(), is_same);
+    }
+    (1..past.len()).any(|at| (0..at).any(|before| is_same(before, at)))
 }
 
 fn detect(load: &LoadPair<'_>) -> Option<Signal> {
@@ -99,7 +102,8 @@ fn detect(load: &LoadPair<'_>) -> Option<Signal> {
     let figures = figures.filter(|cells| !stamps.contains(&cells.name.as_str()));
     let values: u64 = figures.map(|cells| cells.distinct.saturating_sub(1)).sum();
     let chance = CHANCE_PER_VALUE.powf(values as f64) * past.len() as f64;
-    if past.len() < 2 || !Budget::OF_LOAD.allows(chance) || is_habit(load) || may_be_quiet_day(load, original) {
+    if past.len() < 2 || !Budget::OF_LOAD.allows(chance) || is_habit(load, original) || may_be_quiet_day(load, original)
+    {
         return None;
     }
     let evidence = Evidence { rows: load.now.rows, original, stamps: stamps.into_iter().map(str::to_owned).collect() };

@@ -65,7 +65,10 @@ impl Detector<AllColumns<'_>> for RowCap {
         let is_under = |claim: &Claim| matches!(claim, Claim::RowCap { to } if all.load.now.rows < *to);
         let undecided =
             all.load.reference.open.iter().filter(|open| is_under(open.claim())).map(|open| open.key.clone());
-        Proposal { undecided: undecided.collect(), ..Proposal::of(detect(all)) }
+        Proposal {
+            undecided: undecided.collect(),
+            ..Proposal::of(detect(all).filter(|_| !all.load.reference.rules.is_off(Kind::RowCap)))
+        }
     }
 
     /// What lies past the limit is missing, with its days and its codes.

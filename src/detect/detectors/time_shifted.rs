@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
-        hours::{DayShape, HOURS, damped, hour_of_day, hours_apart, is_weekend, misfit, window},
+        hours::{DayShape, HOURS, are_alike_days, damped, hour_of_day, hours_apart, misfit, window},
         pair::PastColumn,
     },
     model::{Claim, Direction, Figure, Kind, Sentence, Stamp, wording::number},
@@ -206,7 +206,7 @@ fn rotated_hours(column: &ColumnPair<'_>) -> Option<(f64, f64)> {
     let timed: Vec<&PastColumn<'_>> =
         column.recent().iter().filter(|past| !past.column.tally.hours.is_empty()).collect();
     let alike: Vec<&PastColumn<'_>> =
-        timed.iter().copied().filter(|past| is_weekend(past.load.stamp) == is_weekend(column.stamp())).collect();
+        timed.iter().copied().filter(|past| are_alike_days(past.load.stamp, column.stamp())).collect();
     let earlier = latest(if alike.len() >= FEWEST_ALIKE_DAYS { &alike } else { &timed }, SHAPE_LOADS);
     let spans_clock_change = clocks_changed(column, timed.first()?.load.stamp, column.stamp());
     let mut days: Vec<DayShape> = earlier.iter().map(|past| damped(&past.column.tally.hours)).collect();

@@ -139,14 +139,16 @@ fn detect(all: &AllColumns<'_>) -> Option<Signal> {
         return Some(signal(Direction::Down, Evidence::PartialDay { rows, expected, day }));
     }
     let tolerance = size.tolerance * if is_open(reference, Direction::of(miss)) { OPEN_TOLERANCE } else { 1.0 };
-    let is_odd = match rows {
-        0 => {
-            Budget::OF_LOAD.allows(chance_of_nothing(&earlier, reference.stamp))
-                || (miss.abs() > tolerance && earlier.len() < YOUNG)
+    if rows == 0 {
+        let is_odd = Budget::OF_LOAD.allows(chance_of_nothing(&earlier, reference.stamp, reference.excused_through))
+            || (miss.abs() > tolerance && earlier.len() < YOUNG);
+        if is_odd {
+            // The forecast follows a run of empty loads down, so what is usual comes from before it.
+            let before_run = &earlier[..earlier.iter().rposition(|load| load.1 > 0).map_or(0, |at| at + 1)];
+            let expected = Size::of(before_run, reference.stamp, rows).map_or(expected, |size| Figure(size.expected));
+            return Some(signal(Direction::Down, Evidence::Size { rows, expected }));
         }
-        _ => miss.abs() > tolerance,
-    };
-    if is_odd {
+    } else if miss.abs() > tolerance {
         return Some(signal(Direction::of(miss), Evidence::Size { rows, expected }));
     }
     if let Some((lost, _)) = lost_values(all).filter(|&(_, share)| is_explained_by_loss(size, miss, share)) {

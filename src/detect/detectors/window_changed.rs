@@ -59,7 +59,7 @@ impl Window {
 
 impl Detector<AllColumns<'_>> for WindowChanged {
     fn propose(&self, all: &AllColumns<'_>) -> Proposal {
-        detect(all).unwrap_or_default()
+        detect(all).filter(|_| !all.load.reference.rules.is_off(Kind::WindowChanged)).unwrap_or_default()
     }
 
     fn explains(&self, _: &Signal, other: &Signal, _: &Case<'_, AllColumns<'_>>) -> bool {
@@ -70,7 +70,6 @@ impl Detector<AllColumns<'_>> for WindowChanged {
 fn detect(all: &AllColumns<'_>) -> Option<Proposal> {
     let load = all.load;
     let (before, after) = load.step().filter(|_| load.mode() == Mode::Rolling)?.days()?;
-    let event_time = load.renames.current_of(load.export.event_time?);
     let (window, today) = (Window::of(load)?, day_of(load.reference.stamp));
     let oldest = today - after.first();
     let left_early = before.rows_where(|day| day < after.first() && today - day <= window.kept);
@@ -83,7 +82,7 @@ fn detect(all: &AllColumns<'_>) -> Option<Proposal> {
         .open
         .iter()
         .find(|open| matches!(open.claim(), Claim::WindowChanged { from, to } if (to > from) == is_longer));
-    if left_early.max(too_old) < FEWEST_ROWS || all.found.iter().any(|found| found.is_about(event_time)) {
+    if left_early.max(too_old) < FEWEST_ROWS || !all.has_sound_days() {
         // The days at the window's end may be empty ones, which show nothing.
         let undecided: Vec<EpisodeKey> =
             open.filter(|_| oldest < window.kept).map(|open| open.key.clone()).into_iter().collect();

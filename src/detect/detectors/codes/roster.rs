@@ -7,7 +7,7 @@ use super::SHORT_LIST;
 use crate::{
     detect::{
         clusters::rows_per_observation,
-        hours::is_weekend,
+        hours::are_alike_days,
         odds::chance_of_none,
         pair::{ColumnPair, PastColumn},
     },
@@ -173,7 +173,7 @@ fn gone<'a>(column: &ColumnPair<'_>, text: &'a str) -> Gone<'a> {
     let all = column
         .series(|cells| Some((cells.values.count(text), cells.filled_as(column.expected))).filter(|load| load.1 > 0));
     let counts = |alike: bool| -> Vec<(u64, u64)> {
-        let is_wanted = |stamp: Stamp| !alike || is_weekend(stamp) == is_weekend(column.stamp());
+        let is_wanted = |stamp: Stamp| !alike || are_alike_days(stamp, column.stamp());
         all.iter().filter(|load| is_wanted(load.0)).map(|load| load.1).collect()
     };
     let (every_day, alike) = (counts(false), counts(true));

@@ -4,6 +4,9 @@
 use super::{Evidence, Line, support};
 use crate::detect::{AnyEvidence, ColumnPair, Signal};
 
+/// Once a line is found, this much support for or against it in one currency is more than sampling gives.
+const CLEAR_SUPPORT: f64 = 1.0;
+
 fn line_of(signal: &Signal) -> Line {
     Line::of(&signal.claim).unwrap_or(Line::SAME)
 }
@@ -18,7 +21,7 @@ pub fn judge(column: &ColumnPair<'_>, detect: fn(&ColumnPair<'_>) -> Option<Sign
         )
     };
     if parts.is_empty() || whole.as_ref().is_some_and(|whole| !rests_on_level(whole)) {
-        return whole;
+        return whole.map(|whole| with_other_currencies(without_spared_currencies(whole, &parts), &parts));
     }
     let budget = column.load.budget();
     let paid_for =
@@ -31,5 +34,30 @@ pub fn judge(column: &ColumnPair<'_>, detect: fn(&ColumnPair<'_>) -> Option<Sign
     if is_everywhere {
         (first.scope.segment, first.rows) = (None, column.is_new_rows.then(|| column.now.rows()));
     }
-    Some(first)
+    Some(with_other_currencies(first, &parts))
+}
+
+/// The commonest currencies can carry the whole column. If another has clearly stayed, the signal is about them alone.
+fn without_spared_currencies(whole: Signal, parts: &[ColumnPair<'_>]) -> Signal {
+    let line = line_of(&whole);
+    let is_confined = whole.scope.segment.is_none() && parts.iter().any(|part| support(part, line) <= -CLEAR_SUPPORT);
+    match parts.iter().find(|part| is_confined && support(part, line) >= CLEAR_SUPPORT) {
+        Some(part) => part.segment.iter().cloned().fold(whole.on_rows(part.now.rows()), Signal::within),
+        None => whole,
+    }
+}
+
+/// Adds the other currencies that moved alike, since someone who is told of one would repair that one alone.
+fn with_other_currencies(mut signal: Signal, parts: &[ColumnPair<'_>]) -> Signal {
+    let line = line_of(&signal);
+    let Some(segment) = &mut signal.scope.segment else { return signal };
+    for part in parts {
+        let other =
+            part.segment.as_ref().filter(|other| other.column == segment.column && other.value != segment.value);
+        if let Some(other) = other.filter(|_| support(part, line) >= CLEAR_SUPPORT) {
+            segment.others.push(other.value.clone());
+            signal.rows = signal.rows.map(|rows| rows + part.now.rows());
+        }
+    }
+    signal
 }

@@ -38,12 +38,10 @@ use crate::{
     },
     model::{Claim, Direction, Figure, Kind, Role},
     profile::Column,
-    reference::Fraction,
+    reference::{Fraction, days::WEEK},
     sketch::stats::{deviation, latest, median},
 };
 
-/// What is usual is taken from this many of the latest loads, so that a daily feed has every weekday in it.
-const WEEK: usize = 7;
 /// Money is rounded to this, so fees and round endings are counted in it.
 pub const CENT: f64 = 0.01;
 /// Values with one decimal place are usually readings, though a short list of them may be prices.

@@ -97,7 +97,7 @@ fn by_column(column: &ColumnPair<'_>, by: &str) -> Option<Signal> {
     }
     let [(code, usual, moved, noise)] = leapt[..] else { return None };
     let evidence = Evidence::SegmentLevel { was: typical(usual.exp()), is: typical((usual + moved).exp()) };
-    let segment = Segment { column: column.load.renames.current_of(by).to_owned(), value: (*code).to_owned() };
+    let segment = Segment::new(column.load.renames.current_of(by), code);
     let chance = t_tail(moved.abs() / noise, past.len() as f64) * now.len() as f64;
     (steady > 0).then(|| {
         super::signal(column, Line::times(factor_of(column.name, moved, noise)), evidence)

@@ -75,7 +75,7 @@ pub fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
         }
         let moves_the_share = |signs: &(usize, usize)| (signs.0 > signs.1) == (share > usual);
         for (value, signs) in cells.texts.iter().zip(signs).skip(1).filter(|(_, signs)| moves_the_share(signs)) {
-            found.extend(of_segment(column, &Segment { column: name.to_owned(), value: value.to_owned() }, signs));
+            found.extend(of_segment(column, &Segment::new(name, value), signs));
         }
     }
     found.into_iter().max_by_key(|found| found.0).map(|found| found.1)

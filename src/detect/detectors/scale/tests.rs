@@ -110,6 +110,13 @@ fn fires_when_one_currency_alone_comes_in_minor_units() {
 }
 
 #[test]
+fn fires_with_every_currency_that_comes_in_minor_units() {
+    let found = payments()
+        .judge(|load| load.set("a", |row| cents(row.number("a") * if row.text("c") == "JPY" { 1.0 } else { 100.0 })));
+    found.only_in("a", Kind::ScaleChanged).factor(100.0).segment("c = GBP or EUR");
+}
+
+#[test]
 fn fires_when_refunds_turn_positive() {
     let found = payments().judge(|load| load.map("a", |amount| amount.replace('-', "")));
     found.only_in("a", Kind::ScaleChanged).factor(-1.0).segment("t = refund").severity(Severity::Stop);
