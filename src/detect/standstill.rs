@@ -20,12 +20,17 @@ const LONGEST_DAILY_GAP: i64 = 4;
 /// A snapshot edits a few old rows on any day. One that rewrites more than one in this many lists moving figures.
 const REWRITTEN_ONE_IN: u64 = 10;
 
+/// Where the days with nothing at the end of `earlier` begin. It is the length if the last day has something.
+pub fn start_of_empty_run(earlier: &[(Stamp, u64)]) -> usize {
+    earlier.iter().rposition(|day| day.1 > 0).map_or(0, |at| at + 1)
+}
+
 /// The chance that a day has nothing, given the count of each earlier day. Those just before that had nothing
 /// are weighed with it, since one empty working day is a holiday and three are not. A run that a person has
 /// excused is not told again for a week, or for as many loads where they come faster.
 pub fn chance_of_nothing(earlier: &[(Stamp, u64)], stamp: Stamp, excused_through: Option<Stamp>) -> f64 {
     let earlier = latest(earlier, HISTORY_LOADS);
-    let (before, run) = earlier.split_at(earlier.iter().rposition(|day| day.1 > 0).map_or(0, |at| at + 1));
+    let (before, run) = earlier.split_at(start_of_empty_run(earlier));
     let is_excused = |day: &(Stamp, u64)| Some(day.0) == excused_through && stamp.days_after(day.0) < WEEK as i64;
     if latest(run, WEEK - 1).iter().any(is_excused) {
         return 1.0;

@@ -10,7 +10,7 @@ use crate::{
         lost_values::{LostValues, lost_values},
         pair::YOUNG,
         partial_day::{PartialDay, partial_day},
-        standstill::chance_of_nothing,
+        standstill::{chance_of_nothing, start_of_empty_run},
     },
     model::{
         Claim, Class, Direction, Figure, Kind, Mode, Sentence, Severity, Stamp,
@@ -144,7 +144,7 @@ fn detect(all: &AllColumns<'_>) -> Option<Signal> {
             || (miss.abs() > tolerance && earlier.len() < YOUNG);
         if is_odd {
             // The forecast follows a run of empty loads down, so what is usual comes from before it.
-            let before_run = &earlier[..earlier.iter().rposition(|load| load.1 > 0).map_or(0, |at| at + 1)];
+            let before_run = &earlier[..start_of_empty_run(&earlier)];
             let expected = Size::of(before_run, reference.stamp, rows).map_or(expected, |size| Figure(size.expected));
             return Some(signal(Direction::Down, Evidence::Size { rows, expected }));
         }
