@@ -97,7 +97,8 @@ impl Default for Promotion {
 #[serde(deny_unknown_fields)]
 pub struct Feed {
     pub vendor: String,
-    pub path: String,
+    #[serde(deserialize_with = "one_or_many")]
+    pub path: Vec<String>,
     pub mode: Option<Mode>,
     pub event_time: Option<String>,
     #[serde(default, deserialize_with = "one_or_many")]

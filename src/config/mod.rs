@@ -25,7 +25,7 @@ use crate::{
     model::{Error, FeedRules, Result, Stamp, suggestion},
     read::{ReadSettings, decode_document},
     scorecard::{Quarter, Vendor},
-    source::{self, Address, LoadedInto, Source},
+    source::{self, LoadedInto, Source},
 };
 
 pub const FILE_NAME: &str = "semdrift.toml";
@@ -161,7 +161,8 @@ impl Feed {
             }
         }
         let table = raw.loaded_into.as_ref().and_then(|database| database.url.as_deref());
-        let server = server_of(&raw.path) + &server_of(table.unwrap_or_default());
+        let server =
+            raw.path.last().map(|path| server_of(path)).unwrap_or_default() + &server_of(table.unwrap_or_default());
         let known = vendors.get(&raw.vendor);
         let notice_days = known
             .and_then(|vendor| vendor.notice_days)
@@ -175,7 +176,7 @@ impl Feed {
                 renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
                 id: raw.vendor,
             },
-            source: source::configure(Address { path: &raw.path, settings, base, timeout })?,
+            source: source::configure_eras(&raw.path, settings, base, timeout)?,
             server,
             loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base, timeout)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),

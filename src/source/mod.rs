@@ -111,6 +111,11 @@ fn scheme_of(url: &str) -> Option<&'static Scheme> {
     SCHEMES.iter().find(|scheme| scheme.names.contains(&name))
 }
 
+/// The source of a feed, whose `path` has one pattern for each era.
+pub fn configure_eras(paths: &[String], settings: Settings, base: &Path, timeout: Option<Duration>) -> Configured {
+    configure(Address { path: paths.last().map_or("", String::as_str), settings, base, timeout })
+}
+
 /// The source that a feed's path names.
 pub fn configure(address: Address<'_>) -> Configured {
     let Some((name, _)) = address.path.split_once("://") else { return folder::configure(&address) };

@@ -2,18 +2,23 @@
 
 mod accuracy;
 mod buckets;
+mod cells;
 mod contracts;
+mod control_totals;
 mod coverage;
 mod databases;
 mod delivery;
 mod detection;
+mod eras;
 mod export;
 mod faults;
 mod finding_loads;
 mod gate;
 mod history;
+mod layouts;
 mod ledger;
 mod limits;
+mod links;
 mod mailing;
 mod modes;
 mod old_stores;
@@ -25,6 +30,7 @@ mod reading;
 mod renaming;
 mod rereading;
 mod rules_of_the_source;
+mod same_table;
 mod scorecard;
 mod servers;
 #[cfg(unix)]

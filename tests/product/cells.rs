@@ -1,0 +1,1 @@
+//! Cells as vendors' systems spell them.

@@ -1,0 +1,1 @@
+//! A vendor's own counts, sums and checksums, held against its rows.

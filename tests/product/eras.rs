@@ -1,0 +1,1 @@
+//! Feeds whose files are laid out otherwise from some day on.

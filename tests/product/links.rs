@@ -1,0 +1,1 @@
+//! Columns whose values another feed must hold.

@@ -1,0 +1,1 @@
+//! The same table gives the same findings in any format.
