@@ -274,6 +274,14 @@ kinds! {
         "column_redefined", Meaning, Warn,
         "A column moved by no single factor, and its old values live on in a new column.",
         "Read the new column to keep the old meaning, and accept.";
+    LinkBroken { rule: String },
+        "link_broken", Meaning, Warn,
+        "Values of a linked column are missing from the other feed, beyond their habit.",
+        "Joins between the two feeds lose those rows. Find out which of them has new keys, or has left rows out.";
+    ControlTotal,
+        "control_total", Delivery, Stop,
+        "A count, sum or checksum in the trailer or manifest disagrees with the rows, or the trailer has gone missing.",
+        "The vendor's own figures say that the file is not whole. Do not load it, and ask for it again.";
 }
 
 impl Kind {
