@@ -6,6 +6,7 @@ use super::{
     batch::{ABSENT, BLANK, Cell, Cells},
     cell::{Parsed, Reading, is_null_word},
     column::{Column, Rest},
+    exact::Summer,
     form,
     number::{self, Decimal},
     options::Options,
@@ -32,6 +33,7 @@ struct Overflow {
     tally: Tallier,
     distinct: Distinct,
     digest: Digest,
+    sums: Summer,
     /// It is fixed when the counter first fills, from the values that it holds then.
     evidence: Option<Evidence>,
     reading: Reading,
@@ -83,7 +85,10 @@ impl Overflow {
         } else {
             match self.reading.parse_any(text) {
                 Parsed::Text => match window.and_then(|window| form::of_short_text(window, text.len())) {
-                    Some(form) => self.tally.observe_text(form, text.len(), count),
+                    Some(form) => {
+                        self.sums.observe_text(text, self.reading.decimal, count);
+                        self.tally.observe_text(form, text.len(), count);
+                    }
                     None => self.add(text, Parsed::Text, count),
                 },
                 other => self.add(text, other, count),
@@ -104,6 +109,7 @@ impl Overflow {
             }
             self.digest.insert(number.value, count);
         }
+        self.sums.observe(text, parsed, self.reading.decimal, count);
         self.tally.observe(text, parsed, count);
     }
 }
@@ -123,6 +129,8 @@ pub struct Accumulator {
     blank: u64,
     absent: u64,
     stored_as_text: Option<u64>,
+    /// A part that was merged in did not know its sums.
+    lacks_sums: bool,
 }
 
 impl Accumulator {
@@ -214,6 +222,7 @@ impl Accumulator {
         }
         self.hinted = self.hinted.or(column.proven);
         self.withheld = self.withheld.max(column.withheld);
+        self.lacks_sums |= column.sums.is_none() && column.tally.classes.filled() > 0;
         if let Some(rest) = &column.rest {
             let overflow = self.overflow.get_or_insert_default();
             if overflow.evidence.is_none() {
@@ -224,6 +233,7 @@ impl Accumulator {
             overflow.tally.absorb(&rest.tally);
             overflow.distinct.merge(&rest.distinct);
             overflow.digest.merge(&rest.digest);
+            overflow.sums.absorb(rest.sums);
         }
         // A sound profile has no more, and a damaged one must not overrun the counter.
         for (text, count) in column.values.iter().take(CAP) {
@@ -273,15 +283,21 @@ impl Accumulator {
             proven,
             ..Column::default()
         };
-        let (mut tally, mut points) = (Tallier::default(), Vec::new());
+        let (mut tally, mut points, mut sums) = (Tallier::default(), Vec::new(), Summer::default());
         if let Some(mut overflow) = self.overflow {
             overflow.distinct.extend(self.counter.iter().map(|(text, _)| sketch::hash(text)));
             column.distinct = overflow.distinct.count();
             let rest = overflow.tally.finish();
             points = overflow.digest.points();
-            column.rest = Some(Rest { tally: rest, distinct: overflow.distinct, digest: overflow.digest });
+            sums = overflow.sums;
+            column.rest =
+                Some(Rest { tally: rest, distinct: overflow.distinct, digest: overflow.digest, sums: sums.finish() });
             tally = overflow.tally;
         }
+        for (text, count) in column.values.iter() {
+            sums.observe(text.as_bytes(), reading.parse(text.as_bytes()), reading.decimal, count);
+        }
+        column.sums = sums.finish().filter(|_| !self.lacks_sums);
         let before_masks = is_masked.then(|| tally.clone());
         let mut column = column.summarised(tally, points);
         let column_type = column.column_type();

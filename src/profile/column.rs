@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     cell::{Parsed, Reading, is_null_word},
+    exact::Sums,
     personal::Withheld,
     rows::is_missing,
     spelling::Spelling,
@@ -28,6 +29,8 @@ pub struct Rest {
     pub tally: Tally,
     pub distinct: Distinct,
     pub digest: Digest,
+    #[serde(default)]
+    pub sums: Option<Sums>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,6 +56,8 @@ pub struct Column {
     pub quantiles: Vec<f64>,
     pub magnitudes: Vec<f64>,
     pub rest: Option<Rest>,
+    #[serde(default)]
+    pub(super) sums: Option<Sums>,
     #[serde(skip)]
     pub(super) derived: Derived,
 }
@@ -127,6 +132,12 @@ impl Column {
         Some(self.tally.numbers?.sum / self.tally.classes.fitting(ColumnType::Number).max(1) as f64)
     }
 
+    /// The sums of the cells that are numbers or zero-padded digits. They are unknown in a withheld column,
+    /// in a profile that was stored without them, in a copy with other cells, and where they overflow.
+    pub fn exact_sums(&self) -> Option<Sums> {
+        self.sums
+    }
+
     pub fn longest(&self) -> u32 {
         self.tally.lengths.last().map_or(0, |&(length, _)| length)
     }
@@ -151,7 +162,8 @@ impl Column {
             withheld: self.withheld.max(Some(why)),
             quantiles: Vec::new(),
             magnitudes: Vec::new(),
-            rest: Some(Rest { tally: self.tally.clone(), distinct, digest: Digest::default() }),
+            rest: Some(Rest { tally: self.tally.clone(), distinct, digest: Digest::default(), sums: None }),
+            sums: None,
             derived: Derived::default(),
             ..std::mem::take(self)
         };
@@ -163,7 +175,7 @@ impl Column {
         if self.complete {
             self.recounted(values)
         } else {
-            Self { values, derived: Derived::default(), ..self.clone() }
+            Self { values, sums: None, derived: Derived::default(), ..self.clone() }
         }
     }
 
@@ -247,6 +259,7 @@ impl Column {
             quantiles: Vec::new(),
             magnitudes: Vec::new(),
             rest: None,
+            sums: None,
             derived: Derived::default(),
             ..*self
         };

@@ -26,8 +26,23 @@ pub struct Number {
     pub whole: bool,
     /// The spelling with its digits left out, such as `$9,999.9`.
     pub form: u128,
+    /// The digits behind the mark, where `value` holds every digit.
+    places: Option<u8>,
 }
 
+impl Number {
+    /// Its digits as a whole number, and how many of them stand behind the mark.
+    #[inline(always)]
+    pub(super) fn digits(self) -> Option<(u64, u32)> {
+        // With so few digits, the two roundings together are off by less than a half.
+        self.places.map(|places| ((self.value.abs() * POWERS[usize::from(places)] + 0.5) as i64 as u64, places.into()))
+    }
+}
+
+/// A float holds any number of this many digits.
+const FLOAT_DIGITS: usize = 15;
+/// More digits before the mark make a code. The largest id of 64 bits has this many.
+const MOST_WHOLE_DIGITS: usize = 20;
 const POWERS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const SIGNS: [&str; 14] = ["US$", "R$", "A$", "C$", "$", "€", "£", "¥", "₹", "₩", "₽", "CHF", "kr", "zł"];
 const CODES: &str = "USD EUR GBP JPY CNY CAD AUD NZD SEK NOK DKK PLN CZK HUF BRL MXN INR ZAR SGD HKD KRW TRY AED";
@@ -37,7 +52,10 @@ const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'
 #[inline(always)]
 pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
     let digits = text.strip_prefix(b"-").unwrap_or(text);
-    if digits.is_empty() || digits.len() > 15 || (digits[0] == b'0' && digits.get(1).is_some_and(u8::is_ascii_digit)) {
+    if digits.is_empty()
+        || digits.len() > FLOAT_DIGITS
+        || (digits[0] == b'0' && digits.get(1).is_some_and(u8::is_ascii_digit))
+    {
         return None;
     }
     let (mut mantissa, mut mark) = (0_i64, None);
@@ -52,91 +70,155 @@ pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
     }
     let mantissa = if digits.len() < text.len() { -mantissa } else { mantissa } as f64;
     Some(match mark {
-        None => Number { value: mantissa, whole: true, form: b'9'.into() },
+        None => Number { value: mantissa, whole: true, form: b'9'.into(), places: Some(0) },
         Some(at) => Number {
             value: mantissa / POWERS[digits.len() - 1 - at],
             whole: false,
             form: u32::from_be_bytes([0, b'9', decimal.mark(), b'9']).into(),
+            places: Some((digits.len() - 1 - at) as u8),
         },
     })
 }
 
 pub fn parse(text: &[u8], decimal: Decimal) -> Option<Number> {
-    parse_plain(text, decimal).or_else(|| parse_decorated(std::str::from_utf8(text).ok()?, decimal))
+    parse_plain(text, decimal).or_else(|| Parts::of(str::from_utf8(text).ok()?, decimal)?.number(decimal))
 }
 
-/// Parses a number with groups, brackets, a currency or an exponent.
-fn parse_decorated(text: &str, decimal: Decimal) -> Option<Number> {
-    let (mut body, mut negative) = (text.trim(), false);
-    let (mut before, mut after) = ("", "");
-    // A sign or brackets may stand outside or inside the currency sign.
-    for _ in 0..2 {
+/// A number taken apart, with its digits still as they were written.
+#[derive(Debug, Default)]
+pub(super) struct Parts<'a> {
+    pub negative: bool,
+    /// The currency or the percent sign on either side.
+    before: &'a str,
+    after: &'a str,
+    integer: &'a str,
+    /// The mark between the groups of `integer`.
+    group: Option<char>,
+    fraction: Option<&'a str>,
+    pub exponent: Option<&'a str>,
+}
+
+impl<'a> Parts<'a> {
+    /// Takes apart a number with groups, brackets, a currency or an exponent.
+    pub fn of(text: &'a str, decimal: Decimal) -> Option<Self> {
+        let mut parts = Self::default();
+        let mut body = text.trim();
+        // A sign or brackets may stand outside or inside the currency sign.
+        for _ in 0..2 {
+            if !matches!(body.as_bytes(), [b'0'..=b'9', .., b'0'..=b'9']) {
+                body = parts.without_sign(body);
+                body = parts.without_currency(body);
+            }
+        }
+        // A plus before many digits is a telephone number.
+        if let Some(rest) = body.strip_prefix('+').filter(|rest| rest.len() < 8 || rest.contains(['.', ','])) {
+            body = rest;
+        }
+        (body, parts.exponent) = body.split_once(['e', 'E']).map_or((body, None), |(m, e)| (m, Some(e)));
+        parts.take_digits(body, decimal)?;
+        parts.group = group_mark(parts.integer)?;
+        // `12E3` is far more often a code than a number.
+        let is_exponent = |text: &str| {
+            let digits = text.strip_prefix(['+', '-']).or(parts.fraction.and(Some(text)));
+            digits.is_some_and(|digits| !digits.is_empty() && all_digits(digits))
+        };
+        (parts.exponent.is_none_or(is_exponent) && parts.integer_digits() <= MOST_WHOLE_DIGITS).then_some(parts)
+    }
+
+    /// Takes apart any count of digits with at most a sign and a mark, as in a field of fixed width.
+    pub fn padded(text: &'a str, decimal: Decimal) -> Option<Self> {
+        let (mut parts, text) = (Self::default(), text.trim());
+        let body = text.strip_prefix('+').or(text.strip_suffix('+')).unwrap_or_else(|| parts.without_sign(text));
+        parts.take_digits(body, decimal)?;
+        all_digits(parts.integer).then_some(parts)
+    }
+
+    fn without_sign(&mut self, body: &'a str) -> &'a str {
         let unsigned = body
             .strip_prefix('(')
             .and_then(|inner| inner.strip_suffix(')'))
             .or_else(|| body.strip_prefix(['-', '−']))
             .or_else(|| body.strip_suffix('-'));
-        if let Some(unsigned) = unsigned.filter(|_| !negative) {
-            (body, negative) = (unsigned.trim(), true);
+        let Some(unsigned) = unsigned.filter(|_| !self.negative) else { return body };
+        self.negative = true;
+        unsigned.trim()
+    }
+
+    fn without_currency(&mut self, mut body: &'a str) -> &'a str {
+        if !self.before.is_empty() || !self.after.is_empty() {
+            return body;
         }
-        if before.is_empty() && after.is_empty() {
-            if let Some((code, amount)) = body.split_once(' ').filter(|parts| among(parts.0, CODES)) {
-                (before, body) = (code, amount.trim_start());
-            } else if let Some((amount, code)) = body.rsplit_once(' ').filter(|parts| among(parts.1, CODES)) {
-                (after, body) = (code, amount.trim_end());
-            } else if let Some(sign) = SIGNS.iter().find(|sign| body.starts_with(**sign)) {
-                (before, body) = (sign, body[sign.len()..].trim_start());
-            } else if let Some(sign) = SIGNS.iter().chain(&["%"]).find(|sign| body.ends_with(**sign)) {
-                (after, body) = (sign, body[..body.len() - sign.len()].trim_end());
-            }
+        if let Some((code, amount)) = body.split_once(' ').filter(|parts| among(parts.0, CODES)) {
+            (self.before, body) = (code, amount.trim_start());
+        } else if let Some((amount, code)) = body.rsplit_once(' ').filter(|parts| among(parts.1, CODES)) {
+            (self.after, body) = (code, amount.trim_end());
+        } else if let Some(sign) = SIGNS.iter().find(|sign| body.starts_with(**sign)) {
+            (self.before, body) = (sign, body[sign.len()..].trim_start());
+        } else if let Some(sign) = SIGNS.iter().chain(&["%"]).find(|sign| body.ends_with(**sign)) {
+            (self.after, body) = (sign, body[..body.len() - sign.len()].trim_end());
         }
+        body
     }
-    // A plus before many digits is a telephone number.
-    if let Some(rest) = body.strip_prefix('+').filter(|rest| rest.len() < 8 || rest.contains(['.', ','])) {
-        body = rest;
+
+    fn take_digits(&mut self, body: &'a str, decimal: Decimal) -> Option<()> {
+        let halves = body.split_once(char::from(decimal.mark()));
+        (self.integer, self.fraction) = halves.map_or((body, None), |(integer, fraction)| (integer, Some(fraction)));
+        let fraction = self.fraction.unwrap_or("");
+        (self.integer.len() + fraction.len() > 0 && all_digits(fraction)).then_some(())
     }
-    let (mantissa, exponent) = body.split_once(['e', 'E']).map_or((body, None), |(m, e)| (m, Some(e)));
-    let mark = char::from(decimal.mark());
-    let (integer, fraction) = mantissa.split_once(mark).map_or((mantissa, None), |(i, f)| (i, Some(f)));
-    let (digits, group) = ungrouped(integer, mark)?;
-    let fraction_digits = fraction.unwrap_or("");
-    // `12E3` is far more often a code than a number.
-    let bare_exponent = exponent.is_some_and(|e| fraction.is_none() && !e.starts_with(['+', '-']));
-    if bare_exponent || digits.len() + fraction_digits.len() == 0 || digits.len() > 20 || !all_digits(fraction_digits) {
-        return None;
+
+    pub fn integer_digits(&self) -> usize {
+        self.integer.bytes().filter(u8::is_ascii_digit).count()
     }
-    let size: f64 = format!("0{digits}.{fraction_digits}0e{}", exponent.unwrap_or("0")).parse().ok()?;
-    let whole = fraction.is_none() && exponent.is_none();
-    let groups = group.map(|group| format!("{}999", if group.is_ascii() { group } else { ' ' })).unwrap_or_default();
-    let decimals = if whole { String::new() } else { format!("{mark}9") };
-    let form = super::form::pack(format!("{before}9{groups}{decimals}{after}").as_bytes());
-    // Squares of larger values overflow the moments.
-    (size < 1e140).then_some(Number { value: if negative { 0.0 - size } else { size }, whole, form })
+
+    /// The values of the digits on both sides of the mark.
+    pub fn digits(&self) -> impl Iterator<Item = u8> {
+        self.integer.bytes().filter(u8::is_ascii_digit).chain(self.fraction.unwrap_or("").bytes()).map(|d| d - b'0')
+    }
+
+    fn number(&self, decimal: Decimal) -> Option<Number> {
+        let fraction = self.fraction.unwrap_or("");
+        let is_short = self.exponent.is_none() && self.integer_digits() + fraction.len() <= FLOAT_DIGITS;
+        let size: f64 = if is_short {
+            self.digits().fold(0_i64, |sum, digit| sum * 10 + i64::from(digit)) as f64 / POWERS[fraction.len()]
+        } else {
+            let digits: String = self.integer.chars().filter(char::is_ascii_digit).collect();
+            ["0", &digits, ".", fraction, "0e", self.exponent.unwrap_or("0")].concat().parse().ok()?
+        };
+        let whole = self.fraction.is_none() && self.exponent.is_none();
+        let groups = self.group.map(|group| [if group.is_ascii() { group as u8 } else { b' ' }, b'9', b'9', b'9']);
+        let decimals = (!whole).then_some([decimal.mark(), b'9']);
+        let symbols = self.before.bytes().chain([b'9']).chain(groups.into_iter().flatten());
+        let symbols = symbols.chain(decimals.into_iter().flatten()).chain(self.after.bytes());
+        // Squares of larger values overflow the moments.
+        (size < 1e140).then(|| Number {
+            value: if self.negative { 0.0 - size } else { size },
+            whole,
+            form: symbols.fold(0, |form, symbol| form << 8 | u128::from(symbol)),
+            places: is_short.then_some(fraction.len() as u8),
+        })
+    }
 }
 
 fn all_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// The digits of a whole part, and the mark between its groups of thousands (or lakhs).
-fn ungrouped(integer: &str, decimal_mark: char) -> Option<(String, Option<char>)> {
+/// If this is the whole part of a number: the mark between its groups of thousands (or lakhs), where it has groups.
+fn group_mark(integer: &str) -> Option<Option<char>> {
     if integer.len() > 1 && integer.starts_with('0') {
         return None;
     }
-    let Some(mark) = integer.chars().find(|c| !c.is_ascii_digit()) else {
-        return Some((integer.to_owned(), None));
-    };
-    if mark == decimal_mark || !GROUP_MARKS.contains(&mark) {
-        return None;
-    }
-    let groups: Vec<&str> = integer.split(mark).collect();
-    let middle = &groups[1..groups.len() - 1];
-    let even = middle.iter().all(|group| group.len() == 3) || (mark == ',' && middle.iter().all(|g| g.len() == 2));
-    let valid = even
-        && (1..=3).contains(&groups[0].len())
-        && groups[groups.len() - 1].len() == 3
-        && groups.iter().all(|group| all_digits(group));
-    valid.then(|| (groups.concat(), Some(mark)))
+    let Some(mark) = integer.chars().find(|c| !c.is_ascii_digit()) else { return Some(None) };
+    let mut groups = integer.split(mark);
+    let (first, last) = (groups.next()?, groups.next_back()?);
+    let are_all = |width: usize| groups.clone().all(|group| group.len() == width);
+    let is_valid = GROUP_MARKS.contains(&mark)
+        && (are_all(3) || (mark == ',' && are_all(2)))
+        && (1..=3).contains(&first.len())
+        && last.len() == 3
+        && integer.split(mark).all(all_digits);
+    is_valid.then_some(Some(mark))
 }
 
 #[cfg(test)]

@@ -125,7 +125,7 @@ impl Respelling {
             (copy.reading.decimal, copy.proven.decimal) = (self.to.mark, Some(self.to.mark));
         }
         if column.complete {
-            copy.recounted(values)
+            Column { sums: column.sums, ..copy.recounted(values) }
         } else {
             Column { values, tally: self.tally(&column.tally), ..copy }
         }
