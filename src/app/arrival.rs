@@ -173,7 +173,7 @@ impl Intake {
     ) -> Result<Fetched> {
         let content = match route {
             Route::Listed => feed.source.open(candidate, feed.rules.timezone)?,
-            Route::HandedIn => source::open_files_within(&candidate.parts, feed.timeout)?,
+            Route::HandedIn => source::open_load(candidate, feed.timeout)?,
         };
         if let Opened::Refused(why) = content {
             return Ok(Fetched::Refused(why));

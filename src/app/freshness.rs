@@ -11,6 +11,7 @@ use crate::{
     detect::{self, Outcome, Signal},
     model::{Finding, Report, Result, Severity, Stamp, Verdict, to_utc},
     sketch::stats::{highest, latest, median},
+    source::Period,
     track::{Decision, Episode, Load, NewFinding, News},
 };
 
@@ -22,6 +23,10 @@ const LOADS_OF_A_LAG: usize = 9;
 const LOADS_FOR_A_LAG: usize = 3;
 /// Loads that arrive more than a week after their date are backfills, and no habit.
 const LONGEST_LAG_DAYS: i64 = 7;
+/// A month's books may close in the month after next. What comes later still is a backfill.
+const LONGEST_LAG_PERIODS: i64 = 2;
+/// A weekly or monthly file that comes up to a weekend before a due time is the one for that time.
+const LONGEST_LEAD: TimeDelta = TimeDelta::days(2);
 /// Two months of gaps include the longest that are normal, such as those over holidays.
 const LOADS_OF_A_RHYTHM: usize = 60;
 /// A silence must outlast the longest known gap by half before it counts.
@@ -33,6 +38,8 @@ struct Latest {
     stamp: Stamp,
     /// The last moment that it covers.
     end: Stamp,
+    /// What it stands for, where that is a week or a month.
+    period: Option<Period>,
 }
 
 impl Latest {
@@ -59,6 +66,42 @@ fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
     (1..=LONGEST_LAG_DAYS).find(|lag| lags.iter().filter(|known| *known == lag).count() * 2 > lags.len()).unwrap_or(0)
 }
 
+/// How many weeks or months after its own a load usually arrives: one, for a file that is made when its period is over.
+fn usual_lag_in(period: Period, feed: &Feed, loads: &[Load]) -> i64 {
+    let lag = |load: &Load| {
+        let due = feed.due.as_ref().and_then(|due| due.next_after(load.arrived_at, feed.rules.timezone));
+        let counts_for = due.filter(|&due| due - load.arrived_at <= LONGEST_LEAD).unwrap_or(load.arrived_at);
+        period.between(load.stamp.date(), Stamp::local(counts_for, feed.rules.timezone).date())
+    };
+    let lags: Vec<i64> = latest(loads, LOADS_OF_A_LAG).iter().map(lag).collect();
+    let is_usual =
+        |lag: &i64| lags.len() >= LOADS_FOR_A_LAG && lags.iter().filter(|known| *known == lag).count() * 2 > lags.len();
+    // An archive that was copied in shows no habit, unless a file was there before its period ended.
+    (0..=LONGEST_LAG_PERIODS).find(is_usual).unwrap_or(i64::from(lags.iter().all(|&lag| lag > 0)))
+}
+
+/// The week or the month that the schedule says is missing.
+fn overdue_period(
+    feed: &Feed,
+    due: &Schedule,
+    loads: &[Load],
+    (period, last): (Period, Stamp),
+    excused: Option<DateTime<Utc>>,
+    now: DateTime<Utc>,
+) -> Option<(Stamp, Signal)> {
+    let (zone, lag) = (feed.rules.timezone, usual_lag_in(period, feed, loads));
+    let first_due_after = |day: NaiveDate, periods: i64| {
+        due.next_after(to_utc(Stamp::from(period.after(day, periods)).time(), zone) - TimeDelta::seconds(1), zone)
+    };
+    let mut next = first_due_after(last.date(), 1 + lag)?;
+    if let Some(excused) = excused.filter(|&excused| excused >= next) {
+        next = due.next_after(excused, zone)?;
+    }
+    let local = Stamp::local(next, zone);
+    let expected = Stamp::from(period.after(local.date(), -lag));
+    (now > next + feed.grace).then(|| (expected, detect::arrival::overdue(expected, local.time(), last)))
+}
+
 /// The load that the schedule says is missing. What was due up to `excused` has been dismissed.
 fn overdue(
     feed: &Feed,
@@ -68,6 +111,9 @@ fn overdue(
     excused: Option<DateTime<Utc>>,
     now: DateTime<Utc>,
 ) -> Option<(Stamp, Signal)> {
+    if let Some(period) = last.period {
+        return overdue_period(feed, due, loads, (period, last.stamp), excused, now);
+    }
     let zone = feed.rules.timezone;
     let lag = TimeDelta::days(if last.is_whole_day() { usual_lag(feed, loads) } else { 0 });
     let covered = to_utc(last.end.time() + lag, zone);
@@ -101,12 +147,16 @@ fn silent(
         .collect();
     let usual = TimeDelta::seconds(median(&gaps) as i64);
     let patience = TimeDelta::seconds((GAP_MARGIN * highest(gaps)) as i64).max(usual * 2) + feed.grace;
-    let since =
-        Stamp::local(now, feed.rules.timezone).time() - last.end.time() - TimeDelta::days(usual_lag(feed, loads));
+    let came = match last.period {
+        Some(period) => Stamp::from(period.after(last.stamp.date(), usual_lag_in(period, feed, loads))).end().time(),
+        None => last.end.time() + TimeDelta::days(usual_lag(feed, loads)),
+    };
+    let since = Stamp::local(now, feed.rules.timezone).time() - came;
     // An archive that has only just been read in has not fallen silent on us.
     let has_been_watched = recorded_at > now || now - recorded_at > patience / 2;
     let excused_to = excused.map(|excused| Stamp::local(excused, feed.rules.timezone).date().into());
-    let expected = Stamp::from(last.stamp.max(excused_to.unwrap_or_default()).time() + usual);
+    let from = last.stamp.max(excused_to.unwrap_or_default());
+    let expected = last.period.map_or(Stamp::from(from.time() + usual), |period| period.after(from.date(), 1).into());
     (since > patience && has_been_watched && excused.is_none_or(|excused| now - excused > patience))
         .then(|| (expected, detect::arrival::silent(last.stamp, usual)))
 }
@@ -130,11 +180,23 @@ impl StoredFeed<'_> {
         let (feed, zone) = (self.feed, self.feed.rules.timezone);
         let next_due = |after: DateTime<Utc>| feed.due.as_ref()?.next_after(after, zone);
         let second_due = next_due(to_utc(load.stamp.time(), zone) - TimeDelta::seconds(1)).and_then(next_due);
-        let layout =
-            feed.source.layout().filter(|_| second_due.is_some_and(|due| Stamp::local(due, zone) <= load.stamp.end()));
-        let Some(layout) = layout else { return Ok(false) };
+        if second_due.is_none_or(|due| Stamp::local(due, zone) > load.stamp.end()) {
+            return Ok(false);
+        }
+        let (files, layouts) = (self.context.store.files_of(load.id)?, feed.source.layouts());
+        let mut names = files.iter().flat_map(|file| layouts.iter().filter_map(|era| era.pattern.matched(&file.name)));
+        Ok(names.any(|name| name.has_time))
+    }
+
+    /// The week or the month that a load stands for. One of an earlier era goes by that era's pattern.
+    fn period_of(&self, load: &Load) -> Result<Option<Period>> {
+        let layouts = self.feed.source.layouts();
+        if layouts.iter().all(|era| era.pattern.period() == Period::Day) {
+            return Ok(None);
+        }
         let files = self.context.store.files_of(load.id)?;
-        Ok(files.iter().filter_map(|file| layout.pattern.matched(&file.name)).any(|name| name.has_time))
+        let own = layouts.iter().rfind(|era| files.iter().any(|file| era.matches_address(&file.location)));
+        Ok(own.or(layouts.last()).map(|era| era.pattern.period()).filter(|&period| period != Period::Day))
     }
 
     fn latest_load(&self, last: &Load, seen: Option<Stamp>) -> Result<Latest> {
@@ -148,10 +210,10 @@ impl StoredFeed<'_> {
             let came = if stamp == last.stamp { last.arrived_at } else { self.context.now };
             end = Stamp::local(came, self.feed.rules.timezone).clamp(end, stamp.end());
             if end != stamp.end() {
-                return Ok(Latest { stamp: end, end });
+                return Ok(Latest { stamp: end, end, period: None });
             }
         }
-        Ok(Latest { stamp, end })
+        Ok(Latest { stamp, end, period: self.period_of(last)? })
     }
 
     /// `seen` has, by instance, the latest load that is there and could not be judged yet. That one is not late.

@@ -147,8 +147,10 @@ impl StoredFeed<'_> {
         }
         let search = Search {
             zone: config.timezone,
+            now,
             today: config.day_of(now).into(),
             recorded_from: None,
+            recorded_to: None,
             instances: &feed.instances,
             is_wanted: &|_, _| true,
             has_failed: &|_, _| false,

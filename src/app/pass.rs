@@ -102,8 +102,9 @@ fn shares(
     progress: &dyn Progress,
 ) -> Result<(Vec<Result<Option<Share>>>, usize)> {
     let (Context { config, now, .. }, next_letter) = (context, context.store.next_letter()?);
-    let listings =
-        SharedListings::of(config.feeds.iter().filter_map(|feed| Some((feed.source.layout()?, feed.timeout))));
+    let listings = SharedListings::of(config.feeds.iter().flat_map(|feed| {
+        feed.source.layouts().into_iter().chain(feed.source.manifest_layouts()).map(|layout| (layout, feed.timeout))
+    }));
     let share = |store: &Store, feed: &Feed| {
         let context = Context { config, store, now };
         let turn = match pace {

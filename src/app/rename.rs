@@ -97,7 +97,7 @@ impl StoredFeed<'_> {
         for vanished in store.recorded_feeds()?.iter().filter(|name| !configured.contains(name)) {
             for (id, fingerprint) in store.latest_fingerprints(vanished, LOADS_COMPARED)? {
                 let is_ours =
-                    |address: &str| feed.source.layout().is_some_and(|layout| layout.matches_address(address));
+                    |address: &str| feed.source.layouts().iter().any(|layout| layout.matches_address(address));
                 if self.ledger.loads.values().flatten().any(|load| load.fingerprint == fingerprint)
                     || store.files_of(id)?.iter().any(|file| is_ours(&file.location))
                 {

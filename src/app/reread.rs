@@ -80,8 +80,7 @@ impl StoredFeed<'_> {
             bytes: file.bytes,
             modified: load.arrived_at,
         };
-        let recorded =
-            Candidate { instance: load.instance.clone(), stamp: load.stamp, parts: files.iter().map(part).collect() };
+        let recorded = Candidate::of_files(load.instance.clone(), load.stamp, files.iter().map(part).collect());
         let read = match offered {
             Some(offered) => self.read(offered, Route::Listed),
             // A table may have moved on, so its rows only count if they are the same.

@@ -54,7 +54,7 @@ pub(super) fn record_window(context: Context<'_>, feed: &str, window: &Window<'_
             .map(|load| Stamp::from(load.stamp.time() + TimeDelta::seconds(1)));
         let stamp = Stamp::local(now, context.config.timezone).max(after_latest.unwrap_or_default());
         let part = Part { name: "stdin".to_owned(), location: window.file.to_owned(), bytes: 0, modified: now };
-        let candidate = Candidate { instance: instance.to_owned(), stamp, parts: vec![part] };
+        let candidate = Candidate::of_files(instance.to_owned(), stamp, vec![part]);
         let mut arrival = stored.read(&candidate, Route::HandedIn)?.arrival()?;
         arrival.load.on_arrival.is_remainder = window.is_remainder;
         stored.record(arrival)?;

@@ -33,10 +33,11 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         app::add_feed(path, &NewFeed { name: feed, vendor, path: &arguments.path, read: arguments.read.settings()? })?;
     write_file(path, added.config.as_bytes())?;
 
-    let (pattern, loads, newest) = (&added.pattern, added.loads, &added.newest);
+    let (pattern, loads, newest) = (added.patterns.join(", then "), added.loads, &added.newest);
+    let paths = if added.patterns.len() == 1 { json!(pattern) } else { json!(added.patterns) };
     let columns: Vec<_> = newest.columns.iter().map(|c| json!({"name": c.name, "type": newest.type_of(c), "values_kept": c.withheld.is_none(), "withheld": c.withheld})).collect();
     console.print(
-        &json!({"feed": feed, "vendor": vendor, "path": pattern, "loads": loads, "columns": columns}),
+        &json!({"feed": feed, "vendor": vendor, "path": paths, "loads": loads, "columns": columns}),
         || {
             let mut table = Table::new(&["column", "type", "values"]);
             for column in &newest.columns {

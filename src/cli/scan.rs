@@ -13,7 +13,7 @@ use crate::{
         shell_word,
         terminal::{self, Tone},
     },
-    source::{self, Listing},
+    source::{self, Discovered, Listing},
 };
 
 #[derive(clap::Args)]
@@ -25,7 +25,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let (pattern, Listing { loads, waiting, unmatched: left_out, remarks, .. }) = source::discover(&arguments.path)?;
+    let Discovered { patterns, listing, .. } = source::discover(&arguments.path, chrono::Utc::now())?;
+    let (pattern, Listing { loads, waiting, unmatched: left_out, remarks, .. }) = (patterns.join(", then "), listing);
     remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
     waiting.iter().for_each(|(load, why)| tracing::warn!("{} {why}, and is left out", load.parts[0].name));
     if let Some(example) = left_out.first() {

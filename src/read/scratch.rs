@@ -2,7 +2,7 @@
 
 /// Whether a file's name marks it as hidden, a lock, a marker, a checksum or an upload in progress.
 pub fn is_scratch_file(name: &str) -> bool {
-    const ENDINGS: [&str; 17] = [
+    const ENDINGS: [&str; 18] = [
         ".tmp",
         ".temp",
         ".part",
@@ -19,6 +19,7 @@ pub fn is_scratch_file(name: &str) -> bool {
         ".sha256",
         ".done",
         "._copying_",
+        "_$folder$",
         "~",
     ];
     let name = name.to_lowercase();
@@ -27,6 +28,6 @@ pub fn is_scratch_file(name: &str) -> bool {
         || ["_success", "_committed", "_started", "_metadata", "_common_metadata", "_temporary"]
             .iter()
             .any(|m| name.starts_with(m))
-        || matches!(name.as_str(), "thumbs.db" | "desktop.ini")
+        || matches!(name.as_str(), "thumbs.db" | "desktop.ini" | "_spark_metadata" | "_delta_log")
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
 }

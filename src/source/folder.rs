@@ -1,13 +1,13 @@
 //! Files on this machine.
 
-use std::{fs, path::Path, time::Duration};
+use std::{collections::BTreeSet, fs, path::Path, time::Duration};
 
 use chrono_tz::Tz;
 use walkdir::WalkDir;
 
 use super::{
-    Address, Candidate, Configured, FileLayout, Listing, Opened, Part, Pulse, Search, Source, Watched, load::LocalFile,
-    pattern::PathPattern, shared::Files,
+    Address, Candidate, Configured, FileLayout, Found, Opened, Part, Pulse, SharedListings, Source, Watched,
+    load::LocalFile, partitions, pattern::PathPattern, shared::Files,
 };
 use crate::{
     model::{Error, Result},
@@ -28,15 +28,15 @@ pub(super) fn configure(address: &Address<'_>) -> Configured {
         return Err("the path is empty".to_owned());
     }
     let pattern = PathPattern::new(&address.path.replace('\\', "/"))?;
-    Ok(Box::new(Folder {
-        layout: FileLayout { root: address.base.join(&pattern.root), pattern },
-        timeout: address.timeout,
-    }))
+    // The locations of files have no leading `./` either.
+    let root = address.base.join(&pattern.root);
+    let root = root.strip_prefix(".").unwrap_or(&root).to_owned();
+    Ok(Box::new(Folder { layout: FileLayout { root, pattern }, timeout: address.timeout }))
 }
 
 impl Source for Folder {
-    fn list(&self, search: &Search<'_>) -> Result<Listing> {
-        search.listings.listing(&self.layout, search.zone, || {
+    fn files(&self, listings: &SharedListings<'_>) -> Result<Found> {
+        listings.found(&self.layout, || {
             let (root, depth) = (self.layout.root.clone(), self.layout.pattern.depth);
             let listing =
                 Watched::begin(format!("list the folder {}", root.display()), move |pulse| walk(&root, depth, pulse));
@@ -45,7 +45,7 @@ impl Source for Folder {
     }
 
     fn open(&self, load: &Candidate, _: Tz) -> Result<Opened<'_>> {
-        Ok(Opened::Files(load.parts.iter().map(LocalFile::in_place).collect()))
+        Ok(Opened::of_files(load.parts.iter().map(LocalFile::in_place).collect()))
     }
 
     fn layout(&self) -> Option<&FileLayout> {
@@ -104,14 +104,37 @@ fn walk(root: &Path, depth: Option<usize>, pulse: &Pulse) -> Result<Vec<Part>> {
     Ok(parts)
 }
 
-/// The file at `path`, or the part files in the folder there.
+/// The file at `path`, or the part files in the folder there, or else those in its partitions.
 pub fn local_parts(path: &Path) -> Result<Vec<Part>> {
     let metadata = fs::metadata(path).map_err(Error::io("read", path))?;
     if !metadata.is_dir() {
         return Ok(vec![Part::of_file(path.display().to_string(), path, &metadata)]);
     }
-    let mut parts = files_below(path, Some(1))?;
-    parts.retain(|part| !is_scratch_file(&part.name));
+    parts_in(path, |_| true)
+}
+
+/// The parts of the load in a folder, among those of its files that `may_be_part`.
+pub(super) fn parts_in(path: &Path, may_be_part: impl Fn(&Part) -> bool) -> Result<Vec<Part>> {
+    let files = |depth: usize| {
+        let files = files_below(path, Some(depth))?.into_iter();
+        Ok::<Vec<Part>, Error>(files.filter(|part| !part.is_scratch() && may_be_part(part)).collect())
+    };
+    let mut parts = files(1)?;
+    let is_partition = |entry: fs::DirEntry| {
+        entry.file_name().to_str().and_then(partitions::key_and_value).is_some() && entry.path().is_dir()
+    };
+    let has_no_rows = parts.iter().all(partitions::is_paperwork);
+    if has_no_rows || fs::read_dir(path).into_iter().flatten().flatten().any(is_partition) {
+        let mut nested = files(partitions::DEEPEST)?;
+        nested.retain(|part| !part.folder().is_empty());
+        // Files of another sort above the partitions only tell of them, as a `summary.json` does.
+        let endings: BTreeSet<&str> = nested.iter().map(|part| part.stem_and_ending().1).collect();
+        if !nested.is_empty() && (has_no_rows || !parts.iter().any(|part| endings.contains(part.stem_and_ending().1))) {
+            let (taken, remarks) = partitions::parts_among(nested);
+            remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
+            parts = taken;
+        }
+    }
     if parts.is_empty() {
         return Err(Error::invalid(format!(
             "{} is a folder with no files in it; name a file, or a folder of one load's parts",

@@ -7,7 +7,11 @@ use std::{
 
 use chrono_tz::Tz;
 
-use super::{Candidate, Part, pattern::PathPattern};
+use super::{
+    Candidate, Found, Part,
+    partitions::{self, FILES_NAMED},
+    pattern::PathPattern,
+};
 use crate::model::{
     Stamp,
     wording::{among, list, name_words},
@@ -43,6 +47,8 @@ pub struct Listing {
     pub loads: Vec<Candidate>,
     /// Loads that an upload or a lock file says are not ready, each with what it waits for.
     pub waiting: Vec<(Candidate, String)>,
+    /// Loads that wait for their manifests, each with what to say. They count as not yet delivered.
+    pub without_manifest: Vec<(Candidate, String)>,
     pub unmatched: Vec<Part>,
     pub remarks: Vec<String>,
     /// How many files there are, loads or not; none for a source of rows.
@@ -54,16 +60,13 @@ pub struct Listing {
 fn are_parts(files: &[Part], pattern: &PathPattern) -> bool {
     let stem = |part: &Part| part.name.chars().filter(|c| !c.is_ascii_digit()).collect::<String>();
     let has_word = |part: &Part, words: &str| name_words(part.file_name()).iter().any(|word| among(word, words));
-    let is_version = |part: &Part| {
-        has_word(part, "v ver version rev copy retry resend fix fixed corrected final") || part.name.contains('(')
-    };
     let is_named_part = |part: &Part| has_word(part, "part chunk shard segment");
     let (folder, ending) = (files[0].location.parent(), files[0].location.extension());
     let fills_folder = |part: &Part| {
         (part.location.parent(), part.location.extension()) == (folder, ending)
             && pattern.matched(&part.name).is_some_and(|matched| matched.is_in_folder)
     };
-    !files.iter().any(is_version)
+    !files.iter().any(partitions::is_named_as_version)
         && (files.iter().all(is_named_part)
             || files.iter().all(fills_folder)
             || files.iter().all(|part| stem(part) == stem(&files[0])))
@@ -84,8 +87,9 @@ fn parts_to_come(files: &[Part]) -> Option<usize> {
 
 impl Listing {
     /// Groups the files below a pattern's root into loads.
-    pub fn of_files(files: Vec<Part>, pattern: &PathPattern, zone: Tz) -> Self {
-        let mut listing = Self { files: Some(files.len()), ..Self::default() };
+    pub(super) fn of_files(found: Found, pattern: &PathPattern, zone: Tz) -> Self {
+        let Found { parts: files, unclaimed, remarks, count } = found;
+        let mut listing = Self { files: Some(count), unmatched: unclaimed, remarks, ..Self::default() };
         let (scratch, files): (Vec<Part>, Vec<Part>) = files.into_iter().partition(Part::is_scratch);
         let is_busy =
             |part: &&Part| ![".crc", ".md5", ".sha256", ".done"].iter().any(|ending| part.name.ends_with(ending));
@@ -105,10 +109,15 @@ impl Listing {
             }
         }
         for ((stamp, instance), mut parts) in by_load {
-            let load = |stamp: Stamp, parts: Vec<Part>| Candidate { instance: instance.clone(), stamp, parts };
+            let load = |stamp: Stamp, parts: Vec<Part>| Candidate::of_files(instance.clone(), stamp, parts);
             let is_named_part = |part: &Part| name_words(&part.name).iter().any(|word| word == "part");
-            let is_one_load = parts.len() == 1
+            let mut is_one_load = parts.len() == 1
                 || (are_parts(&parts, pattern) && (pattern.has_dates() || parts.iter().all(is_named_part)));
+            if !is_one_load && partitions::are_partitioned(&parts, pattern) {
+                let (taken, remarks) = partitions::parts_among(parts);
+                listing.remarks.extend(remarks);
+                (parts, is_one_load) = (taken, true);
+            }
             let is_announced = busy_loads.iter().any(|busy| busy.stamp == Some(stamp) && busy.instance == instance);
             let is_written = is_announced || parts.iter().any(|part| being_written.contains(part.name.as_str()));
             let lacking =
@@ -122,7 +131,7 @@ impl Listing {
             }
             parts.sort_by_key(|part| part.modified);
             if pattern.has_dates() {
-                let names = list(parts.iter().map(|part| &part.name), 4);
+                let names = list(parts.iter().map(|part| &part.name), FILES_NAMED);
                 let newest = parts.split_off(parts.len() - 1);
                 listing.remarks.push(format!(
                     "{names} are candidates for one date, {stamp}; the newest, {}, is taken",
@@ -141,7 +150,16 @@ impl Listing {
                 }
             }
         }
-        listing.loads.sort_by(|a, b| (a.stamp, &a.instance).cmp(&(b.stamp, &b.instance)));
+        listing.sort();
         listing
+    }
+
+    pub(super) fn sort(&mut self) {
+        self.loads.sort_by(|a, b| (a.stamp, &a.instance).cmp(&(b.stamp, &b.instance)));
+    }
+
+    /// Every load that is there, ready or not.
+    pub fn all(&self) -> impl Iterator<Item = &Candidate> {
+        self.loads.iter().chain(self.waiting.iter().chain(&self.without_manifest).map(|waiting| &waiting.0))
     }
 }

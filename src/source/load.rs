@@ -20,6 +20,9 @@ use crate::{
 /// A pass waits this long for a file to settle, and leaves a longer wait to the next pass.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
+/// As long as `manifest`. What follows a dot and is longer belongs to the name.
+const LONGEST_ENDING: usize = 8;
+
 /// One file of a load, here or on a server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
@@ -41,6 +44,19 @@ impl Part {
         self.name.rsplit('/').next().unwrap_or_default()
     }
 
+    /// The folder that it lies in, below the root.
+    pub(super) fn folder(&self) -> &str {
+        self.name.rsplit_once('/').map_or("", |split| split.0)
+    }
+
+    /// Its file's name before and after the dot of the ending, leaving out that of a compression.
+    pub(super) fn stem_and_ending(&self) -> (&str, &str) {
+        let name = self.file_name();
+        let name = [".gz", ".zst", ".zip"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+        let is_ending = |ending: &str| ending.starts_with(char::is_alphabetic) && ending.len() <= LONGEST_ENDING;
+        name.rsplit_once('.').filter(|split| is_ending(split.1)).unwrap_or((name, ""))
+    }
+
     pub(super) fn is_scratch(&self) -> bool {
         is_scratch_file(self.file_name())
     }
@@ -52,11 +68,21 @@ pub struct Candidate {
     pub instance: String,
     pub stamp: Stamp,
     pub parts: Vec<Part>,
+    /// The vendor's control file for it, which is none of its parts.
+    pub manifest: Option<Part>,
 }
 
 impl Candidate {
     pub fn of_rows(instance: String, stamp: Stamp) -> Self {
-        Self { instance, stamp, parts: Vec::new() }
+        Self::of_files(instance, stamp, Vec::new())
+    }
+
+    pub fn of_files(instance: String, stamp: Stamp, parts: Vec<Part>) -> Self {
+        Self { instance, stamp, parts, manifest: None }
+    }
+
+    fn parts_and_manifest(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().chain(&self.manifest)
     }
 
     /// Its first file, or else its date.
@@ -77,7 +103,7 @@ impl Candidate {
     /// Changes when the files do, or the way in which they are to be read. Stores keep it, so its recipe is fixed.
     pub fn signature(&self, settings: &ReadSettings) -> i64 {
         let parts: Vec<_> =
-            self.parts.iter().map(|part| (&part.name, part.bytes, part.modified.timestamp_micros())).collect();
+            self.parts_and_manifest().map(|part| (&part.name, part.bytes, part.modified.timestamp_micros())).collect();
         let identity = if parts.is_empty() { Some((&self.instance, self.stamp)) } else { None };
         sketch::hash(serde_json::json!([parts, identity, settings]).to_string().as_bytes()).cast_signed()
     }
@@ -86,7 +112,7 @@ impl Candidate {
     /// An object in a bucket only appears once it is whole, but its sibling parts may not have.
     pub fn has_settled(&self, settle: Duration) -> bool {
         // Files are stamped by the real clock, whatever `--now` says.
-        let youngest = self.parts.iter().filter_map(|part| (Utc::now() - part.modified).to_std().ok()).min();
+        let youngest = self.parts_and_manifest().filter_map(|part| (Utc::now() - part.modified).to_std().ok()).min();
         let wait = youngest.map_or(Duration::ZERO, |age| settle.saturating_sub(age));
         if wait > LONGEST_WAIT {
             return false;
@@ -96,7 +122,7 @@ impl Candidate {
             Ok(metadata) => Part::of_file(known.name.clone(), &known.location, &metadata) == *known,
             Err(_) => known.location.to_str().and_then(scheme_of).is_some(),
         };
-        self.parts.iter().all(is_unchanged)
+        self.parts_and_manifest().all(is_unchanged)
     }
 }
 
@@ -144,24 +170,51 @@ type Query<'a> = Box<dyn FnOnce(Job<'_>) -> Result<Profile> + 'a>;
 
 /// A load that is ready to be read.
 pub enum Opened<'a> {
-    Files(Vec<LocalFile>),
+    Files {
+        parts: Vec<LocalFile>,
+        manifest: Option<LocalFile>,
+    },
     Rows(Query<'a>),
     /// The source answers, and will not hand this one load over, as with an archived object. The text says why.
     Refused(String),
 }
 
 impl Opened<'_> {
+    pub fn of_files(parts: Vec<LocalFile>) -> Self {
+        Self::Files { parts, manifest: None }
+    }
+
+    /// Adds the manifest, which has been opened as a load of one file.
+    pub(super) fn with_manifest(self, opened: Self) -> Self {
+        match (self, opened) {
+            (Self::Files { parts, .. }, Self::Files { parts: mut manifest, .. }) => {
+                Self::Files { parts, manifest: manifest.pop() }
+            }
+            (Self::Files { .. }, refused) => refused,
+            (other, _) => other,
+        }
+    }
+
     pub fn files(&self) -> &[LocalFile] {
         match self {
-            Self::Files(files) => files,
+            Self::Files { parts, .. } => parts,
             Self::Rows(_) | Self::Refused(_) => &[],
+        }
+    }
+
+    /// A copy of a remote one is gone once the load has been profiled.
+    #[allow(dead_code, reason = "the reading of control totals is its caller")]
+    pub fn manifest(&self) -> Option<&LocalFile> {
+        match self {
+            Self::Files { manifest, .. } => manifest.as_ref(),
+            Self::Rows(_) | Self::Refused(_) => None,
         }
     }
 
     pub fn profile(self, job: Job<'_>) -> Result<Profile> {
         match self {
-            Self::Files(files) => {
-                job.read(files.iter().map(|file| Input::file(&file.part.name, file.path())).collect())
+            Self::Files { parts, .. } => {
+                job.read(parts.iter().map(|file| Input::file(&file.part.name, file.path())).collect())
             }
             Self::Rows(query) => query(job),
             Self::Refused(why) => Err(Error::Io(why)),

@@ -1,33 +1,42 @@
 //! Finding and opening a feed's loads. Each kind of source is one file, and one entry in [`SCHEMES`].
 
+mod arriving;
 mod connection;
 mod database;
 #[cfg_attr(not(all(feature = "postgres", feature = "s3")), allow(dead_code, reason = "each client uses a part of it"))]
 mod deadline;
 mod discovery;
+mod eras;
 mod folder;
 mod grouping;
 mod handed_in;
 mod load;
 mod loaded_into;
+mod manifests;
+mod partitions;
 mod pattern;
+mod period;
 mod postgres;
 mod s3;
+mod shapes;
 mod shared;
 mod watch;
 
 use std::{fmt::Debug, path::Path, time::Duration};
 
+use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 pub use connection::{VariableName, choose_tls_provider, is_loopback};
 pub use database::Database;
-pub use discovery::discover;
+pub use discovery::{Discovered, discover};
+pub use eras::configure_eras;
 pub use folder::{local_parts, look_for_folder};
 pub use grouping::{BEING_WRITTEN, FileLayout, Listing};
-pub use handed_in::{HandedIn, open_files, open_files_within, parts_at};
+pub use handed_in::{HandedIn, open_files, open_load, parts_at};
 pub use load::{Candidate, LONGEST_WAIT, Opened, Part, settled};
 pub use loaded_into::LoadedInto;
-pub use shared::SharedListings;
+pub use period::Period;
+pub use shared::{Found, SharedListings};
 use tempfile::NamedTempFile;
 pub use watch::{Pulse, Watched};
 
@@ -41,22 +50,51 @@ pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 /// Where one feed's loads come from.
 pub trait Source: Debug + Send + Sync {
-    /// The loads that are there now.
-    fn list(&self, search: &Search<'_>) -> Result<Listing>;
+    /// The files that are there now, for a folder or a bucket.
+    fn files(&self, _: &SharedListings<'_>) -> Result<Found> {
+        Ok(Found::default())
+    }
+
+    /// The loads that are there now. A source of files has them from `files` and `layout`.
+    fn list(&self, search: &Search<'_>) -> Result<Listing> {
+        let Some(layout) = self.layout() else { return Ok(Listing::default()) };
+        let mut listing = Listing::of_files(self.files(search.listings)?, &layout.pattern, search.zone);
+        arriving::hold_back(&mut listing, &layout.pattern, search);
+        Ok(listing)
+    }
 
     /// Makes a load ready to be read.
     fn open(&self, load: &Candidate, zone: Tz) -> Result<Opened<'_>>;
 
-    /// Where its files lie and how they are named; none for a source of rows, such as a database.
+    /// Where its files lie today and how they are named; none for a source of rows, such as a database.
     fn layout(&self) -> Option<&FileLayout>;
+
+    /// The layout of each era, the current one last.
+    fn layouts(&self) -> Vec<&FileLayout> {
+        Vec::from_iter(self.layout())
+    }
+
+    /// Where its manifests lie and how they are named.
+    fn manifest_layouts(&self) -> Vec<&FileLayout> {
+        Vec::new()
+    }
+
+    /// The manifest of a load that was handed in, whose era is a position in `layouts`. It is none where the load
+    /// needs none, and an error where it has not come.
+    fn manifest_of(&self, _load: &Candidate, _era: usize, _: Tz) -> Result<Option<Part>> {
+        Ok(None)
+    }
 }
 
-/// What a source may need to know to list its loads. Files carry their own dates, and only need the zone.
+/// What a source may need to know to list its loads.
 pub struct Search<'a> {
     pub zone: Tz,
+    pub now: DateTime<Utc>,
     pub today: Stamp,
     /// The date of the feed's earliest load, recorded or failed. A day since then that has no load is still looked for.
     pub recorded_from: Option<Stamp>,
+    /// The date of its latest recorded load.
+    pub recorded_to: Option<Stamp>,
     /// The instances that the configuration names.
     pub instances: &'a [String],
     /// Whether a load of this instance and date is still expected.
@@ -68,7 +106,7 @@ pub struct Search<'a> {
 
 /// What the configuration says about a source.
 pub struct Address<'a> {
-    /// The feed's whole `path`.
+    /// One pattern of the feed's `path`, or its URL.
     pub path: &'a str,
     pub settings: Settings,
     /// The folder of the configuration, from which relative paths start.
@@ -111,13 +149,8 @@ fn scheme_of(url: &str) -> Option<&'static Scheme> {
     SCHEMES.iter().find(|scheme| scheme.names.contains(&name))
 }
 
-/// The source of a feed, whose `path` has one pattern for each era.
-pub fn configure_eras(paths: &[String], settings: Settings, base: &Path, timeout: Option<Duration>) -> Configured {
-    configure(Address { path: paths.last().map_or("", String::as_str), settings, base, timeout })
-}
-
-/// The source that a feed's path names.
-pub fn configure(address: Address<'_>) -> Configured {
+/// The source that one pattern or URL names.
+fn configure(address: Address<'_>) -> Configured {
     let Some((name, _)) = address.path.split_once("://") else { return folder::configure(&address) };
     let Some(scheme) = scheme_of(address.path) else {
         let mut known: Vec<String> = SCHEMES.iter().map(|scheme| format!("{}://…", scheme.names[0])).collect();

@@ -1,8 +1,14 @@
 //! A feed's `path`: a glob with `{date}` and `{instance}` in it.
 
-use chrono::format::{Parsed, StrftimeItems, parse};
-use regex::Regex;
+use std::sync::LazyLock;
 
+use chrono::{
+    NaiveDate, Weekday,
+    format::{Parsed, StrftimeItems, parse},
+};
+use regex::{Captures, Regex};
+
+use super::Period;
 use crate::model::Stamp;
 
 /// A date with or without separators, and perhaps a time of day.
@@ -15,6 +21,8 @@ pub struct PathPattern {
     pub root: String,
     /// How many levels below the root a match can be; none after `**`.
     pub depth: Option<usize>,
+    /// As it is written, below the root.
+    text: String,
     regex: Regex,
     /// For each `{date}`, its format if it has one.
     date_formats: Vec<Option<String>>,
@@ -26,6 +34,8 @@ pub struct Matched {
     pub stamp: Option<Stamp>,
     /// It is the file's folder that matches.
     pub is_in_folder: bool,
+    /// The date stands in the name of a folder.
+    pub has_dated_folder: bool,
     /// The name has a time of day, even if that is midnight.
     pub has_time: bool,
 }
@@ -34,23 +44,33 @@ fn format_as_regex(format: &str) -> Result<String, String> {
     let (mut regex, mut letters) = (String::new(), format.chars());
     while let Some(letter) = letters.next() {
         regex += &match (letter, if letter == '%' { letters.next() } else { None }) {
-            ('%', Some('Y')) => "[0-9]{4}".to_owned(),
+            ('%', Some('Y' | 'G')) => "[0-9]{4}".to_owned(),
             ('%', Some('j')) => "[0-9]{3}".to_owned(),
-            ('%', Some('m' | 'd' | 'y' | 'H' | 'M' | 'S')) => "[0-9]{2}".to_owned(),
+            ('%', Some('m' | 'd' | 'y' | 'g' | 'V' | 'H' | 'M' | 'S')) => "[0-9]{2}".to_owned(),
+            ('%', Some('u')) => "[1-7]".to_owned(),
             ('%', Some('-')) if letters.next().is_some() => "[0-9]{1,2}".to_owned(),
             ('%', Some('b' | 'B')) => "[A-Za-z]{3,9}".to_owned(),
             ('%', Some('F')) => "[0-9]{4}-[0-9]{2}-[0-9]{2}".to_owned(),
-            ('%', _) => return Err(format!("the date format {format:?} may use %Y %y %m %b %d %j %H %M %S and %F")),
+            ('%', _) => {
+                return Err(format!(
+                    "the date format {format:?} may use %Y %y %m %b %d %j %H %M %S and %F, and %G %g %V %u for ISO weeks"
+                ));
+            }
             (literal, _) => regex::escape(&literal.to_string()),
         };
     }
     Ok(regex)
 }
 
+/// A regex that is written in the source.
+pub(super) fn fixed_regex(text: &str) -> Regex {
+    Regex::new(text).expect("the regex is valid")
+}
+
 /// The first date in a file's name, in any of the spellings that `{date}` allows, and where it stands.
 pub fn find_date(name: &str) -> Option<(std::ops::Range<usize>, Stamp)> {
-    let regex = Regex::new(&format!("(?:^|[^0-9])({ANY_DATE})(?:[^0-9]|$)")).ok()?;
-    regex.captures_iter(name).filter_map(|found| found.get(1)).find_map(|date| {
+    static DATE: LazyLock<Regex> = LazyLock::new(|| fixed_regex(&format!("(?:^|[^0-9])({ANY_DATE})(?:[^0-9]|$)")));
+    DATE.captures_iter(name).filter_map(|found| found.get(1)).find_map(|date| {
         let mut parsed = Parsed::new();
         read_date(&mut parsed, date.as_str(), None)?;
         Some((date.range(), stamp_of(parsed)?))
@@ -64,13 +84,27 @@ fn read_date(parsed: &mut Parsed, text: &str, format: Option<&str>) -> Option<()
     parse(parsed, text, StrftimeItems::new(&format.replace("%b", "%B"))).ok()
 }
 
+/// People write `%Y` for the year of an ISO week, so it is taken as that.
+fn day_of_week(parsed: &Parsed, week: u32) -> Option<NaiveDate> {
+    let in_year = |year: i32| NaiveDate::from_isoywd_opt(year, week, parsed.weekday().unwrap_or(Weekday::Mon));
+    let of_this_century = |year: i32| 2000 + year;
+    if let Some(year) = parsed.isoyear().or(parsed.isoyear_mod_100().map(of_this_century)) {
+        return in_year(year);
+    }
+    // A vendor that does print the calendar's year calls week 53 by the new one from 1 January.
+    let year = parsed.year().or(parsed.year_mod_100().map(of_this_century))?;
+    in_year(year).or_else(|| in_year(year - 1))
+}
+
 fn stamp_of(mut parsed: Parsed) -> Option<Stamp> {
-    // What the pattern leaves out is the start of the month, day or hour.
+    // What the pattern leaves out is the start of the month, week, day or hour.
+    let week = parsed.isoweek().filter(|_| parsed.day().is_none() && parsed.ordinal().is_none());
     if parsed.ordinal().is_none() {
         let _ = parsed.set_day(1);
     }
+    let day = week.map_or_else(|| parsed.to_naive_date().ok(), |week| day_of_week(&parsed, week))?;
     let _ = (parsed.set_minute(0), parsed.hour_div_12().is_none().then(|| parsed.set_hour(0)));
-    Stamp::from(parsed.to_naive_date().ok()?.and_time(parsed.to_naive_time().ok()?)).to_string().parse().ok()
+    Stamp::from(day.and_time(parsed.to_naive_time().ok()?)).to_string().parse().ok()
 }
 
 impl PathPattern {
@@ -130,7 +164,7 @@ impl PathPattern {
             .map_err(|_| format!("the path {pattern:?} is not a valid glob"))?;
         let depth =
             (!rest.contains("**")).then(|| rest.matches('/').count() + 2 + 2 * usize::from(rest.contains("{date}")));
-        Ok(Self { root: root.to_owned(), depth, regex, date_formats })
+        Ok(Self { root: root.to_owned(), depth, text: rest.to_owned(), regex, date_formats })
     }
 
     pub(super) fn as_regex(&self) -> &str {
@@ -139,6 +173,33 @@ impl PathPattern {
 
     pub fn has_dates(&self) -> bool {
         !self.date_formats.is_empty()
+    }
+
+    /// What a name's date stands for.
+    pub fn period(&self) -> Period {
+        let uses = |letters: &str| {
+            let formats = self.date_formats.iter().map(|format| format.as_deref().unwrap_or("%F"));
+            let mut fields = formats.flat_map(|format| format.split('%').skip(1));
+            fields.any(|field| field.trim_start_matches('-').starts_with(|letter| letters.contains(letter)))
+        };
+        match (!self.has_dates() || uses("deFju"), uses("V")) {
+            (true, _) => Period::Day,
+            (false, true) => Period::Week,
+            (false, false) => Period::Month,
+        }
+    }
+
+    /// The name below the root with its fields filled in, for a message. A bare `{date}` is spelled as in `like`.
+    pub fn filled_in(&self, instance: &str, stamp: Stamp, like: &str) -> String {
+        static FIELD: LazyLock<Regex> = LazyLock::new(|| fixed_regex(r"\{date(?::([^}]*))?\}"));
+        let spelled = find_date(like).filter(|found| found.1 == stamp).map(|found| &like[found.0]);
+        let year = if self.period() == Period::Week { "%G" } else { "%Y" };
+        let dated = FIELD.replace_all(&self.text, |field: &Captures<'_>| {
+            let Some(format) = field.get(1) else { return spelled.map_or(stamp.to_string(), str::to_owned) };
+            let (format, mut text) = (format.as_str().replace("%Y", year), String::new());
+            stamp.time().format(&format).write_to(&mut text).map_or(field[0].to_owned(), |()| text)
+        });
+        dated.replace("{instance}", instance)
     }
 
     pub fn has_instances(&self) -> bool {
@@ -155,7 +216,10 @@ impl PathPattern {
         let has_time = parsed.hour_div_12().is_some();
         let stamp = if self.date_formats.is_empty() { None } else { Some(stamp_of(parsed)?) };
         let instance = found.name("instance1").map_or("", |instance| instance.as_str()).to_owned();
-        Some(Matched { instance, stamp, is_in_folder: found.name("file").is_some(), has_time })
+        let last_date = found.name(&format!("date{}", self.date_formats.len()));
+        let has_dated_folder =
+            self.text.contains("{date}/") || last_date.is_some_and(|date| path[date.end()..].contains('/'));
+        Some(Matched { instance, stamp, is_in_folder: found.name("file").is_some(), has_dated_folder, has_time })
     }
 }
 
@@ -170,6 +234,15 @@ mod tests {
             ("{instance}_{date}.csv", "expo_26_20260310T0630.csv", Some("expo_26 2026-03-10T06:30:00")),
             ("r_{date:%d%m%Y}*.{csv,gz}", "r_10032026_part2.gz", Some(" 2026-03-10")),
             ("y={date:%Y}/m={date:%m}", "y=2026/m=03/part-0.parquet", Some(" 2026-03-01")),
+            ("r_{date:%G-W%V}.csv", "r_2025-W27.csv", Some(" 2025-06-30")),
+            ("r_{date:%Y-W%V}.csv", "r_2025-W01.csv", Some(" 2024-12-30")),
+            ("r_{date:%YW%V}.csv", "r_2026W53.csv", Some(" 2026-12-28")),
+            ("r_{date:%YW%V}.csv", "r_2027W53.csv", Some(" 2026-12-28")),
+            ("r_{date:%GW%V}.csv", "r_2027W53.csv", None),
+            ("r_{date:%y%V}.csv", "r_2601.csv", Some(" 2025-12-29")),
+            ("r_{date:%G-W%V-%u}.csv", "r_2026-W53-5.csv", Some(" 2027-01-01")),
+            ("y={date:%Y}/w={date:%-V}", "y=2026/w=1/a.csv", Some(" 2025-12-29")),
+            ("r_{date:%G-W%V}.csv", "r_2025-W00.csv", None),
             ("r_{date}.csv", "r_2026-13-40.csv", None),
             ("r_{date}.csv", "r_2026-03-10.csv.bak", None),
         ] {

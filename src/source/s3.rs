@@ -19,7 +19,7 @@ use chrono_tz::Tz;
 use tempfile::NamedTempFile;
 
 use super::{
-    Address, Candidate, Configured, FileLayout, Listing, Opened, Scheme, Search, Source, deadline::Deadline,
+    Address, Candidate, Configured, FileLayout, Found, Opened, Scheme, SharedListings, Source, deadline::Deadline,
     load::LocalFile, pattern::PathPattern,
 };
 use crate::model::{Error, Result};
@@ -53,9 +53,9 @@ fn download(url: &str, timeout: Option<Duration>) -> Result<NamedTempFile> {
 }
 
 impl Source for Bucket {
-    fn list(&self, search: &Search<'_>) -> Result<Listing> {
+    fn files(&self, listings: &SharedListings<'_>) -> Result<Found> {
         let list = || client::list(&self.name, &self.layout.pattern.root, &Deadline::start(self.timeout));
-        search.listings.listing(&self.layout, search.zone, list)
+        listings.found(&self.layout, list)
     }
 
     fn open(&self, load: &Candidate, _: Tz) -> Result<Opened<'_>> {
@@ -66,7 +66,7 @@ impl Source for Bucket {
                 Err(why) => return Ok(Opened::Refused(why)),
             }
         }
-        Ok(Opened::Files(files))
+        Ok(Opened::of_files(files))
     }
 
     fn layout(&self) -> Option<&FileLayout> {

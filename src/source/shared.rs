@@ -7,10 +7,9 @@ use std::{
     time::Duration,
 };
 
-use chrono_tz::Tz;
 use regex::{RegexSet, RegexSetBuilder};
 
-use super::{FileLayout, Listing, Part};
+use super::{FileLayout, Part};
 use crate::model::{Error, Result, wording::printable};
 
 /// Room for the patterns of thousands of feeds. The crate's own limits are meant for one pattern.
@@ -23,6 +22,18 @@ pub struct Files {
     pub remarks: Vec<String>,
     /// The name and the URL of each object that only marks an empty folder.
     pub empty_folders: Vec<(String, String)>,
+}
+
+/// One layout's share of the files below its root.
+#[derive(Default)]
+pub struct Found {
+    /// Those that may be its own.
+    pub parts: Vec<Part>,
+    /// Those that are nobody's.
+    pub unclaimed: Vec<Part>,
+    pub remarks: Vec<String>,
+    /// How many files there are, whoever's.
+    pub count: usize,
 }
 
 /// The files below a root, dealt out.
@@ -67,8 +78,9 @@ impl Place<'_> {
         for part in files.parts {
             // An upload in progress has its load's name, and one more ending.
             let name = part.name.as_str();
-            let uploaded = name.rsplit_once('.').filter(|_| part.is_scratch()).map_or(name, |split| split.0);
-            let claimants = self.claimants(uploaded);
+            let uploaded = name.rsplit_once('.').filter(|_| part.is_scratch()).map(|split| split.0);
+            let claimants: BTreeSet<usize> =
+                uploaded.into_iter().chain([name]).flat_map(|name| self.claimants(name)).collect();
             claimants.iter().for_each(|&at| by_layout[at].push(part.clone()));
             rest.parts.extend((claimants.is_empty() && !part.is_scratch()).then_some(part));
         }
@@ -96,26 +108,23 @@ impl<'a> SharedListings<'a> {
         listings
     }
 
-    /// A layout's loads. `list` is only called for the first layout of a place.
-    pub(super) fn listing(
-        &self,
-        layout: &FileLayout,
-        zone: Tz,
-        list: impl FnOnce() -> Result<Files>,
-    ) -> Result<Listing> {
+    /// A layout's files. `list` is only called for the first layout of a place.
+    pub(super) fn found(&self, layout: &FileLayout, list: impl FnOnce() -> Result<Files>) -> Result<Found> {
         let mut places = self.places.get(layout.root.as_path()).into_iter().flat_map(BTreeMap::values);
         let position = |place: &Place<'_>| place.layouts.iter().position(|known| std::ptr::eq(*known, layout));
         let Some((place, at)) = places.find_map(|place| Some((place, position(place)?))) else {
-            return SharedListings::of([(layout, None)]).listing(layout, zone, list);
+            return SharedListings::of([(layout, None)]).found(layout, list);
         };
         let listed =
             place.listed.get_or_init(|| list().map(|files| place.deal(files)).map_err(|error| error.to_string()));
         let dealt = listed.as_ref().map_err(|cause| Error::Io(cause.clone()))?;
-        let mut listing = Listing::of_files(dealt.by_layout[at].clone(), &layout.pattern, zone);
         let rest = std::mem::take(&mut *dealt.rest.lock().unwrap_or_else(PoisonError::into_inner));
-        listing.unmatched.extend(rest.parts);
-        listing.remarks.extend(rest.remarks);
-        Ok(Listing { files: Some(dealt.count), ..listing })
+        Ok(Found {
+            parts: dealt.by_layout[at].clone(),
+            unclaimed: rest.parts,
+            remarks: rest.remarks,
+            count: dealt.count,
+        })
     }
 
     /// Whether a file matches no feed's path. It is true for the first feed that asks, so that it is said once.

@@ -254,3 +254,28 @@ fn feeds_under_one_prefix_share_a_listing() {
         (3, 1)
     );
 }
+
+#[test]
+fn a_folder_in_one_era_may_be_a_partitioned_bucket_in_the_next() {
+    let site = Site::approved(FEED, 3, Export::small);
+    let eras = r#"["in/{date}.csv", "s3://exports/in/day={date}/*/*.csv"]"#;
+    site.write("semdrift.toml", FEED.replace("\"in/{date}.csv\"", eras));
+    site.deliver(3, &Export::small(3));
+    let keys = ["hour=00/f3a9.csv", "hour=00/_SUCCESS", "hour=12/07bc.csv", "_temporary/e1d2.csv"]
+        .map(|name| format!("in/day={}/{name}", date(4)));
+    let bucket = Bucket::start(move |request| match request.is_listing() {
+        true => page(&keys, None),
+        false => object(Export::sized(4 + u32::from(request.target.contains("f3a9")), 101).csv()),
+    });
+    let pass = run(&site, &bucket, &format!("run --now {}T12:00 --format json", date(5))).json();
+    assert_eq!(items(&pass["loads"]).iter().map(|load| &load["rows"]).collect::<Vec<_>>(), [203, 202], "{pass}");
+
+    // The other way round, the bucket may be gone.
+    site.write(
+        "semdrift.toml",
+        FEED.replace("\"in/{date}.csv\"", r#"["s3://exports/in/{date}.csv", "in/{date}.csv"]"#),
+    );
+    site.deliver(5, &Export::small(5));
+    let ran = run(&site, &Bucket::start(|_| error(404, "NoSuchBucket")), &format!("run --now {}T12:00", date(5)));
+    assert!(ran.code == 0 && (ran.out + &ran.err).contains("of an earlier era, cannot be listed"));
+}

@@ -40,6 +40,7 @@ impl FeedPass<'_, '_> {
         let failed = self.unjudged_before.values().map(|load| load.date);
         let mut listing = feed.source.list(&Search {
             zone: config.timezone,
+            now: *now,
             today: config.day_of(*now).into(),
             recorded_from: ledger
                 .loads
@@ -48,6 +49,7 @@ impl FeedPass<'_, '_> {
                 .map(|load| load.stamp)
                 .chain(failed)
                 .min(),
+            recorded_to: ledger.loads.values().filter_map(|loads| loads.last()).map(|load| load.stamp).max(),
             instances: &feed.instances,
             is_wanted: &is_wanted,
             has_failed: &|instance, stamp| self.unjudged_before.contains_key(&(instance.to_owned(), stamp)),
@@ -65,7 +67,7 @@ impl FeedPass<'_, '_> {
                 self.share.remarks.push(self.trouble.insert(remark.to_owned()).clone());
                 return Ok(None);
             }
-            if listing.loads.is_empty() && listing.waiting.is_empty() && ledger.loads.is_empty() {
+            if listing.all().next().is_none() && ledger.loads.is_empty() {
                 remarks.push("no file matches its path yet".to_owned());
             }
             store.set(&setting, &listing.loads.len())?;
@@ -79,13 +81,15 @@ impl FeedPass<'_, '_> {
     }
 
     /// The loads that are whole, have not been seen as they are now, and are worth a try.
-    pub(super) fn candidates(&mut self, Listing { loads, mut waiting, .. }: Listing) -> Result<Vec<Candidate>> {
+    pub(super) fn candidates(&mut self, listing: Listing) -> Result<Vec<Candidate>> {
+        let Listing { loads, mut waiting, without_manifest, .. } = listing;
         let (Context { store, now, .. }, feed) = (self.stored.context, self.stored.feed);
         let sighted = store.sightings(&feed.name)?;
         let is_unseen = |load: &Candidate| !sighted.contains(&load.signature(&feed.read));
         waiting.retain(|(load, _)| is_unseen(load));
         let unseen: Vec<Candidate> = loads.into_iter().filter(is_unseen).collect();
         unseen.iter().chain(waiting.iter().map(|waiting| &waiting.0)).for_each(|load| self.see(load));
+        waiting.extend(without_manifest.into_iter().filter(|(load, _)| is_unseen(load)));
         let mut worth_a_try = Vec::new();
         for load in unseen {
             let refused = self.unjudged_before.get(&key_of(&load)).filter(|known| known.was_just_refused(now));

@@ -30,6 +30,8 @@ mod tests {
     fn asked(feed_from: Option<&str>, recorded: &[&str]) -> Vec<String> {
         let is_wanted = |_: &str, day: Stamp| !recorded.contains(&day.to_string().as_str());
         let search = Search {
+            now: chrono::DateTime::UNIX_EPOCH,
+            recorded_to: None,
             zone: chrono_tz::UTC,
             today: "2026-03-10".parse().unwrap(),
             recorded_from: feed_from.map(|day| day.parse().unwrap()),
