@@ -16,7 +16,7 @@ use crate::{
         Severity, Skipped,
         wording::{among, bare, name_words},
     },
-    profile::Reading,
+    profile::{Reading, composed},
 };
 
 const PERSONAL_CLASSES: &str = "pii personal sensitive restricted confidential secret private gdpr lgpd phi";
@@ -209,7 +209,12 @@ impl Compiler<'_> {
         operators.resize(operators.len().max(1), Operator::Be(0.0));
         let arguments = quality.arguments.as_ref();
         let set = |values: &Vec<Option<String>>| {
-            values.iter().flatten().filter(|text| !text.is_empty()).cloned().collect::<BTreeSet<_>>()
+            values
+                .iter()
+                .flatten()
+                .filter(|text| !text.is_empty())
+                .map(|text| composed(text).into_owned())
+                .collect::<BTreeSet<_>>()
         };
         let valid = arguments.and_then(|arguments| arguments.valid_values.as_ref()).or(quality.valid_values.as_ref());
         let by = arguments

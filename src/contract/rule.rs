@@ -10,7 +10,7 @@ use crate::{
         Severity,
         wording::{list, number, value},
     },
-    profile::{Parsed, Reading, is_null_word, split_whole},
+    profile::{Parsed, Reading, composed, is_null_word, split_whole},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -192,6 +192,7 @@ impl Rule {
 
     /// Whether a cell fails. Unless the contract promises a string, `27.0` counts as `27` too.
     pub fn fails(&self, text: &str, reading: Reading) -> bool {
+        let text = &*composed(text);
         let digits = || {
             let may_be_number = matches!(self.cell_type.logical, None | Some(Logical::Integer | Logical::Number));
             let whole = may_be_number.then(|| split_whole(text, reading.decimal)).flatten();

@@ -2,6 +2,8 @@
 //!
 //! If nearly all do not, the type has changed. If some do not, they are unparseable.
 
+pub mod serials;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -21,7 +23,7 @@ const LEAST_SCORE: f64 = 4.0;
 const EXAMPLES_SHOWN: usize = 3;
 
 pub fn misfits(cells: &Column, expected: ColumnType) -> u64 {
-    cells.tally.classes.filled() - cells.tally.classes.fitting(expected)
+    cells.misfits(expected)
 }
 
 /// Some of a column's filled cells, counted in this load and in the earlier ones.
@@ -40,6 +42,17 @@ impl OddCells {
             filled: column.now.tally.classes.filled(),
             history: column.rates(|cells| misfits(cells, column.expected)),
         }
+    }
+
+    /// The cells that are values of another type. An error such as `#DIV/0!` has no type, and is left out.
+    pub fn of_other_type(column: &ColumnPair<'_>) -> Self {
+        let counts = |cells: &Column| {
+            let errors = cells.tally.classes.errors();
+            (misfits(cells, column.expected) - errors, cells.tally.classes.filled() - errors)
+        };
+        let (cells, filled) = counts(&column.now);
+        let history = column.past.iter().map(|past| counts(&past.column)).filter(|load| load.1 > 0).collect();
+        Self { cells, filled, history }
     }
 
     /// The numbers or booleans that are stored as strings, in a format that has types.

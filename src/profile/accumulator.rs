@@ -71,7 +71,7 @@ impl Overflow {
             }
         }
         let (form, length) = *self.measured.entry(hash).or_insert_with(|| (form::of_text(text), characters(text)));
-        self.tally.observe_text(form, length, 1);
+        self.tally.observe_text(text, form, length, 1);
     }
 
     /// Plain numbers and ISO timestamps are most of what overflows a counter, and get code of their own.
@@ -87,7 +87,7 @@ impl Overflow {
                 Parsed::Text => match window.and_then(|window| form::of_short_text(window, text.len())) {
                     Some(form) => {
                         self.sums.observe_text(text, self.reading.decimal, count);
-                        self.tally.observe_text(form, text.len(), count);
+                        self.tally.observe_text(text, form, text.len(), count);
                     }
                     None => self.add(text, Parsed::Text, count),
                 },
@@ -200,7 +200,7 @@ impl Accumulator {
     #[cold]
     fn spill(&mut self, keep: usize) {
         let evidence = self.evidence();
-        let reading = self.forced.or(evidence.proven).or(self.hinted).or(self.usual).reading();
+        let reading = self.forced.or(self.proven_by(evidence)).or(self.hinted).or(self.usual).reading();
         let overflow = self.overflow.get_or_insert_with(Overflow::for_many);
         if overflow.evidence.is_none() {
             (overflow.evidence, overflow.reading) = (Some(evidence), reading);
@@ -254,12 +254,19 @@ impl Accumulator {
             .unwrap_or_else(|| Evidence::of(self.counter.iter()))
     }
 
+    /// A format's own numbers are spelled with a point, so its `1.125` is never 1125, whatever other loads and columns had.
+    fn proven_by(&self, evidence: Evidence) -> Spelling {
+        let is_typed = |strings: u64| 2 * strings < self.counter.iter().map(|value| value.1).sum();
+        let has_own_point = evidence.has_ambiguous_point && self.stored_as_text.is_some_and(is_typed);
+        evidence.proven.or(Spelling { decimal: has_own_point.then_some(Decimal::Point), order: None })
+    }
+
     /// Gives the column, and how its values were masked. `neighbours` is what the file's other columns prove.
     pub fn finish(self, evidence: Evidence, neighbours: Spelling) -> (Column, Masking) {
         // Commas that come to this column along with the file's decimal commas are not groups of thousands.
         let has_moved = evidence.has_ambiguous_comma && neighbours.decimal == Some(Decimal::Comma);
         let hinted = Spelling { decimal: self.hinted.decimal.filter(|_| !has_moved), ..self.hinted };
-        let mut proven = self.forced.or(evidence.proven).or(hinted);
+        let mut proven = self.forced.or(self.proven_by(evidence)).or(hinted);
         let known = proven.or(neighbours);
         // A column of three decimals never proves its own point, so it keeps what its neighbours once showed.
         proven.decimal = if evidence.has_ambiguous_point { known.decimal } else { proven.decimal };

@@ -1,6 +1,7 @@
 //! Rows as every reader hands them over: text, column by column, each cell hashed once.
 
 use bytes::Bytes;
+use hashbrown::HashMap;
 
 use crate::sketch;
 
@@ -55,6 +56,24 @@ impl Cells {
     #[inline]
     pub fn text_of(&self, cell: Cell) -> &[u8] {
         &self.text[cell.start as usize..][..cell.length as usize]
+    }
+
+    /// Gives other text to the cells for which `change` has some. A value that repeats is changed and stored once.
+    pub fn rewrite(&mut self, change: impl Fn(&[u8]) -> Option<Vec<u8>>) {
+        if !self.cells.iter().any(|&cell| cell.is_filled() && change(self.text_of(cell)).is_some()) {
+            return;
+        }
+        let (mut text, mut known) = (Vec::new(), HashMap::new());
+        let rewritten = |&cell: &Cell| {
+            let write = || {
+                let (old, start) = (self.text_of(cell), text.len());
+                text.extend_from_slice(change(old).as_deref().unwrap_or(old));
+                Cell::new(&text[start..], start)
+            };
+            if cell.is_filled() { *known.entry(cell.hash).or_insert_with(write) } else { cell }
+        };
+        self.cells = self.cells.iter().map(rewritten).collect();
+        self.text = text.into();
     }
 
     /// A fixed number of bytes from the cell's start, which may reach into the cells that follow.

@@ -6,11 +6,14 @@ use super::{
     form,
     number::{self, Decimal, Number},
     time::{self, DateOrder, Moment},
+    unicode,
 };
 use crate::model::ColumnType;
 
 /// No number or date is spelled in more bytes than this.
-pub(super) const LONGEST_PARSED: usize = 48;
+pub(super) const LONGEST_PARSED: usize = 64;
+/// No error of a spreadsheet is longer, in any of its languages.
+const LONGEST_ERROR: usize = 24;
 
 /// How a column's ambiguous spellings are read. It is decided per column, never per cell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +44,34 @@ pub fn is_null_word(text: &[u8]) -> bool {
     )
 }
 
+/// Whether the text is what a program writes where it has no number or date: `#DIV/0!`, `Infinity`, `-1.#IND`.
+#[inline(always)]
+pub fn is_error_word(text: &[u8]) -> bool {
+    matches!(
+        text,
+        [b'#' | b'+' | b'-' | b' ' | 0xe2, ..]
+            | [b'i' | b'I', b'n' | b'N', ..]
+            | [b'E', b'r', ..]
+            | [b'1', _, b'#', ..]
+    ) && is_any_error_word(text.trim_ascii())
+}
+
+#[inline(never)]
+fn is_any_error_word(text: &[u8]) -> bool {
+    let is_among = |text: &[u8], words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    match text {
+        // A column that is too narrow for its number is printed so.
+        [b'#', b'#', b'#', rest @ ..] => rest.iter().all(|&byte| byte == b'#'),
+        [b'#', .., b'!' | b'?'] => text.len() <= LONGEST_ERROR,
+        [b'#', word @ ..] => is_among(word, &["Error", "NV", "N/B", "N/D", "NA", "GETTING_DATA"]),
+        [b'E', b'r', b'r', b':', code @ ..] => code.len() == 3 && code.iter().all(u8::is_ascii_digit),
+        [b'+' | b'-', word @ ..] | word => {
+            matches!(word, [b'1', b'.' | b',', b'#', ..])
+                || is_among(word, &["inf", "infinity", "∞", "nan", "nan(ind)"])
+        }
+    }
+}
+
 impl Reading {
     #[inline]
     pub fn parse(self, text: &[u8]) -> Parsed {
@@ -51,6 +82,12 @@ impl Reading {
     pub(super) fn parse_any(self, text: &[u8]) -> Parsed {
         let text = text.trim_ascii();
         let (Some(&first), Some(&last)) = (text.first(), text.last()) else { return Parsed::Text };
+        if !(first | last).is_ascii()
+            && text.len() <= 3 * LONGEST_PARSED
+            && let Some(narrowed) = unicode::narrowed(text)
+        {
+            return self.parse(narrowed.as_bytes()).in_full_width();
+        }
         if first.is_ascii_alphabetic() {
             return self.parse_word(text, last);
         }
@@ -71,7 +108,8 @@ impl Reading {
         // Street addresses and telephone numbers are the common cases here, and are ruled out cheaply.
         let could_be_number = if last.is_ascii_alphabetic() {
             text.ends_with(b"CHF")
-                || matches!(text, [.., b'k', b'r'] | [.., b'0'..=b'9' | b')', b' ', b'A'..=b'Z', _, _])
+                || text.last_chunk().and_then(|&letters| number::is_debit(letters)).is_some()
+                || matches!(text, [.., b'k', b'r'] | [.., b'0'..=b'9' | b')' | b'R' | b'r', b' ', b'A'..=b'Z', _, _])
         } else {
             !text.windows(3).any(|run| run[1] == b'-' && run[0].is_ascii_digit())
         };
@@ -92,7 +130,13 @@ impl Reading {
                 return Parsed::NullWord;
             }
         }
-        let could_have_code = matches!(text, [_, _, b'A'..=b'Z', b' ', b'0'..=b'9' | b'-' | b'(', ..]);
+        let could_have_code = match *text {
+            [_, _, b'A'..=b'Z', b' ', b'0'..=b'9' | b'-' | b'(', ..] => true,
+            [a, b, next, ..] => {
+                number::is_debit([a, b]).is_some() && !next.is_ascii_alphabetic() && text.len() <= LONGEST_PARSED
+            }
+            _ => false,
+        };
         if could_have_code && let Some(number) = number::parse(text, self.decimal) {
             return Parsed::Number(number);
         }
@@ -100,7 +144,7 @@ impl Reading {
             return number::parse(text, self.decimal).map_or(Parsed::Text, Parsed::Number);
         }
         let could_be_date = (8..=LONGEST_PARSED).contains(&text.len())
-            && matches!(last, b'0'..=b'9' | b'M' | b'T' | b'C' | b'Z')
+            && matches!(last, b'0'..=b'9' | b'M' | b'T' | b'C' | b'Z' | b'K' | b'B' | b')')
             && text[1].is_ascii_alphabetic();
         could_be_date.then(|| time::parse(text, self.order)).flatten().map_or(Parsed::Text, Parsed::Moment)
     }
@@ -123,6 +167,14 @@ impl Reading {
 }
 
 impl Parsed {
+    fn in_full_width(mut self) -> Self {
+        if let Self::Number(Number { form, .. }) | Self::Moment(Moment { form, .. }) = &mut self {
+            *form = form::in_full_width(*form);
+        }
+        // A word is only a null or a boolean in ASCII, as `is_null_word` has it.
+        if matches!(self, Self::NullWord | Self::Boolean) { Self::Text } else { self }
+    }
+
     #[inline]
     pub fn form(self, text: &[u8]) -> u128 {
         match self {

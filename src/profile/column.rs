@@ -102,6 +102,11 @@ impl Column {
         self.values.iter().filter(move |(text, _)| all || !is_null_word(text.as_bytes()))
     }
 
+    /// The filled cells that a column of this type cannot hold.
+    pub fn misfits(&self, column_type: ColumnType) -> u64 {
+        self.tally.classes.filled() - self.tally.classes.fitting(column_type)
+    }
+
     /// Numbers and booleans that a typed format stores as strings.
     pub fn quoted(&self) -> Option<u64> {
         let classes = self.tally.classes;
@@ -276,6 +281,9 @@ impl Column {
             }
         }
         self.tally = tally.finish();
+        if self.tally.take_sides_for_codes() {
+            points.clear();
+        }
         let sizes = points.iter().filter(|point| point.0 != 0.0).map(|&(value, weight)| (value.abs(), weight));
         self.magnitudes = weighted_quantiles(sizes.collect(), MAGNITUDE_RANKS);
         let ranks = (0..=QUANTILE_STEPS).map(|step| step as f64 / QUANTILE_STEPS as f64);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     cell::{LONGEST_PARSED, Parsed},
     number::{self, Decimal, Number, Parts},
+    unicode::{FULL_WIDTH_START, narrowed},
 };
 
 /// Nine places hold any price or rate, and leave room for ten billion ids of 19 digits.
@@ -24,6 +25,8 @@ impl Exact {
 
     /// Reads any spelling of a number, and zero-padded ones such as `-0001998.99`. Further places are rounded.
     pub fn parse(text: &str, decimal: Decimal) -> Option<Self> {
+        let narrowed = narrowed(text.as_bytes());
+        let text = narrowed.as_deref().unwrap_or(text);
         Self::of(&Parts::padded(text, decimal).or_else(|| Parts::of(text, decimal))?)
     }
 
@@ -144,13 +147,15 @@ impl Summer {
     /// Zero-padded amounts are codes or text to a tally, and count here.
     #[inline(always)]
     pub fn observe_text(&mut self, text: &[u8], decimal: Decimal, count: u64) {
-        if matches!(text, [b'0' | b'+' | b'-' | b' ', ..]) && text.len() <= LONGEST_PARSED {
+        if matches!(text, [b'0' | b'+' | b'-' | b' ' | FULL_WIDTH_START, ..]) && text.len() <= LONGEST_PARSED {
             self.add_padded(text, decimal, count);
         }
     }
 
     #[inline(never)]
     fn add_padded(&mut self, text: &[u8], decimal: Decimal, count: u64) {
+        let narrowed = narrowed(text);
+        let text = narrowed.as_ref().map_or(text, String::as_bytes);
         let unpadded = &text[text.iter().take_while(|&&byte| byte == b'0').count()..];
         if let Some(number) = number::parse_plain(unpadded, decimal).filter(|_| unpadded[0].is_ascii_digit()) {
             self.add_number(unpadded, number, decimal, count);
@@ -221,6 +226,8 @@ mod tests {
         for (text, decimal, plain) in [
             ("000012", Point, Some("12")),
             ("-0001998.99", Point, Some("-1998.99")),
+            ("0001998.99DR", Point, Some("-1998.99")),
+            ("－００１２．５", Point, Some("-12.5")),
             ("+000123", Point, Some("123")),
             ("0001998,90-", Comma, Some("-1998.9")),
             ("($1,200.05)", Point, Some("-1200.05")),

@@ -18,6 +18,24 @@ const SYMBOLS: [u8; 256] = {
     symbols
 };
 
+/// This stands before the form of a number or date in full-width characters.
+const FULL_WIDTH: &str = "fw ";
+
+/// The form of the same spelling in full-width characters.
+pub fn in_full_width(form: u128) -> u128 {
+    let free_bits = form.leading_zeros() / 8 * 8;
+    if free_bits < 8 * FULL_WIDTH.len() as u32 {
+        form
+    } else {
+        pack(FULL_WIDTH.as_bytes()).unbounded_shl(u128::BITS - free_bits) | form
+    }
+}
+
+/// The form of the same spelling in ASCII.
+pub fn without_width(form: &str) -> &str {
+    form.strip_prefix(FULL_WIDTH).unwrap_or(form)
+}
+
 /// Packs the last 16 symbols into one integer.
 #[inline]
 pub fn pack(symbols: &[u8]) -> u128 {

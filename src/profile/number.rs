@@ -1,4 +1,4 @@
-//! Numbers as people spell them: decimal commas, groups, currency signs, accounting negatives.
+//! Numbers as people spell them: decimal commas, groups, currency signs, accounting negatives, debits and credits.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,12 @@ impl Decimal {
     pub(super) fn mark(self) -> u8 {
         if self == Self::Point { b'.' } else { b',' }
     }
+
+    /// A number that a program wrote with a point, with this mark in its place; `None` where nothing changes.
+    pub fn respell(self, number: &[u8]) -> Option<Vec<u8>> {
+        let point = number.iter().position(|&byte| byte == b'.').filter(|_| self != Self::Point)?;
+        Some([&number[..point], &[self.mark()], &number[point + 1..]].concat())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +33,7 @@ pub struct Number {
     /// The spelling with its digits left out, such as `$9,999.9`.
     pub form: u128,
     /// The digits behind the mark, where `value` holds every digit.
-    places: Option<u8>,
+    pub(super) places: Option<u8>,
 }
 
 impl Number {
@@ -84,6 +90,29 @@ pub fn parse(text: &[u8], decimal: Decimal) -> Option<Number> {
     parse_plain(text, decimal).or_else(|| Parts::of(str::from_utf8(text).ok()?, decimal)?.number(decimal))
 }
 
+/// `DR` or `CR` beside an amount, as ledgers mark debits and credits.
+#[derive(Clone, Copy, Debug)]
+struct Side {
+    is_debit: bool,
+    stands_first: bool,
+    /// A space stands between it and the amount.
+    is_apart: bool,
+}
+
+/// The forms of a whole number with nothing but a side, before and behind. A code may look the same.
+pub(super) const SIDE_FIRST: &str = "CR 9";
+pub(super) const SIDE_LAST: &str = "9 CR";
+
+/// Whether two letters are those of a debit; `None` where they name no side.
+#[inline(always)]
+pub(super) fn is_debit(letters: [u8; 2]) -> Option<bool> {
+    match letters {
+        [b'D' | b'd', b'R' | b'r'] => Some(true),
+        [b'C' | b'c', b'R' | b'r'] => Some(false),
+        _ => None,
+    }
+}
+
 /// A number taken apart, with its digits still as they were written.
 #[derive(Debug, Default)]
 pub(super) struct Parts<'a> {
@@ -91,6 +120,7 @@ pub(super) struct Parts<'a> {
     /// The currency or the percent sign on either side.
     before: &'a str,
     after: &'a str,
+    side: Option<Side>,
     integer: &'a str,
     /// The mark between the groups of `integer`.
     group: Option<char>,
@@ -106,6 +136,7 @@ impl<'a> Parts<'a> {
         // A sign or brackets may stand outside or inside the currency sign.
         for _ in 0..2 {
             if !matches!(body.as_bytes(), [b'0'..=b'9', .., b'0'..=b'9']) {
+                body = parts.without_side(body);
                 body = parts.without_sign(body);
                 body = parts.without_currency(body);
             }
@@ -117,6 +148,7 @@ impl<'a> Parts<'a> {
         (body, parts.exponent) = body.split_once(['e', 'E']).map_or((body, None), |(m, e)| (m, Some(e)));
         parts.take_digits(body, decimal)?;
         parts.group = group_mark(parts.integer)?;
+        parts.sign_by_side()?;
         // `12E3` is far more often a code than a number.
         let is_exponent = |text: &str| {
             let digits = text.strip_prefix(['+', '-']).or(parts.fraction.and(Some(text)));
@@ -127,10 +159,40 @@ impl<'a> Parts<'a> {
 
     /// Takes apart any count of digits with at most a sign and a mark, as in a field of fixed width.
     pub fn padded(text: &'a str, decimal: Decimal) -> Option<Self> {
-        let (mut parts, text) = (Self::default(), text.trim());
+        let mut parts = Self::default();
+        let text = parts.without_side(text.trim());
         let body = text.strip_prefix('+').or(text.strip_suffix('+')).unwrap_or_else(|| parts.without_sign(text));
         parts.take_digits(body, decimal)?;
+        parts.sign_by_side()?;
         all_digits(parts.integer).then_some(parts)
+    }
+
+    /// Takes off `Dr`, `CR.` or `(Dr)`.
+    fn without_side(&mut self, body: &'a str) -> &'a str {
+        let (letters, before, after) = match *body.as_bytes() {
+            _ if self.side.is_some() => return body,
+            [a, b, b'.', ..] if is_debit([a, b]).is_some() => ([a, b], 3, 0),
+            [a, b, ..] if is_debit([a, b]).is_some() => ([a, b], 2, 0),
+            [.., b'(', a, b, b')'] => ([a, b], 0, 4),
+            [.., a, b, b'.'] => ([a, b], 0, 3),
+            [.., a, b] => ([a, b], 0, 2),
+            _ => return body,
+        };
+        let Some(is_debit) = is_debit(letters) else { return body };
+        let amount = &body[before..body.len() - after];
+        self.side = Some(Side { is_debit, stands_first: before > 0, is_apart: amount.trim().len() < amount.len() });
+        amount.trim()
+    }
+
+    /// Makes a debit negative. It fails for a code such as `CR1001` or `DR-12`, and for a credit with a minus.
+    fn sign_by_side(&mut self) -> Option<()> {
+        let Some(side) = self.side else { return Some(()) };
+        let is_bare =
+            self.fraction.is_none() && self.group.is_none() && self.before.is_empty() && self.after.is_empty();
+        let is_code = side.stands_first && (self.negative || (is_bare && !side.is_apart));
+        let is_valid = !is_code && self.exponent.is_none() && (side.is_debit || !self.negative);
+        self.negative = side.is_debit;
+        is_valid.then_some(())
     }
 
     fn without_sign(&mut self, body: &'a str) -> &'a str {
@@ -188,8 +250,11 @@ impl<'a> Parts<'a> {
         let whole = self.fraction.is_none() && self.exponent.is_none();
         let groups = self.group.map(|group| [if group.is_ascii() { group as u8 } else { b' ' }, b'9', b'9', b'9']);
         let decimals = (!whole).then_some([decimal.mark(), b'9']);
-        let symbols = self.before.bytes().chain([b'9']).chain(groups.into_iter().flatten());
-        let symbols = symbols.chain(decimals.into_iter().flatten()).chain(self.after.bytes());
+        // Debits and credits have one form, since their shares are a matter of the day.
+        let (first, last) =
+            self.side.map_or(("", ""), |side| if side.stands_first { ("CR ", "") } else { ("", " CR") });
+        let symbols = first.bytes().chain(self.before.bytes()).chain([b'9']).chain(groups.into_iter().flatten());
+        let symbols = symbols.chain(decimals.into_iter().flatten()).chain(self.after.bytes()).chain(last.bytes());
         // Squares of larger values overflow the moments.
         (size < 1e140).then(|| Number {
             value: if self.negative { 0.0 - size } else { size },
@@ -241,6 +306,19 @@ mod tests {
             ("$-3", Point, Some(-3.0)),
             ("45.10-", Point, Some(-45.1)),
             ("1.5E+3", Point, Some(1500.0)),
+            ("129.65 DR", Point, Some(-129.65)),
+            ("1.234,50cr", Comma, Some(1234.5)),
+            ("Dr. $1,200", Point, Some(-1200.0)),
+            ("DR12.50", Point, Some(-12.5)),
+            ("EUR 12.50 Dr.", Point, Some(-12.5)),
+            ("12.50 DR EUR", Point, Some(-12.5)),
+            ("1,200.00(Dr)", Point, Some(-1200.0)),
+            ("Dr 500", Point, Some(-500.0)),
+            ("-5.00 CR", Point, None),
+            ("CR1001", Point, None),
+            ("DR-12", Point, None),
+            ("12 Oak Dr", Point, None),
+            ("Dr.", Point, None),
             (" 7 ", Point, Some(7.0)),
             ("0870", Point, None),
             ("12E3", Point, None),

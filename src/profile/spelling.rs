@@ -6,6 +6,7 @@ use super::{
     cell::{LONGEST_PARSED, Reading},
     number::{self, Decimal},
     time::{self, DateOrder},
+    unicode::narrowed,
 };
 
 /// A `Reading` whose decimal mark or order of day and month may be unknown.
@@ -40,7 +41,8 @@ impl Evidence {
         let mut evidence = Self::default();
         let (mut point, mut comma, mut day_first, mut month_first) = (0, 0, 0, 0);
         for (text, count) in values {
-            let text = text.trim_ascii();
+            let narrowed = narrowed(text);
+            let text = narrowed.as_ref().map_or(text, String::as_bytes).trim_ascii();
             if text.len() > LONGEST_PARSED || !text.iter().any(u8::is_ascii_digit) {
                 continue;
             }
@@ -58,7 +60,7 @@ impl Evidence {
                     (Some(_), Some(_)) => evidence.has_ambiguous_comma = true,
                     (None, None) => {}
                 }
-            } else if let Some(mark) = text.iter().rposition(|&byte| byte == b'.') {
+            } else if let Some(mark) = last_point(text) {
                 let three_follow = text[mark + 1..].iter().take_while(|byte| byte.is_ascii_digit()).count() == 3;
                 let as_groups = three_follow && number::parse(text, Decimal::Comma).is_some();
                 match (number::parse(text, Decimal::Point).is_some(), as_groups) {
@@ -80,6 +82,11 @@ impl Evidence {
         };
         evidence
     }
+}
+
+/// The dot of `Dr.` says nothing of the decimal mark.
+fn last_point(text: &[u8]) -> Option<usize> {
+    (0..text.len()).rfind(|&at| text[at] == b'.' && !matches!(text[..at], [.., b'r' | b'R']))
 }
 
 /// What the columns of a file agree on, for those that cannot tell by themselves.

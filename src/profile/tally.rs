@@ -3,7 +3,11 @@
 use hashbrown::{HashMap, HashTable};
 use serde::{Deserialize, Serialize};
 
-use super::{cell::Parsed, form};
+use super::{
+    cell::{Parsed, is_error_word},
+    form,
+    number::{SIDE_FIRST, SIDE_LAST},
+};
 use crate::{
     model::ColumnType,
     sketch::{Values, mix},
@@ -28,6 +32,9 @@ pub struct Classes {
     pub padded: u64,
     pub text: u64,
     pub null_word: u64,
+    /// The cells of `text` that are errors such as `#DIV/0!`.
+    #[serde(default)]
+    pub error: u64,
 }
 
 impl Classes {
@@ -50,6 +57,11 @@ impl Classes {
         self.integer + self.decimal + self.boolean + self.date + self.timestamp + self.padded + self.text
     }
 
+    /// After one load is taken from another, more errors than text may be left.
+    pub fn errors(&self) -> u64 {
+        self.error.min(self.text)
+    }
+
     pub fn fitting(&self, column_type: ColumnType) -> u64 {
         match column_type {
             ColumnType::Boolean => self.boolean,
@@ -61,13 +73,13 @@ impl Classes {
         }
     }
 
-    /// The narrowest type that 99% of the cells fit.
+    /// The narrowest type that 99% of the cells fit. An error stands in for a value of any type, and is left out.
     pub fn column_type(&self) -> ColumnType {
         use ColumnType::{Boolean, Date, Empty, Integer, Number, String, Timestamp};
-        let filled = self.filled();
-        let fits = |candidate: &ColumnType| filled - self.fitting(*candidate) <= filled / 100;
-        if filled == 0 {
-            Empty
+        let values = self.filled() - self.errors();
+        let fits = |candidate: &ColumnType| values - self.fitting(*candidate) <= values / 100;
+        if values == 0 {
+            if self.text == 0 { Empty } else { String }
         } else {
             [Boolean, Integer, Number, Date, Timestamp].into_iter().find(fits).unwrap_or(String)
         }
@@ -83,6 +95,7 @@ impl Classes {
             padded: operation(self.padded, other.padded),
             text: operation(self.text, other.text),
             null_word: operation(self.null_word, other.null_word),
+            error: operation(self.error, other.error),
         }
     }
 }
@@ -142,6 +155,21 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// Counts `CR 1001` or `4DR` as text where they are codes: all of one side, and with no amount among them.
+    /// Gives whether it did.
+    pub(super) fn take_sides_for_codes(&mut self) -> bool {
+        let Some(numbers) = self.numbers.filter(|_| self.classes.decimal == 0) else { return false };
+        let is_one_sided = numbers.negative == 0 || numbers.negative == self.classes.integer;
+        let is_one_digit = numbers.min > -10.0 && numbers.max < 10.0;
+        let alike = self.forms.count(SIDE_FIRST) + if is_one_digit { self.forms.count(SIDE_LAST) } else { 0 };
+        let are_codes = is_one_sided && alike == self.classes.integer;
+        if are_codes {
+            self.classes.text += std::mem::take(&mut self.classes.integer);
+            self.numbers = None;
+        }
+        are_codes
+    }
+
     /// Leaves nothing from which a value could be read.
     pub fn withhold(&mut self) {
         (self.numbers, self.span, self.hours, self.days) = (None, None, Vec::new(), Vec::new());
@@ -190,7 +218,7 @@ impl Tallier {
             }
             Parsed::Boolean => &mut self.classes.boolean,
             Parsed::Padded => &mut self.classes.padded,
-            Parsed::Text => &mut self.classes.text,
+            Parsed::Text => return self.observe_text(text, form::of_text(text), characters(text), count),
         };
         *class += count;
         self.add_spelling(parsed.form(text), characters(text), count);
@@ -198,7 +226,10 @@ impl Tallier {
 
     /// Counts text whose form and length are already known.
     #[inline(always)]
-    pub fn observe_text(&mut self, form: u128, characters: usize, count: u64) {
+    pub fn observe_text(&mut self, text: &[u8], form: u128, characters: usize, count: u64) {
+        if is_error_word(text) {
+            self.classes.error += count;
+        }
         self.classes.text += count;
         self.add_spelling(form, characters, count);
     }

@@ -1,5 +1,7 @@
 //! The usual spellings of dates and times. The order of day and month comes from the column.
 
+mod zones;
+
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +36,7 @@ impl Moment {
     }
 }
 
-/// The form of a time ends in this where the text has an offset, `Z` or `UTC`.
+/// The form of a time ends in this where the text has an offset or names its zone.
 const OFFSET: u8 = b'z';
 
 /// The same as `Moment::has_offset`, for a form as a tally spells it.
@@ -104,7 +106,8 @@ impl Cursor<'_> {
 
     fn word(&mut self, word: &[u8]) -> bool {
         let rest = self.rest.trim_ascii_start();
-        let found = rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+        let found = rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+            && !rest.get(word.len()).is_some_and(u8::is_ascii_alphabetic);
         if found {
             self.rest = &rest[word.len()..];
         }
@@ -213,22 +216,35 @@ impl Cursor<'_> {
         (hour < 24 && minute < 60 && second < 61).then(|| i64::from(hour * 3600 + minute * 60 + second))
     }
 
-    /// Seconds east of UTC.
+    /// Seconds east of UTC, where the clocks show `local`. An offset counts before a name that follows it.
     #[inline]
-    fn zone(&mut self) -> Option<i64> {
+    fn zone(&mut self, local: i64) -> Option<i64> {
         if self.rest.is_empty() {
             return Some(0);
         }
         self.note(&[OFFSET]);
-        if self.take(b"Z").is_some() || self.word(b"utc") || self.word(b"gmt") {
+        let is_utc = self.take(b"Z").is_some() || self.word(b"utc") || self.word(b"gmt");
+        if is_utc && self.rest.is_empty() {
             return Some(0);
         }
         self.take(b" ");
-        let sign = if self.take(b"+-")? == b'+' { 1 } else { -1 };
+        let Some(sign) = self.take(b"+-") else { return self.zone_name(local).filter(|&named| !is_utc || named == 0) };
         let hours = self.digits(2)?.0;
         self.take(b":");
         let minutes = self.digits(2).map_or(0, |digits| digits.0);
-        Some(sign * i64::from(hours * 3600 + minutes * 60))
+        if self.rest.ends_with(b" Time)") {
+            self.rest = &[];
+        } else if !self.rest.is_empty() {
+            self.zone_name(local)?;
+        }
+        Some(if sign == b'+' { 1 } else { -1 } * i64::from(hours * 3600 + minutes * 60))
+    }
+
+    /// Takes all that is left for the name of a zone, perhaps in brackets.
+    fn zone_name(&mut self, local: i64) -> Option<i64> {
+        let ([b'(', name @ .., b')'] | [b'[', name @ .., b']'] | name) =
+            std::mem::take(&mut self.rest).trim_ascii_start();
+        zones::offset(name, local)
     }
 }
 
@@ -282,6 +298,28 @@ pub fn parse_iso(text: &[u8]) -> Option<Moment> {
 }
 
 pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
+    parse_date_first(text, order)
+        .or_else(|| text.first().filter(|first| first.is_ascii_alphabetic()).and_then(|_| parse_year_last(text)))
+}
+
+/// `Wed Mar  4 10:00:00 PST 2026`, as Java and `date` write it.
+fn parse_year_last(text: &[u8]) -> Option<Moment> {
+    let [start @ .., b' ', y1, y2, y3, y4] = text else { return None };
+    let (year, _) = Cursor { rest: &[*y1, *y2, *y3, *y4], form: 0 }.digits(4).filter(|digits| digits.1 == 4)?;
+    let mut cursor = Cursor { rest: start, form: pack(b"ab d Y ") };
+    cursor.name(&WEEKDAYS)?;
+    cursor.take(b" ")?;
+    let month = cursor.name(&MONTHS)?;
+    cursor.rest = cursor.rest.trim_ascii_start();
+    let day = cursor.digits(2)?.0;
+    cursor.take(b" ")?;
+    let local =
+        i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days()) * 86_400 + cursor.clock()?;
+    let seconds = local - cursor.zone(local)?;
+    cursor.rest.is_empty().then_some(Moment { seconds, has_time: true, form: cursor.form })
+}
+
+fn parse_date_first(text: &[u8], order: DateOrder) -> Option<Moment> {
     let mut cursor = Cursor { rest: text, form: 0 };
     let (year, month, day) = cursor.date(order)?;
     let days = i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days());
@@ -291,7 +329,8 @@ pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
         cursor.take(b",");
         let mark = cursor.take(b"T :")?;
         cursor.note(&[mark]);
-        seconds += cursor.clock()? - cursor.zone()?;
+        seconds += cursor.clock()?;
+        seconds -= cursor.zone(seconds)?;
     }
     cursor.rest.is_empty().then_some(Moment { seconds, has_time, form: cursor.form })
 }
@@ -300,6 +339,15 @@ pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
 pub fn parse_clock(text: &[u8]) -> Option<i64> {
     let mut cursor = Cursor { rest: text, form: 0 };
     cursor.clock().filter(|_| cursor.rest.is_empty())
+}
+
+/// A length of time as hours, minutes and seconds, such as `26:03:00` or `-00:00:01.5`.
+pub fn spell_duration(nanos: i128) -> String {
+    let (seconds, fraction) = (nanos.unsigned_abs() / 1_000_000_000, nanos.unsigned_abs() % 1_000_000_000);
+    let sign = if nanos < 0 { "-" } else { "" };
+    let fraction = format!(".{fraction:09}");
+    let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+    format!("{sign}{:02}:{:02}:{:02}{fraction}", seconds / 3600, seconds / 60 % 60, seconds % 60)
 }
 
 #[cfg(test)]
@@ -327,6 +375,19 @@ mod tests {
             ("March 4, 2026", DayFirst, Some("2026-03-04 00:00:00")),
             ("Wed, 04 Mar 2026 10:00:00 GMT", DayFirst, Some("2026-03-04 10:00:00")),
             ("2026-03-04T10:00:00.250+05:30", DayFirst, Some("2026-03-04 04:30:00")),
+            ("2026-03-04 10:00:00 PST", DayFirst, Some("2026-03-04 18:00:00")),
+            ("3/4/2026 1:05 PM edt", MonthFirst, Some("2026-03-04 17:05:00")),
+            ("04.07.2026 10:00 (CEST)", DayFirst, Some("2026-07-04 08:00:00")),
+            ("2026-03-04 10:00:00 -0600 CST", DayFirst, Some("2026-03-04 16:00:00")),
+            ("2026-03-04 10:00:00 +0800 CST", DayFirst, Some("2026-03-04 02:00:00")),
+            ("2026-03-04 10:00 UTC+5:30", DayFirst, Some("2026-03-04 04:30:00")),
+            ("2026-07-04 10:00 PT", DayFirst, Some("2026-07-04 17:00:00")),
+            ("2026-03-04 10:00:00 America/New_York", DayFirst, Some("2026-03-04 15:00:00")),
+            ("2026-03-04T10:00+01:00[Europe/Paris]", DayFirst, Some("2026-03-04 09:00:00")),
+            ("Wed Mar  4 10:00:00 JST 2026", DayFirst, Some("2026-03-04 01:00:00")),
+            ("Wed Mar 04 2026 10:00:00 GMT-0800 (Pacific Standard Time)", DayFirst, Some("2026-03-04 18:00:00")),
+            ("2026-03-04 10:00 LHR", DayFirst, None),
+            ("2026-03-04 10:00 -11:00 lunch", DayFirst, None),
             ("2026-02-30", DayFirst, None),
             ("13/01/2026", MonthFirst, None),
             ("1.2.10", DayFirst, None),

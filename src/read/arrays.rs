@@ -1,25 +1,27 @@
 //! Arrow arrays as cells. Structs become dotted paths.
 
+pub mod fields;
+pub mod scalars;
+
 use std::sync::Arc;
 
 use arrow::{
     array::{Array, ArrayRef, AsArray, GenericByteArray},
     buffer::{Buffer, NullBuffer},
     compute::cast,
-    datatypes::{ArrowNativeType, ByteArrayType, DataType, Decimal128Type, Fields, Float64Type, Int64Type, TimeUnit},
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Decimal128Type, Field, Float64Type, Int64Type, TimeUnit},
     error::ArrowError,
     util::display::{ArrayFormatter, FormatOptions},
 };
 use bytes::Bytes;
 use chrono::{Datelike, NaiveDate};
 
+use self::scalars::{duration, uuid};
 use super::{
-    fault::Fault,
-    limits,
     lists::write_json,
     room::{ColumnText, Room},
 };
-use crate::profile::{Cell, Cells, hex};
+use crate::profile::{Cell, Cells, Decimal, hex};
 
 /// So many recent values are remembered, to be spelled and hashed only once if they come again.
 const REMEMBERED: usize = 1024;
@@ -27,21 +29,6 @@ const REMEMBERED: usize = 1024;
 const LONGEST_UNSHARED: usize = 12;
 /// Hex makes a dictionary's text twice as long as its values. Numbers and lists may grow by this much more.
 const DICTIONARY_SPARE_BYTES: usize = 64 << 20;
-
-/// Adds to `names` the dotted path of each field that is not a struct.
-pub fn leaf_names(fields: &Fields, prefix: &str, depth: usize, names: &mut Vec<String>) -> Result<(), Fault> {
-    if depth > limits::NESTING {
-        return Err(Fault::Content(limits::too_deep()));
-    }
-    for field in fields {
-        let name = format!("{prefix}{}", field.name());
-        match field.data_type() {
-            DataType::Struct(inner) => leaf_names(inner, &format!("{name}."), depth + 1, names)?,
-            _ => names.push(name),
-        }
-    }
-    Ok(())
-}
 
 /// The cells of a field that is not a struct.
 pub struct Leaf {
@@ -60,16 +47,21 @@ pub struct Speller {
 impl Speller {
     pub fn leaves(
         &mut self,
-        array: &ArrayRef,
+        (array, field): (&ArrayRef, &Field),
+        decimal: Decimal,
         parent: Option<&NullBuffer>,
         room: &Room,
         out: &mut Vec<Leaf>,
     ) -> Result<(), ArrowError> {
         let nulls = NullBuffer::union(parent, array.logical_nulls().as_ref());
-        if let Some(fields) = array.as_struct_opt() {
-            return fields.columns().iter().try_for_each(|child| self.leaves(child, nulls.as_ref(), room, out));
+        if let Some(members) = array.as_struct_opt() {
+            let mut members = members.columns().iter().zip(fields::children(field).iter().map(AsRef::as_ref));
+            return members.try_for_each(|member| self.leaves(member, decimal, nulls.as_ref(), room, out));
         }
-        let Leaf { mut cells, in_hex } = self.spell(array, room)?;
+        let Leaf { mut cells, in_hex } = self.spell(array, field, room)?;
+        if decimal != Decimal::Point && plain_type(array.data_type()).is_numeric() {
+            cells.rewrite(|number| decimal.respell(number));
+        }
         if let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) {
             (!nulls.inner()).set_indices().for_each(|row| cells.cells[row] = Cell::BLANK);
         }
@@ -80,7 +72,7 @@ impl Speller {
     }
 
     /// A null gets whatever its slot holds, so the caller must blank it.
-    fn spell(&mut self, array: &ArrayRef, room: &Room) -> Result<Leaf, ArrowError> {
+    fn spell(&mut self, array: &ArrayRef, field: &Field, room: &Room) -> Result<Leaf, ArrowError> {
         if let Some(keyed) = array.as_any_dictionary_opt() {
             let is_known = |known: &ArrayRef| {
                 Arc::ptr_eq(known, keyed.values()) || known.to_data().ptr_eq(&keyed.values().to_data())
@@ -90,7 +82,7 @@ impl Speller {
                 // A shorter batch would not make a dictionary smaller, so it has room of its own.
                 None => {
                     let size = 2 * keyed.values().get_buffer_memory_size() + DICTIONARY_SPARE_BYTES;
-                    self.spell(keyed.values(), &Room::new(size))?
+                    self.spell(keyed.values(), field, &Room::new(size))?
                 }
             };
             let cell = |key: usize| values.cells.cells.get(key).copied().unwrap_or(Cell::BLANK);
@@ -109,14 +101,18 @@ impl Speller {
             DataType::BinaryView => copied(array.as_binary_view().iter(), false, room),
             DataType::Binary => copied(array.as_binary::<i32>().iter(), false, room),
             DataType::LargeBinary => copied(array.as_binary::<i64>().iter(), false, room),
+            DataType::FixedSizeBinary(16) if fields::is_uuid(field) => {
+                let uuids: Vec<_> = array.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)).collect();
+                copied(uuids.iter().map(|uuid| uuid.as_ref().map(String::as_bytes)), true, room)
+            }
             DataType::FixedSizeBinary(_) => copied(array.as_fixed_size_binary().iter(), false, room),
-            _ => Ok(Leaf { cells: spell_plain(array, room)?, in_hex: Vec::new() }),
+            _ => Ok(Leaf { cells: spell_plain(array, field, room)?, in_hex: Vec::new() }),
         }
     }
 }
 
 /// Spells out an array that has no dictionary, no views and no binary data at its top.
-fn spell_plain(array: &ArrayRef, room: &Room) -> Result<Cells, ArrowError> {
+fn spell_plain(array: &ArrayRef, field: &Field, room: &Room) -> Result<Cells, ArrowError> {
     if let Some(cells) = spelled_decimals(array) {
         return Ok(cells);
     }
@@ -143,7 +139,9 @@ fn spell_plain(array: &ArrayRef, room: &Room) -> Result<Cells, ArrowError> {
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::default())?;
             for row in 0..array.len() {
                 if data_type.is_nested() {
-                    write_json(array, row, &mut text)?
+                    write_json((array, field), row, &mut text)?
+                } else if let Some(length) = duration(array, row) {
+                    text.push(length)?
                 } else {
                     formatter.value(row).write(&mut text)?
                 }
@@ -185,11 +183,16 @@ fn copied<'a>(values: impl Iterator<Item = Option<&'a [u8]>>, is_text: bool, roo
     Ok(Leaf { cells: text.into_cells(cells), in_hex })
 }
 
-fn is_text(data_type: &DataType) -> bool {
+/// The type of the values, whether or not they are in a dictionary.
+fn plain_type(data_type: &DataType) -> &DataType {
     match data_type {
-        DataType::Dictionary(_, values) => is_text(values),
-        other => other.is_string() || other.is_binary(),
+        DataType::Dictionary(_, values) => plain_type(values),
+        other => other,
     }
+}
+
+fn is_text(data_type: &DataType) -> bool {
+    plain_type(data_type).is_string() || plain_type(data_type).is_binary()
 }
 
 /// Makes cells that point into the array's own buffer, so that no text is copied.
@@ -313,8 +316,11 @@ mod tests {
         for (scale, largest) in [(0, 7), (2, i64::MIN.into()), (25, 7), (-2, 7), (2, i128::from(u64::MAX))] {
             let decimals = Decimal128Array::from(vec![0, 5, -5, 100, -123_450, largest]);
             let decimals = decimals.with_precision_and_scale(38, scale).unwrap();
-            let cells =
-                Speller::default().spell(&(Arc::new(decimals.clone()) as ArrayRef), &Room::new(1 << 20)).unwrap().cells;
+            let field = Field::new("", decimals.data_type().clone(), false);
+            let cells = Speller::default()
+                .spell(&(Arc::new(decimals.clone()) as ArrayRef), &field, &Room::new(1 << 20))
+                .unwrap()
+                .cells;
             for (row, &cell) in cells.cells.iter().enumerate() {
                 assert_eq!(String::from_utf8_lossy(cells.text_of(cell)), decimals.value_as_string(row));
             }

@@ -1,10 +1,14 @@
 //! Where every reader puts its header and rows, so that a load's parts make one profile.
 
+mod objects;
+
 use chrono::{NaiveDate, NaiveDateTime};
 use hashbrown::HashSet;
+use rayon::prelude::*;
 
+use self::objects::Objects;
 use super::{fault::Fault, limits, settings::ReadSettings};
-use crate::profile::{Batch, CellWriter, Cells, Profiler, personal};
+use crate::profile::{Batch, CellWriter, Cells, Decimal, Profiler, composed, personal};
 
 /// So many cells decide whether a column is in the configured date format.
 const DATES_PROBED: usize = 50;
@@ -17,33 +21,31 @@ pub struct Sink<'a> {
     pub rows: u64,
     /// Whether each column is in the configured date format. The first filled batch decides.
     dated: Vec<Option<bool>>,
+    objects: Option<Objects>,
 }
 
 impl<'a> Sink<'a> {
     pub fn new(profiler: Profiler<'a>, settings: &'a ReadSettings) -> Self {
-        Self { profiler, settings, rows: 0, dated: Vec::new() }
+        Self { profiler, settings, rows: 0, dated: Vec::new(), objects: None }
     }
 
-    /// Trims the names, numbers the empty ones by position and the repeated ones from 2.
     pub fn header<T: AsRef<str>>(&mut self, cells: &[T]) -> Result<(), Fault> {
-        if cells.len() > limits::COLUMNS {
-            return Err(Fault::Content(limits::too_many_columns()));
-        }
-        let mut taken = HashSet::new();
-        let names: Vec<String> = (1..)
-            .zip(cells)
-            .map(|(position, cell)| {
-                let name = cell.as_ref().trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-                let unnamed = name.is_empty() || personal::mask(name, true).is_some();
-                let name = if unnamed { format!("column_{position}") } else { name.to_owned() };
-                let mut spellings = (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}_{n}") });
-                spellings.find(|spelling| taken.insert(spelling.clone())).unwrap_or_default()
-            })
-            .collect();
-        match self.profiler.names() {
-            [] => names.iter().try_for_each(|name| self.add_column(name)),
-            known if known == names => Ok(()),
-            _ => Err(Fault::content("its header differs from that of the load's first part")),
+        self.header_with_json(cells, &[])
+    }
+
+    /// The cells of the columns at the positions `json` are JSON text. The members of their objects become columns.
+    pub fn header_with_json<T: AsRef<str>>(&mut self, cells: &[T], json: &[usize]) -> Result<(), Fault> {
+        let names = names_of(cells)?;
+        match (&self.objects, self.profiler.names()) {
+            (None, []) if json.is_empty() => names.iter().try_for_each(|name| self.add_column(name)),
+            (None, []) => {
+                names.iter().try_for_each(|name| check_name(name))?;
+                self.objects = Some(Objects::new(names, json));
+                Ok(())
+            }
+            (None, known) if known == names && json.is_empty() => Ok(()),
+            (Some(objects), _) if objects.has_header(&names, json) => Ok(()),
+            _ => Err(other_header()),
         }
     }
 
@@ -51,17 +53,39 @@ impl<'a> Sink<'a> {
         if self.profiler.names().len() >= limits::COLUMNS {
             return Err(Fault::Content(limits::too_many_columns()));
         }
-        if name.len() > limits::NAME_BYTES {
-            return Err(Fault::Content(format!(
-                "a column's name is longer than the limit of {} bytes",
-                limits::NAME_BYTES
-            )));
+        if self.objects.is_some() {
+            return Err(other_header());
         }
+        check_name(name)?;
         self.profiler.add_column(name);
         Ok(())
     }
 
-    pub fn rows(&mut self, mut batches: Vec<Batch>) {
+    /// The decimal mark with which a format's own numbers are to be spelled.
+    pub fn decimal(&self) -> Decimal {
+        self.settings.decimal.unwrap_or_default()
+    }
+
+    /// The columns of the batches that it takes.
+    pub fn width(&self) -> usize {
+        self.objects.as_ref().map_or(self.profiler.names().len(), Objects::width)
+    }
+
+    pub fn rows(&mut self, batches: Vec<Batch>) {
+        let Some(mut objects) = self.objects.take() else { return self.observe(batches) };
+        batches.iter().for_each(|batch| objects.spread(batch, self));
+        self.objects = Some(objects);
+    }
+
+    /// A table with JSON in it gets its columns from its rows. If it had none, this adds those that are known anyway.
+    pub fn end_table(&mut self) {
+        if let Some(objects) = &mut self.objects {
+            objects.place_plain_columns(&mut self.profiler);
+        }
+    }
+
+    fn observe(&mut self, mut batches: Vec<Batch>) {
+        batches.par_iter_mut().for_each(Batch::compose_accents);
         if let Some(format) = self.settings.unusual_date_format() {
             self.dated.resize(self.profiler.names().len(), None);
             for batch in &mut batches {
@@ -73,6 +97,36 @@ impl<'a> Sink<'a> {
         self.rows += batches.iter().map(|batch| batch.rows as u64).sum::<u64>();
         self.profiler.observe(&batches);
     }
+}
+
+/// Trims the names, numbers the empty ones by position and the repeated ones from 2.
+fn names_of<T: AsRef<str>>(cells: &[T]) -> Result<Vec<String>, Fault> {
+    if cells.len() > limits::COLUMNS {
+        return Err(Fault::Content(limits::too_many_columns()));
+    }
+    let mut taken = HashSet::new();
+    let name_of = |(position, cell): (usize, &T)| {
+        let name = cell.as_ref().trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let unnamed = name.is_empty() || personal::mask(name, true).is_some();
+        let name = if unnamed { format!("column_{position}") } else { composed(name).into_owned() };
+        let mut spellings = (1..).map(|n| if n == 1 { name.clone() } else { format!("{name}_{n}") });
+        spellings.find(|spelling| taken.insert(spelling.clone())).unwrap_or_default()
+    };
+    Ok((1..).zip(cells).map(name_of).collect())
+}
+
+fn other_header() -> Fault {
+    Fault::content("its header differs from that of the load's first part")
+}
+
+fn check_name(name: &str) -> Result<(), Fault> {
+    if name.len() > limits::NAME_BYTES {
+        return Err(Fault::Content(format!(
+            "a column's name is longer than the limit of {} bytes",
+            limits::NAME_BYTES
+        )));
+    }
+    Ok(())
 }
 
 /// Rewrites a column in the configured format as ISO dates, which the profiler recognises.
@@ -129,22 +183,32 @@ impl RowWriter {
         }
     }
 
+    /// Sets a number that its format stores as one, and writes with a point. `decimal` is the sink's.
+    pub fn set_number(&mut self, at: usize, text: &[u8], decimal: Decimal) {
+        self.set(at, decimal.respell(text).as_deref().unwrap_or(text), false);
+    }
+
     pub fn end_row(&mut self, malformed: bool, sink: &mut Sink<'_>) {
         self.rows += 1;
         self.malformed += u64::from(malformed);
-        if self.bytes + 16 * self.rows * sink.profiler.names().len().max(1) > BATCH_BYTES {
+        if self.is_full(sink.width()) {
             self.flush(sink);
         }
     }
 
+    fn is_full(&self, width: usize) -> bool {
+        self.bytes + 16 * self.rows * width.max(1) > BATCH_BYTES
+    }
+
     pub fn flush(&mut self, sink: &mut Sink<'_>) {
+        let batch = self.take(sink.width());
+        sink.rows(vec![batch]);
+    }
+
+    fn take(&mut self, width: usize) -> Batch {
         let Self { mut columns, rows, malformed, .. } = std::mem::take(self);
-        columns.resize_with(sink.profiler.names().len(), CellWriter::default);
+        columns.resize_with(width, CellWriter::default);
         columns.iter_mut().for_each(|column| column.pad_to(rows));
-        sink.rows(vec![Batch {
-            rows,
-            malformed,
-            columns: columns.iter_mut().map(|column| column.take(true)).collect(),
-        }]);
+        Batch { rows, malformed, columns: columns.iter_mut().map(|column| column.take(true)).collect() }
     }
 }

@@ -1,16 +1,20 @@
 //! Cutting the arrays of Parquet and Arrow into batches that stay small in memory, and holding their rows to the limit.
 
-use arrow::array::ArrayRef;
+use arrow::{
+    array::ArrayRef,
+    datatypes::{FieldRef, Fields},
+};
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{
-    arrays::{Leaf, Speller},
+    arrays::{Leaf, Speller, fields::Header},
     fault::{Fault, decoding},
     limits,
     room::Room,
+    sink::Sink,
 };
-use crate::profile::{Batch, Cell};
+use crate::profile::{Batch, Cell, Decimal};
 
 /// So many cells make a batch: enough to keep the threads busy, and few enough to stay small in memory.
 const CELLS_A_BATCH: usize = 300_000;
@@ -20,26 +24,39 @@ const FEWEST_ROWS: usize = 256;
 const TEXT_BYTES: usize = 4 * limits::ROW_BYTES;
 
 /// The rows of a batch of short cells.
-pub fn rows_a_batch(columns: usize) -> usize {
+fn rows_a_batch(columns: usize) -> usize {
     (CELLS_A_BATCH / columns.max(1)).max(FEWEST_ROWS)
 }
 
 pub struct Slicer {
     format: &'static str,
+    fields: Fields,
+    decimal: Decimal,
     spellers: Vec<Speller>,
     /// One for each top-level column, with the rows that are not yet in a batch.
     arrays: Vec<ArrayRef>,
-    most_rows: usize,
+    pub most_rows: usize,
     /// It falls where rows are long, and rises again after them.
     step: usize,
     rows_before: u64,
 }
 
 impl Slicer {
-    /// `columns` counts nested fields singly.
-    pub fn new(format: &'static str, columns: usize) -> Self {
-        let most_rows = rows_a_batch(columns);
-        Self { format, spellers: Vec::new(), arrays: Vec::new(), most_rows, step: most_rows, rows_before: 0 }
+    /// Gives the sink the header of a table with these fields.
+    pub fn new(format: &'static str, fields: Fields, sink: &mut Sink<'_>) -> Result<Self, Fault> {
+        let Header { names, json } = Header::of(&fields)?;
+        sink.header_with_json(&names, &json)?;
+        let (most_rows, decimal) = (rows_a_batch(names.len()), sink.decimal());
+        Ok(Self {
+            format,
+            fields,
+            decimal,
+            spellers: Vec::new(),
+            arrays: Vec::new(),
+            most_rows,
+            step: most_rows,
+            rows_before: 0,
+        })
     }
 
     /// Takes the next rows, once `next` has given all the earlier ones.
@@ -84,18 +101,20 @@ impl Slicer {
     }
 
     fn spell(&mut self, rows: usize, room: &Room) -> Result<Vec<Leaf>, Fault> {
-        let format = self.format;
-        let spell = |(speller, array): (&mut Speller, &ArrayRef)| {
+        let (format, decimal) = (self.format, self.decimal);
+        let spell = |((speller, array), field): ((&mut Speller, &ArrayRef), &FieldRef)| {
             let mut leaves = Vec::new();
             decoding(format, || {
-                speller.leaves(&array.slice(0, rows), None, room, &mut leaves).map_err(Fault::damaged(format))
+                speller
+                    .leaves((&array.slice(0, rows), field), decimal, None, room, &mut leaves)
+                    .map_err(Fault::damaged(format))
             })?;
             Ok(leaves)
         };
         let parts: Result<Vec<Vec<Leaf>>, Fault> = if rows < FEWEST_ROWS {
-            self.spellers.iter_mut().zip(&self.arrays).map(spell).collect()
+            self.spellers.iter_mut().zip(&self.arrays).zip(&self.fields).map(spell).collect()
         } else {
-            self.spellers.par_iter_mut().zip(&self.arrays).with_max_len(1).map(spell).collect()
+            self.spellers.par_iter_mut().zip(&self.arrays).zip(&self.fields[..]).with_max_len(1).map(spell).collect()
         };
         Ok(parts?.into_iter().flatten().collect())
     }

@@ -53,6 +53,7 @@ pub fn json(profile: &Profile) -> Value {
             "type": profile.type_of(column),
             "nulls": column.missing_as(column_type) - absent,
             "absent": absent,
+            "unparseable": column.misfits(column_type),
             "distinct": column.distinct,
             "min": min,
             "max": max,

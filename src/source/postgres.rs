@@ -3,6 +3,8 @@
 #[cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "every build reads the same configuration"))]
 mod address;
 #[cfg(feature = "postgres")]
+mod cells;
+#[cfg(feature = "postgres")]
 mod client;
 #[cfg(feature = "postgres")]
 mod connect;

@@ -303,3 +303,35 @@ fn a_first_day_that_failed_is_asked_for_again_too() {
         [date(0), date(1)]
     );
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn arrays_and_records_are_spelled_as_in_a_json_file() {
+    let names = "words grid empty objects list pair.f1 pair.f2 raw span fee".split(' ');
+    let as_codes = names.map(|name| format!("columns.{name:?}.role = \"code\"\n")).collect::<Vec<_>>().concat();
+    let site = query(
+        r#"SELECT ARRAY['a b', NULL, 'c"d'] AS words, ARRAY[[1.5, 2], [3, 4]] AS grid, '{}'::int[] AS empty,
+           ARRAY['{"a": 1}'::jsonb] AS objects, '[1,  2]'::json AS list, ROW(1, 'x') AS pair, 'abc'::bytea AS raw,
+           '1 mon 2 days'::interval AS span, 12.5::money AS fee FROM generate_series(1, 40)"#,
+        &format!("{as_codes}read.decimal = \",\""),
+    );
+    assert_eq!(site.json("check feed")["rows"], 40);
+    site.run("baseline approve feed --by ops");
+    let shown = site.json("baseline show feed");
+    let spelled = |column: &Value| format!("{} {}", text(&column["name"]), text(&column["codes"][0]));
+    assert_eq!(
+        items(&shown["baselines"][0]["columns"]).iter().map(spelled).collect::<Vec<_>>(),
+        [
+            r#"words ["a b",null,"c\"d"]"#,
+            "grid [[1.5,2],[3,4]]",
+            "empty []",
+            r#"objects [{"a":1}]"#,
+            "list [1,2]",
+            "pair.f1 1",
+            "pair.f2 x",
+            "raw abc",
+            "span 1 mon 2 days",
+            "fee 12,50",
+        ]
+    );
+}

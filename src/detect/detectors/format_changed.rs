@@ -12,12 +12,13 @@ use crate::{
         likeness::{between_lengths, between_values},
         odds::{Excess, chance_of_none},
         pair::YOUNG,
+        types::serials::Serials,
     },
     model::{
         Claim, ColumnType, Kind, Role, Sentence, Share, Stamp,
         wording::{count, value},
     },
-    profile::{Column, DateOrder, Reading, spelled_form},
+    profile::{Column, DateOrder, Reading, spelled_form, without_width},
     reference::days::SECONDS_PER_DAY,
     sketch::{
         Values,
@@ -27,6 +28,10 @@ use crate::{
 
 /// The form of digits with a leading zero.
 const PADDED_FORM: &str = "09";
+/// Dates in any spelling, as one side of a change. It stands in the keys of episodes, and so never changes.
+const DATE_FORM: &str = "date";
+/// The other side: Excel's count of days.
+const SERIAL_FORM: &str = "Excel serial";
 /// Text has many forms anyway, so new ones must take this share of its cells.
 const LEAST_TEXT_SHARE: f64 = 0.5;
 /// Numbers and dates are spelled by a program, so this share in a new form is a change.
@@ -77,6 +82,12 @@ pub enum Evidence {
     Zeros {
         padded_before: u64,
     },
+    /// Dates became Excel's serials, or the reverse. The examples are missing where no values are kept.
+    Serials {
+        are_new: bool,
+        examples: Option<(String, String)>,
+        share: Share,
+    },
 }
 
 impl Detector<ColumnPair<'_>> for FormatChanged {
@@ -114,6 +125,9 @@ fn is_sure(respelled: &Signal, column: &ColumnPair<'_>) -> bool {
 }
 
 fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
+    if let Some(serials) = Serials::of(column) {
+        return Some(serials_traded(column, &serials));
+    }
     // A format with types has no spelling of its own for numbers and dates.
     let is_spelled = |cells: &Column, format: &str| cells.stored_as_text != Some(0) && format != "xlsx";
     let last = column.past.last()?;
@@ -165,7 +179,11 @@ fn number_forms(cells: &Column, part: NumberPart) -> Values {
         }
     };
     let reading = Reading { decimal: cells.reading.decimal, ..Reading::default() };
-    let forms = cells.tally.forms.iter().filter(|&(form, _)| form == PADDED_FORM || reading.number(form).is_some());
+    let forms = cells
+        .tally
+        .forms
+        .iter()
+        .filter(|&(form, _)| form == PADDED_FORM || reading.number(without_width(form)).is_some());
     forms.filter_map(|(form, count)| Some((part_of(form)?, count))).collect()
 }
 
@@ -181,7 +199,7 @@ fn moment_forms(cells: &Column, part: MomentPart, order: DateOrder) -> Values {
     let is_misread = cells.proven.order.is_none() && cells.reading.order != order;
     let part_of = |form: &str| {
         let (date, time) = form.split_at(form.find("H:M").map_or(form.len(), |at| at.saturating_sub(1)));
-        let reads_both_ways = !date.starts_with('Y') && !date.contains(['b', '.']);
+        let reads_both_ways = !without_width(date).starts_with('Y') && !date.contains(['b', '.']);
         let spelling = match part {
             MomentPart::Date if is_misread && reads_both_ways => with_day_and_month_traded(date),
             MomentPart::Date => date.to_owned(),
@@ -275,6 +293,20 @@ fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Signal> {
         .then(|| signal(column, form, &with_day_and_month_traded(form), Evidence::DayAndMonth))
 }
 
+fn serials_traded(column: &ColumnPair<'_>, serials: &Serials) -> Signal {
+    let are_new = column.expected.is_temporal();
+    let commonest = |cells: &Column, are_serials: bool| {
+        let wanted = if are_serials { ColumnType::Number } else { ColumnType::Timestamp };
+        let values = cells.values_as(wanted).filter(|(text, _)| cells.reading.parse(text.as_bytes()).fits(wanted));
+        values.max_by_key(|&(_, cells)| cells).map(|(text, _)| text.to_owned())
+    };
+    let was = column.recent().iter().rev().find_map(|past| commonest(&past.column, !are_new));
+    let share = Share::new(ratio(serials.cells, column.filled()));
+    let evidence = Evidence::Serials { are_new, examples: was.zip(commonest(&column.now, are_new)), share };
+    let (from, to) = if are_new { (DATE_FORM, SERIAL_FORM) } else { (SERIAL_FORM, DATE_FORM) };
+    signal(column, from, to, evidence).on_rows(serials.cells).by_chance(serials.chance)
+}
+
 /// Ids that all had one length and now all have another.
 fn new_width(column: &ColumnPair<'_>) -> Option<Signal> {
     let only_length = |cells: &Column| {
@@ -318,7 +350,7 @@ fn signal(column: &ColumnPair<'_>, from: &str, to: &str, evidence: Evidence) -> 
 
 impl Describe for Evidence {
     fn is_exact(&self) -> bool {
-        !matches!(self, Self::Form { .. })
+        !matches!(self, Self::Form { .. } | Self::Serials { .. })
     }
 
     fn word(&self, signal: &Signal) -> Sentence {
@@ -328,6 +360,15 @@ impl Describe for Evidence {
                 value(was),
                 value(is)
             )),
+            Self::Serials { are_new, examples, share } => {
+                let (dates, serials) = ("dates", "Excel serial numbers");
+                let (from, to) = if *are_new { (dates, serials) } else { (serials, dates) };
+                let examples = examples
+                    .as_ref()
+                    .map(|(was, is)| format!(", with values like {} for those like {}", value(is), value(was)));
+                Sentence::new(format!("{from} became {to}"))
+                    .because(format!("in {share} of cells{}", examples.unwrap_or_default()))
+            }
             Self::DayAndMonth => Sentence::new("day and month traded places")
                 .because(format!("the dates fit the load's own only when read as {}", signal.claim.sides().1)),
             Self::Width { from, to } => Sentence::new(format!("values had {from} characters and now have {to}")),

@@ -7,7 +7,7 @@ use crate::{
     detect::{
         Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
         odds::Excess,
-        types::{Examples, OddCells, misfits},
+        types::{Examples, OddCells, misfits, serials::Serials},
     },
     model::{Claim, ColumnType, Kind, Sentence, Share, wording::count},
     sketch::stats::{median, ratio},
@@ -82,7 +82,11 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
     if expected == ColumnType::String {
         return narrowed(column);
     }
-    let unfit = OddCells::unfit(column);
+    // Excel's serials are the same dates in another spelling.
+    if Serials::of(column).is_some() {
+        return None;
+    }
+    let unfit = OddCells::of_other_type(column);
     let excess = unfit.excess();
     let is_sudden = unfit.are_all_and_new() && unfit.filled >= FEWEST_UNFIT_CELLS;
     // Decimals among whole numbers, or times among dates, are a wider type and not damage.
@@ -99,13 +103,13 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
         return Some(signal(column, expected, found, Evidence::Timeless { filled: unfit.filled }));
     }
     // Cells that do not parse matter more than how the others are stored.
-    if excess.is_some() { None } else { stored_otherwise(column) }
+    if OddCells::unfit(column).excess().is_some() { None } else { stored_otherwise(column) }
 }
 
-/// Text that is all numbers today has changed only if it never was mostly numbers.
+/// Text that is all numbers today has changed only if it never was mostly numbers, or errors in their place.
 fn narrowed(column: &ColumnPair<'_>) -> Option<Signal> {
     let (found, filled) = (column.now.column_type(), column.now.tally.classes.filled());
-    let fitting = column.rates(|cells| cells.tally.classes.fitting(found));
+    let fitting = column.rates(|cells| cells.tally.classes.fitting(found) + cells.tally.classes.errors());
     let usual = median(&fitting.iter().map(|&(cells, filled)| ratio(cells, filled)).collect::<Vec<_>>());
     let is_new = (fitting.iter().all(|&(cells, _)| cells == 0) && filled >= FEWEST_NARROWED_CELLS)
         || Excess::of(&fitting, (filled, filled)).is_some();

@@ -16,6 +16,8 @@ use crate::{
 
 /// A column that loses this share of its cells is no longer fit to load.
 const STOPPING_RISE: f64 = 0.4;
+/// An error such as `#DIV/0!` needs no statistics, and is told from the share at which other text would change the type.
+const LEAST_ERROR_SHARE: f64 = 0.01;
 
 pub struct Unparseable;
 
@@ -55,22 +57,28 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
         return None;
     }
     let unfit = OddCells::unfit(column);
-    if let Some(excess) = unfit.excess() {
-        let is_unfit = |text: &str| !text.is_empty() && !column.now.reading.parse(text.as_bytes()).fits(expected);
-        return Some(located(column, signal(column, unfit.cells, excess, Some(Examples::of(column))), is_unfit));
+    let is_unfit = |text: &str| !text.is_empty() && !column.now.reading.parse(text.as_bytes()).fits(expected);
+    let told = |share, usual| signal(column, unfit.cells, (share, usual), Some(Examples::of(column)));
+    let are_errors_new = ratio(column.now.tally.classes.errors(), unfit.filled) >= LEAST_ERROR_SHARE
+        && unfit.history.iter().all(|load| load.0 == 0);
+    match unfit.excess() {
+        Some(excess) if !are_errors_new || column.load.budget().allows(excess.chance) => {
+            Some(located(column, told(excess.share, excess.usual).by_chance(excess.chance), is_unfit))
+        }
+        _ if are_errors_new => Some(told(ratio(unfit.cells, unfit.filled), 0.0)),
+        _ => {
+            let quoted = OddCells::quoted(column)?;
+            let Excess { share, usual, chance, .. } = quoted.excess()?;
+            Some(signal(column, quoted.cells, (share, usual), None).by_chance(chance))
+        }
     }
-    let quoted = OddCells::quoted(column)?;
-    Some(signal(column, quoted.cells, quoted.excess()?, None))
 }
 
-fn signal(column: &ColumnPair<'_>, cells: u64, excess: Excess, examples: Option<Examples>) -> Signal {
-    let (share, usual) = (Share::new(excess.share), Share::new(excess.usual));
-    let evidence = Evidence { cells, share, usual, expected: column.expected, examples };
-    let signal = column
-        .signal(Claim::Unparseable { direction: Direction::Up }, evidence)
-        .on_rows(cells)
-        .by_chance(excess.chance);
-    signal.raised_if(excess.share - excess.usual >= STOPPING_RISE, Severity::Stop)
+fn signal(column: &ColumnPair<'_>, cells: u64, (share, usual): (f64, f64), examples: Option<Examples>) -> Signal {
+    let evidence =
+        Evidence { cells, share: Share::new(share), usual: Share::new(usual), expected: column.expected, examples };
+    let signal = column.signal(Claim::Unparseable { direction: Direction::Up }, evidence).on_rows(cells);
+    signal.raised_if(share - usual >= STOPPING_RISE, Severity::Stop)
 }
 
 impl Describe for Evidence {

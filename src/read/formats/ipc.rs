@@ -21,7 +21,6 @@ use hashbrown::HashMap;
 use crate::{
     profile::SourceFormat,
     read::{
-        arrays::leaf_names,
         content::Content,
         fault::{Fault, decoding},
         format::{Clue, Format},
@@ -54,6 +53,7 @@ impl Format for ArrowIpc {
         } else {
             read_stream(BufReader::new(content), &expansion, sink)?;
         }
+        sink.end_table();
         Ok(SourceFormat::named("arrow"))
     }
 }
@@ -161,12 +161,11 @@ impl<'a> Table<'a> {
         if !schema.endianness().equals_to_target_endianness() {
             return Err(Fault::content("the Arrow file has another byte order than this machine"));
         }
-        let (schema, mut names) = (decoding(NAME, || try_fb_to_schema(schema).map_err(damaged))?, Vec::new());
-        leaf_names(schema.fields(), "", 1, &mut names)?;
-        sink.header(&names)?;
+        let schema = decoding(NAME, || try_fb_to_schema(schema).map_err(damaged))?;
+        let slicer = Slicer::new(NAME, schema.fields().clone(), sink)?;
         // With the first version, the decoder goes by the one that each message states.
         let decoder = FileDecoder::new(Arc::new(schema), MetadataVersion::V1);
-        Ok(Self { decoder, slicer: Slicer::new(NAME, names.len()), expansion, dictionaries: HashMap::new() })
+        Ok(Self { decoder, slicer, expansion, dictionaries: HashMap::new() })
     }
 
     fn add(&mut self, message: Message, sink: &mut Sink<'_>) -> Result<(), Fault> {
@@ -187,7 +186,7 @@ impl<'a> Table<'a> {
             return decoding(NAME, || self.decoder.read_dictionary(&block, &bytes).map_err(damaged));
         }
         let batch = decoding(NAME, || self.decoder.read_record_batch(&block, &bytes).map_err(damaged))?;
-        if let Some(batch) = batch.filter(|_| !sink.profiler.names().is_empty()) {
+        if let Some(batch) = batch.filter(|_| sink.width() > 0) {
             self.slicer.fill(batch.columns().to_vec())?;
         }
         while let Some(batch) = self.slicer.next()? {

@@ -1,19 +1,22 @@
 //! Excel workbooks. A sheet is spelled out as delimited text, so that titles, totals and headers
 //! are found in the same way.
 
+mod number_format;
+
 use std::{
     fs::File,
     io::{self, BufReader, BufWriter, Read, Seek, Write},
     path::Path,
 };
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible};
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Style};
 use chrono::{NaiveTime, SubsecRound};
 use zip::ZipArchive;
 
+use self::number_format::NumberFormat;
 use super::delimited;
 use crate::{
-    model::wording::{list, rounded},
+    model::wording::list,
     profile::{Decimal, SourceFormat},
     read::{
         content::Content,
@@ -27,8 +30,6 @@ use crate::{
 
 /// It stands between the cells of a sheet that is spelled out.
 const SEPARATOR: u8 = 0x1f;
-/// Excel shows this many digits of a number; the rest is the noise of binary fractions.
-const SHOWN_DIGITS: usize = 15;
 /// The XML of a row or a shared string is read whole. Escapes such as `_x000D_` make text seven times as long at most.
 const LONGEST_XML: usize = 8 * limits::ROW_BYTES;
 
@@ -85,24 +86,22 @@ fn measure(mut entry: impl Read, tag_end: Option<&str>) -> Result<u64, Fault> {
     Ok(bytes)
 }
 
-fn spell(value: &DataRef<'_>, decimal: Option<Decimal>) -> String {
+fn spell(value: &DataRef<'_>, format: &NumberFormat, decimal: Decimal) -> String {
     match value {
         DataRef::Empty => String::new(),
-        DataRef::Int(whole) => whole.to_string(),
-        DataRef::Float(number) if decimal == Some(Decimal::Comma) => {
-            rounded(*number, SHOWN_DIGITS).to_string().replace('.', ",")
-        }
-        DataRef::Float(number) if number.fract() == 0.0 => number.to_string(),
-        DataRef::Float(number) => rounded(*number, SHOWN_DIGITS).to_string(),
+        DataRef::Int(whole) if *format == NumberFormat::Plain => whole.to_string(),
+        DataRef::Int(whole) => format.spell(*whole as f64, decimal),
+        DataRef::Float(number) => format.spell(*number, decimal),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::Error(error) => error.to_string(),
+        DataRef::DateTime(length) if length.is_duration() => format.spell(length.as_f64(), decimal),
         DataRef::DateTime(moment) => match moment.as_datetime().map(|time| time.round_subsecs(0)) {
             Some(time) if moment.as_f64() < 1.0 => time.time().to_string(),
-            Some(time) if moment.is_datetime() && time.time() == NaiveTime::MIN => time.date().to_string(),
-            Some(time) if moment.is_datetime() => time.to_string(),
-            _ => moment.as_f64().to_string(),
+            Some(time) if time.time() == NaiveTime::MIN => time.date().to_string(),
+            Some(time) => time.to_string(),
+            None => NumberFormat::Plain.spell(moment.as_f64(), decimal),
         },
     }
 }
@@ -111,15 +110,18 @@ fn spell(value: &DataRef<'_>, decimal: Option<Decimal>) -> String {
 fn spell_sheet(
     workbook: &mut Workbook,
     name: &str,
-    decimal: Option<Decimal>,
+    decimal: Decimal,
     expansion: &Expansion,
 ) -> Result<(File, u64), Fault> {
     let mut text = BufWriter::new(tempfile::tempfile()?);
     let mut cells = workbook.worksheet_cells_reader(name).map_err(Fault::damaged("xlsx"))?;
+    let code_of = |style: &Style| style.number_format.as_ref().map(|format| NumberFormat::parse(&format.format_code));
+    let formats: Vec<NumberFormat> = cells.styles().iter().map(|style| code_of(style).unwrap_or_default()).collect();
     let margin = cells.dimensions().start.1;
     let (mut row, mut column, mut filled, mut bytes, mut total) = (0, margin, 0, 0, 0);
-    while let Some(cell) = cells.next_cell().map_err(Fault::damaged("xlsx"))? {
-        let (value, (cell_row, cell_column)) = (spell(cell.get_value(), decimal), cell.get_position());
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(Fault::damaged("xlsx"))? {
+        let format = formats.get(style).unwrap_or(&NumberFormat::Plain);
+        let (value, (cell_row, cell_column)) = (spell(cell.get_value(), format, decimal), cell.get_position());
         if value.is_empty() {
             continue;
         }
@@ -154,7 +156,7 @@ fn read_workbook(path: &Path, expansion: &Expansion, sink: &mut Sink<'_>) -> Res
         };
         let (mut fullest, mut filled_sheets) = (None::<(File, u64, String)>, 0);
         for sheet in all.iter().filter(wanted) {
-            let (text, cells) = spell_sheet(&mut workbook, &sheet.name, sink.settings.decimal, expansion)?;
+            let (text, cells) = spell_sheet(&mut workbook, &sheet.name, sink.decimal(), expansion)?;
             filled_sheets += u32::from(cells > 0);
             if fullest.as_ref().is_none_or(|fullest| cells > fullest.1) {
                 fullest = Some((text, cells, sheet.name.clone()));

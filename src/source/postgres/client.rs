@@ -12,6 +12,7 @@ use tokio_postgres::{
 
 use super::{
     Postgres,
+    cells::Spelling,
     connect::{cause_of, failed},
     session::{Session, with_session},
     sql,
@@ -56,12 +57,14 @@ pub fn read(source: &Postgres, instance: &str, stamp: Stamp, zone: Tz, job: Job<
         let query = sql::rows_of_load(&source.database);
         let described = session.wait(session.client.prepare_typed(&query, &DATE_AND_INSTANCE))?;
         let columns = described.columns();
-        let as_text = sql::as_text(&query, columns.len());
+        let decimal = job.settings.decimal.unwrap_or_default();
+        let spellings: Vec<Spelling> = columns.iter().map(|column| Spelling::of(column.type_(), decimal)).collect();
+        let as_text = sql::as_text(&query, &spellings.iter().map(|spelling| spelling.cast()).collect::<Vec<_>>());
         let statement = session.wait(session.client.prepare_typed(&as_text, &DATE_AND_INSTANCE))?;
-        let is_text = |column: &Column| [Type::TEXT, Type::VARCHAR, Type::BPCHAR].contains(column.type_());
-        let is_text: Vec<bool> = columns.iter().map(is_text).collect();
+        let names: Vec<&str> = columns.iter().map(Column::name).collect();
+        let json: Vec<usize> = (0..columns.len()).filter(|&at| spellings[at] == Spelling::Json).collect();
         job.profile(|sink| {
-            sink.header(&columns.iter().map(Column::name).collect::<Vec<_>>()).map_err(|fault| fault.blame(RESULT))?;
+            sink.header_with_json(&names, &json).map_err(|fault| fault.blame(RESULT))?;
             let (mut writer, mut count) = (RowWriter::default(), 0_u64);
             // A function locks its tables only after the snapshot is taken, and may have waited out a reload.
             // The locks are held by now, so an empty result is only believed the second time.
@@ -72,9 +75,8 @@ pub fn read(source: &Postgres, instance: &str, stamp: Stamp, zone: Tz, job: Job<
                     if !row.try_get::<_, bool>(columns.len()).map_err(garbled)? {
                         return Err(Fault::Content(row_too_long(count)).blame(RESULT));
                     }
-                    for (at, &is_text) in is_text.iter().enumerate() {
-                        let cell: Option<&str> = row.try_get(at).map_err(garbled)?;
-                        writer.set(at, cell.unwrap_or("").as_bytes(), is_text);
+                    for (at, spelling) in spellings.iter().enumerate() {
+                        spelling.write(&row, at, decimal, &mut writer).map_err(garbled)?;
                     }
                     writer.end_row(false, sink);
                 }
@@ -83,6 +85,7 @@ pub fn read(source: &Postgres, instance: &str, stamp: Stamp, zone: Tz, job: Job<
                 }
             }
             writer.flush(sink);
+            sink.end_table();
             Ok(SourceFormat::named("postgres"))
         })
     })

@@ -29,7 +29,8 @@ const LONGEST_FAREWELL: Duration = Duration::from_secs(2);
 
 /// `TRUNCATE` empties a table even for an older snapshot, so the snapshot has to be taken after the lock.
 /// At this level each statement takes its own, once it is prepared and planned and so holds its locks.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL DateStyle = ISO";
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED, READ ONLY; SET LOCAL DateStyle = ISO; \
+    SET LOCAL IntervalStyle = postgres";
 /// A shorter `lock_timeout` that the role or the URL sets is kept. Compiling a wide table's casts costs more
 /// than it saves, and cannot be cancelled, so `jit` is off where the server has it.
 const SETTINGS: &str = "SELECT pg_backend_pid(), set_config('TimeZone', $1, true), set_config('lock_timeout', \

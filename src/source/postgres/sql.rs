@@ -5,6 +5,9 @@ use crate::{read::limits::ROW_BYTES, source::Database};
 /// An earlier date, such as `0001-01-01` or `-infinity`, stands for none, and the store could not read it back.
 const FIRST_DAY: &str = "DATE '1000-01-01'";
 
+/// What stands before and after a column's name to give its cells.
+pub type Cast = (&'static str, &'static str);
+
 fn quoted(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
 }
@@ -37,14 +40,15 @@ pub fn loads_in_table(database: &Database) -> Option<String> {
     Some(format!("SELECT DISTINCT coalesce({instance}::text, ''), {day}::date FROM {table} WHERE {finished}"))
 }
 
-/// A query's columns as text, and then whether the row is within the limit.
+/// A query's columns, each through its cast to text or bytes, and then whether the row is within the limit.
 ///
 /// The client holds a row whole, so the server keeps back the cells of one that is too long.
 /// `OFFSET 0` stops the planner from working out a cell or the sum once for each use.
-pub fn as_text(query: &str, columns: usize) -> String {
+pub fn as_text(query: &str, casts: &[Cast]) -> String {
+    let columns = casts.len();
     let each = |spell: &dyn Fn(usize) -> String, between| (0..columns).map(spell).collect::<Vec<_>>().join(between);
     let names = each(&|at| format!("c{at}"), ", ");
-    let texts = each(&|at| format!("c{at}::text"), ", ");
+    let texts = each(&|at| format!("{}c{at}{} AS c{at}", casts[at].0, casts[at].1), ", ");
     let bytes = each(&|at| format!("coalesce(octet_length(c{at}), 0)"), " + ");
     let cells = each(&|at| format!("CASE WHEN fits THEN c{at} END"), ", ");
     format!(

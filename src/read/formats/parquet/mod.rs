@@ -11,7 +11,7 @@ use std::{ops::Range, path::Path, sync::Arc};
 
 use arrow::{
     array::ArrayRef,
-    datatypes::{DataType, Field, FieldRef, Schema, TimeUnit},
+    datatypes::{DataType, Field, FieldRef, Fields, Schema, TimeUnit},
 };
 use parquet::{
     arrow::{
@@ -20,7 +20,7 @@ use parquet::{
             ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder,
         },
     },
-    basic::{Encoding, Type},
+    basic::{ConvertedType, Encoding, LogicalType, Type},
     file::metadata::ColumnChunkMetaData,
 };
 use rayon::prelude::*;
@@ -29,13 +29,13 @@ use self::file::SharedFile;
 use crate::{
     profile::{Batch, SourceFormat},
     read::{
-        arrays::leaf_names,
+        arrays::fields::{self, Extension},
         content::Content,
         fault::{Fault, decoding},
         format::{Clue, Format},
         limits::Expansion,
         sink::Sink,
-        slices::{Slicer, rows_a_batch},
+        slices::Slicer,
     },
 };
 
@@ -60,6 +60,7 @@ impl Format for Parquet {
         while let Some(batch) = next {
             next = rayon::join(|| sink.rows(vec![batch]), || table.next()).1?;
         }
+        sink.end_table();
         Ok(SourceFormat::named("parquet"))
     }
 }
@@ -111,6 +112,15 @@ fn preferred_schema(metadata: &ArrowReaderMetadata) -> Schema {
     Schema::new(fields)
 }
 
+/// The fields, marked where the file says that their bytes are a UUID or JSON.
+fn with_extensions(metadata: &ArrowReaderMetadata) -> Fields {
+    let mut extensions = metadata.parquet_schema().columns().iter().map(|leaf| match leaf.logical_type_ref() {
+        Some(LogicalType::Uuid) => Some(Extension::Uuid),
+        _ => (leaf.converted_type() == ConvertedType::JSON).then_some(Extension::Json),
+    });
+    metadata.schema().fields().iter().map(|field| fields::marked(field, &mut extensions)).collect()
+}
+
 struct Table<'a> {
     file: SharedFile,
     metadata: ArrowReaderMetadata,
@@ -127,19 +137,17 @@ impl<'a> Table<'a> {
     fn open(path: &Path, expansion: &'a Expansion, sink: &mut Sink<'_>) -> Result<Self, Fault> {
         let file = SharedFile::open(path)?;
         let plain = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new()).map_err(damaged)?;
-        let mut names = Vec::new();
-        leaf_names(plain.schema().fields(), "", 1, &mut names)?;
-        sink.header(&names)?;
+        let slicer = Slicer::new(NAME, with_extensions(&plain), sink)?;
         let options = ArrowReaderOptions::new().with_schema(Arc::new(preferred_schema(&plain)));
         let metadata = ArrowReaderMetadata::try_new(plain.metadata().clone(), options).unwrap_or(plain);
         Ok(Self {
             file,
             expansion,
-            most_rows: rows_a_batch(names.len()).min(MOST_ROWS_A_BATCH),
+            most_rows: slicer.most_rows.min(MOST_ROWS_A_BATCH),
             row_groups: 0..metadata.metadata().num_row_groups(),
             metadata,
             readers: Vec::new(),
-            slicer: Slicer::new(NAME, names.len()),
+            slicer,
         })
     }
 
