@@ -1,6 +1,7 @@
 //! Reading one load, before the ledger is touched.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::{ErrorKind, Read},
     path::Path,
@@ -17,7 +18,7 @@ use crate::{
     contract::Enforcer,
     detect::{self, Signal},
     model::{Error, Result},
-    profile::{Key, Observer, Options, Profile, hex},
+    profile::{Key, KeyHasher, KeyReader, LinkedKeys, Observer, Options, Profile, hex},
     read::{Fault, Job},
     sketch::stats::latest,
     source::{self, Candidate, Opened, Pulse, Watched},
@@ -36,6 +37,7 @@ pub struct Arrival {
     pub load: Load,
     /// None where nothing could be read.
     pub profile: Option<Profile>,
+    pub keys: LinkedKeys,
     pub files: Vec<FileRecord>,
     /// Stored with the load, so that a pass does not read its files again.
     pub signature: Option<i64>,
@@ -48,6 +50,9 @@ pub struct Intake {
     /// They had no header, so a first row that looks like one is not.
     pub headerless: bool,
     pub personal: PersonalColumns,
+    /// The columns whose keys a link needs.
+    pub linked: BTreeSet<String>,
+    pub hasher: KeyHasher,
 }
 
 /// What came of reading a load.
@@ -153,7 +158,14 @@ impl StoredFeed<'_> {
         let integers = baseline.iter().flat_map(|baseline| baseline.learned.integers()).flat_map(names).collect();
         let hints = earlier.last().map(|load| load.spellings()).unwrap_or_default();
         let headerless = !earlier.is_empty() && earlier.iter().all(|load| load.source.headerless);
+        let linked = self.linked_names();
         Ok(Intake {
+            hasher: if linked.is_empty() {
+                KeyHasher::default()
+            } else {
+                KeyHasher::under(&self.context.store.secret()?)
+            },
+            linked,
             options: Options { key, integers, hints, personal: configured_personal, ..Options::default() },
             headerless,
             personal: PersonalColumns { earlier },
@@ -225,17 +237,20 @@ impl Intake {
         let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
         let mut settings = feed.read.clone();
         settings.usually_headerless = self.headerless;
-        let observer = enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer);
+        let mut key_reader =
+            KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
+        let observer = Some(&mut key_reader as &mut dyn Observer);
         let read = content.profile(Job { settings, options: self.options.clone(), observer, ..Job::default() });
         let mut profile = match read.and_then(|profile| self.refuse_error_message(profile, &files)) {
             Ok(profile) => profile,
             Err(Error::Unreadable { file, cause }) => {
                 load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect();
                 load.on_arrival.signals.push(detect::arrival::unreadable(file, cause));
-                return Ok(Arrival { load, profile: None, files, signature: None });
+                return Ok(Arrival { load, profile: None, keys: LinkedKeys::new(), files, signature: None });
             }
             Err(error) => return Err(error),
         };
+        let keys = key_reader.finish(&profile);
         self.personal.apply(&mut profile, &self.options.personal);
         let (breaches, skipped) = enforcer
             .map(|enforcer| enforcer.finish(&profile, load.stamp, load.arrived_at, feed.rules.timezone))
@@ -247,7 +262,7 @@ impl Intake {
         };
         (load.rows, load.shape_hash, load.fingerprint) =
             (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
-        Ok(Arrival { load, profile: Some(profile), files, signature: None })
+        Ok(Arrival { load, profile: Some(profile), keys, files, signature: None })
     }
 }
 

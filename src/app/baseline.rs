@@ -71,6 +71,7 @@ pub struct CurrentBaseline {
 
 pub(super) fn approve(context: Context<'_>, feed: &str, by: &str, range: &LoadRange) -> Result<Approved> {
     let approved = context.update_and_send(context.config.feed(feed)?, Post::News, |stored| {
+        stored.follow_links()?;
         let (mut approvals, news) = stored.approve(by, range)?;
         // The search is slow, so it waits until the feed is free for others again.
         for approval in approvals.iter_mut().filter(|approval| approval.version.is_some()) {

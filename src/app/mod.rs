@@ -19,6 +19,7 @@ mod history;
 mod init;
 mod lanes;
 mod ledgers;
+mod links;
 mod loads;
 mod normal;
 mod notices;

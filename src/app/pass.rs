@@ -132,6 +132,32 @@ fn shares(
     })
 }
 
+/// Looks up the links from and to the feeds of a pass. All of them have their loads by now, so their order plays no part.
+fn follow_links(
+    context: Context<'_>,
+    feeds: &[&Feed],
+    shares: &mut [Result<Option<Share>>],
+    pass: &mut Pass,
+) -> Result<()> {
+    for feed in context.config.feeds.iter().filter(|feed| !feed.rules.links.is_empty()) {
+        let share = feeds.iter().position(|chosen| chosen.name == feed.name).map(|at| &mut shares[at]);
+        let is_wanted = match &share {
+            Some(share) => matches!(share, Ok(Some(_))),
+            None => feeds.iter().any(|chosen| feed.links_to(chosen)),
+        };
+        match (is_wanted.then(|| context.follow_links_of(feed)).transpose(), share) {
+            (Ok(None), _) => {}
+            (Ok(Some((stored, judged))), Some(Ok(Some(share)))) => share.report(&stored, judged),
+            (Ok(Some((stored, judged))), _) => {
+                pass.loads.extend(judged.iter().filter_map(|(instance, stamp)| stored.report(instance, *stamp)));
+            }
+            (Err(error @ Error::Store(_)), _) => return Err(error),
+            (Err(error), _) => pass.errors.push(Note { feed: feed.name.clone(), text: error.to_string() }),
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn run(
     context: Context<'_>,
     feeds: &[&Feed],
@@ -140,13 +166,16 @@ pub(super) fn run(
     progress: &dyn Progress,
 ) -> Result<Pass> {
     let Context { config, store, now } = context;
-    let (shares, sent) = shares(context, feeds, pace, sends, progress)?;
+    let (mut shares, sent) = shares(context, feeds, pace, sends, progress)?;
     let (mut pass, mut complete) = (Pass { sent, ..Pass::default() }, BTreeMap::new());
+    if !progress.should_stop() {
+        follow_links(context, feeds, &mut shares, &mut pass)?;
+    }
     for (feed, share) in feeds.iter().zip(shares) {
         let note = |text: String| Note { feed: feed.name.clone(), text };
         match share {
             Ok(Some(share)) => {
-                pass.loads.extend(share.loads);
+                pass.loads.extend(share.loads.into_values().chain(share.late));
                 pass.latest.extend(share.latest);
                 pass.remarks.extend(share.remarks.into_iter().map(note));
                 pass.errors.extend(share.errors.into_iter().map(note));

@@ -9,6 +9,7 @@ use super::{StoredFeed, arrival::Arrival, reread::is_about_latency, stored_feed:
 use crate::{
     detect::Signal,
     model::{Class, Report, Result, Stamp},
+    profile::LinkedKeys,
     sketch::stats::latest,
     store::FileRecord,
     track::{Load, News},
@@ -30,6 +31,8 @@ struct Unstored {
     signature: Option<i64>,
     /// None where the load is on record already, or was struck out.
     files: Option<Vec<FileRecord>>,
+    /// The id of the same load on record, with its keys. It may have come before its columns were linked.
+    known: Option<(i64, LinkedKeys)>,
 }
 
 impl StoredFeed<'_> {
@@ -58,20 +61,29 @@ impl StoredFeed<'_> {
         // What a pass leaves out is still taken where somebody hands it in.
         let is_left_out =
             arrival.signature.is_some() && (self.is_struck_out(&arrival.load)? || self.is_spoiled_copy(&arrival)?);
-        let (Arrival { load, profile, files, signature }, store) = (arrival, self.context.store);
+        let (Arrival { mut load, profile, keys, files, signature }, store) = (arrival, self.context.store);
         let is_known = is_left_out || self.same_load(&load).is_some();
-        let unstored = Unstored {
+        let mut unstored = Unstored {
             instance: load.instance.clone(),
             stamp: load.stamp,
             signature,
             files: (!is_known).then_some(files),
+            known: None,
         };
         if is_known {
+            unstored.known = self.same_load(&load).map(|known| (known.id, keys));
             return Ok((None, unstored));
         }
         if let Some(mut profile) = profile {
             profile.seal(&store.secret()?);
             self.profiles.unstored.insert(UNSTORED + number, Arc::new(profile));
+        }
+        if !keys.is_empty() {
+            self.profiles.unstored_keys.insert(UNSTORED + number, keys);
+        }
+        // A correction keeps the old answers until it has its own, so that a broken link is not withdrawn in between.
+        if let Some(replaced) = self.ledger.load(&load.instance, load.stamp) {
+            load.on_arrival.lookups.clone_from(&replaced.on_arrival.lookups);
         }
         Ok((Some(Load { id: UNSTORED + number, ..load }), unstored))
     }
@@ -79,11 +91,16 @@ impl StoredFeed<'_> {
     /// Stores loads that have been judged, with their news. Gives those that were new.
     fn store_loads(&mut self, loads: Vec<Unstored>, news: News) -> Result<Vec<(String, Stamp)>> {
         let (feed, store, mut recorded) = (&self.feed.name, self.context.store, Vec::new());
-        for Unstored { instance, stamp, signature, files } in loads {
+        for Unstored { instance, stamp, signature, files, known } in loads {
+            if let Some((id, keys)) = known {
+                keys.iter().try_for_each(|(name, keys)| store.put_keys(id, name, true, Some(keys)))?;
+            }
             signature.iter().try_for_each(|&signature| self.sight_load(&instance, stamp, signature))?;
             let Some((load, files)) = self.ledger.load_mut(&instance, stamp).zip(files) else { continue };
             let profile = self.profiles.unstored.remove(&load.id);
+            let keys = self.profiles.unstored_keys.remove(&load.id).unwrap_or_default();
             load.id = store.add_load(feed, load, &files)?;
+            keys.iter().try_for_each(|(name, keys)| store.put_keys(load.id, name, true, Some(keys)))?;
             if let Some(profile) = profile {
                 let weight = store.put_profile(load.id, &profile)?;
                 self.profiles.stored.insert(load.id, profile, weight);
@@ -136,6 +153,7 @@ impl StoredFeed<'_> {
             self.ledger.forget_after(&instance, stamp);
             self.ledger.record(load, &judging(self.feed, &self.profiles))?;
         }
+        self.try_out_links()?;
         let mut report = self.report(&instance, stamp);
         for finding in report.iter_mut().flat_map(|report| &mut report.findings) {
             finding.change = finding.change.filter(|&change| change < first_unstored);

@@ -51,7 +51,7 @@ type Suspect<'a> = (Load, Option<&'a Candidate>);
 
 /// Whether what comes of a second reading is stored.
 #[derive(Clone, Copy, PartialEq)]
-enum Keep {
+pub(super) enum Keep {
     InStore,
     InMemory,
 }
@@ -72,7 +72,7 @@ impl StoredFeed<'_> {
     }
 
     /// Reads a load's files again, if they are still what they were.
-    fn read_again(&self, load: &Load, offered: Option<&Candidate>) -> Result<Option<Arrival>> {
+    pub(super) fn read_again(&self, load: &Load, offered: Option<&Candidate>) -> Result<Option<Arrival>> {
         let files = self.context.store.files_of(load.id)?;
         let part = |file: &FileRecord| Part {
             name: file.name.clone(),

@@ -9,7 +9,7 @@ use super::Context;
 use crate::{
     config::Feed,
     model::{Error, Report, Result, Stamp, suggestion},
-    profile::Profile,
+    profile::{LinkedKeys, Profile},
     store::{PATIENCE, ProfileCache, Turn},
     track::{Change, FeedLedger, JudgingContext, Load, News, Profiles, Shift},
 };
@@ -32,12 +32,14 @@ pub struct StoredFeed<'a> {
 pub struct FeedProfiles<'a> {
     pub stored: ProfileCache<'a>,
     pub unstored: BTreeMap<i64, Arc<Profile>>,
+    pub unstored_keys: BTreeMap<i64, LinkedKeys>,
 }
 
 impl FeedProfiles<'_> {
     pub fn clear(&mut self) {
         self.stored.clear();
         self.unstored.clear();
+        self.unstored_keys.clear();
     }
 }
 
@@ -62,7 +64,7 @@ impl Context<'_> {
         self.turn_at("ledger", feed)
     }
 
-    fn turn_at(self, purpose: &str, feed: &str) -> Result<Turn> {
+    pub(super) fn turn_at(self, purpose: &str, feed: &str) -> Result<Turn> {
         self.store.lock_on(purpose, feed, PATIENCE)?.ok_or_else(|| {
             Error::Io(format!(
                 "another process has been judging feed {feed} for {} seconds; try again",
@@ -81,7 +83,11 @@ impl<'a> StoredFeed<'a> {
     pub(super) fn open_as(context: Context<'a>, feed: &'a Feed, name: &'a str) -> Result<Self> {
         let (revision, ledger) =
             context.store.read(|| Ok((context.store.revision(name)?, context.store.ledger(name)?)))?;
-        let profiles = FeedProfiles { stored: ProfileCache::new(context.store), unstored: BTreeMap::new() };
+        let profiles = FeedProfiles {
+            stored: ProfileCache::new(context.store),
+            unstored: BTreeMap::new(),
+            unstored_keys: BTreeMap::new(),
+        };
         let ledger = FeedLedger { horizon: Some(context.config.horizon(context.now)), ..ledger };
         Ok(Self { context, feed, name, ledger, profiles, revision: Some(revision) })
     }

@@ -1,4 +1,4 @@
-//! The steps around every change to a feed: purge, read again, act, post, send.
+//! The steps around every change to a feed: purge, read again, act, look up links, post, send.
 
 use super::{Context, StoredFeed, rename};
 use crate::{config::Feed, model::Result};
@@ -40,9 +40,18 @@ impl<T> Committed<T> {
 }
 
 impl StoredFeed<'_> {
+    /// As `update_alone`, and it brings the feed's links and those to it up to date.
+    pub fn update<T>(&mut self, post: Post, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let value = self.update_alone(post, |stored| {
+            let value = act(stored)?;
+            stored.follow_links().map(|_| value)
+        })?;
+        self.context.follow_links_to(self.feed).map(|()| value)
+    }
+
     /// Purges, acts and posts. The purge comes first, so that `act` cannot quote a column that has become personal.
     /// Nor can it compare loads that were read in two ways.
-    pub fn update<T>(&mut self, post: Post, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn update_alone<T>(&mut self, post: Post, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.purge()?;
         self.follow_read_settings()?;
         rename::note_vendor(self.context, self.feed)?;

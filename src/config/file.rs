@@ -94,6 +94,13 @@ impl Default for Promotion {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a link, such as { column = \"order_id\", to = \"orders.order_id\" }")]
+pub struct Link {
+    pub column: String,
+    pub to: String,
+}
+
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Feed {
     pub vendor: String,
@@ -112,6 +119,8 @@ pub struct Feed {
     #[serde(default, deserialize_with = "one_or_many")]
     pub unread: Vec<String>,
     pub contract: Option<String>,
+    #[serde(default)]
+    pub links: Vec<Link>,
     #[serde(default, deserialize_with = "one_or_many")]
     pub to: Vec<Address>,
     #[serde(default)]

@@ -2,12 +2,13 @@
 
 mod alerts;
 mod file;
+mod links;
 mod schedule;
 mod token;
 mod values;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -46,6 +47,8 @@ pub struct Feed {
     /// The most that one load may take. Without it, only time without progress is bounded.
     pub timeout: Option<Duration>,
     pub contract: Option<Contract>,
+    /// The columns at which a link starts or ends, whichever feed has the link.
+    pub linked_columns: BTreeSet<String>,
     pub to: Vec<Mailbox>,
     pub loaded_into: Option<LoadedInto>,
     pub promote: Promotion,
@@ -153,6 +156,7 @@ impl Feed {
             unread: raw.unread,
             severity: raw.severity,
             columns: raw.columns,
+            links: Vec::new(),
         };
         for field in contract.iter().flat_map(|contract| &contract.table().fields) {
             rules.unread.extend(field.names().filter(|_| field.is_unread()).map(str::to_owned));
@@ -185,6 +189,7 @@ impl Feed {
             instances: raw.instances.keys().cloned().collect(),
             likes: instances().filter_map(|(name, instance)| Some((name, instance.like.clone()?))).collect(),
             until: instances().filter_map(|(name, instance)| Some((name, instance.until?.0))).collect(),
+            linked_columns: BTreeSet::new(),
             due: raw.due,
             promote: raw.promote,
             read: raw.read,
@@ -247,11 +252,15 @@ impl Config {
             fiscal_year_start,
             feeds: Vec::new(),
         };
-        for (name, feed) in raw.feeds {
+        let mut written_links = Vec::new();
+        for (name, mut feed) in raw.feeds {
+            written_links.push(std::mem::take(&mut feed.links));
             let line = || line_of(&format!("feeds.{name}"));
             let resolved = Feed::resolve(name.clone(), feed, &raw.vendors, &config, base);
             config.feeds.push(resolved.map_err(|cause| at_line(line(), format!("feed {name}: {cause}")))?);
         }
+        links::resolve(&mut config.feeds, &written_links)
+            .map_err(|(name, cause)| at_line(line_of(&format!("feeds.{name}")), format!("feed {name}: {cause}")))?;
         Ok(config)
     }
 

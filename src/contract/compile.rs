@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     Contract, Field, ServiceLevel, Table,
     odcs::{self, Custom, Document, Element, Logical, Metric, Quality, TypeOptions, line_with},
+    relationship::relationships,
     rule::{Bound, CellType, Operator, Rule, Test, strftime},
 };
 use crate::{
@@ -284,6 +285,7 @@ impl Compiler<'_> {
             }
             let has_type = field.logical.is_some_and(|logical| logical != Logical::Object);
             self.table.fields.push(field);
+            self.table.names_by_id.extend(element.id.clone().map(|id| (id, name.clone())));
             let is_unique = element.unique == Some(true);
             for (applies, rule, test) in [
                 (has_type, "logicalType", Test::Type),
@@ -301,10 +303,21 @@ impl Compiler<'_> {
     }
 }
 
-fn table(text: &str, element: &Element, inherited: &BTreeMap<String, String>) -> Result<Table, String> {
+fn table(
+    text: &str,
+    element: &Element,
+    tables: &[Element],
+    inherited: &BTreeMap<String, String>,
+) -> Result<Table, String> {
     let mut compiler = Compiler {
         text,
-        table: Table { name: element.name.clone(), physical_name: element.physical_name.clone(), ..Table::default() },
+        table: Table {
+            id: element.id.clone(),
+            name: element.name.clone(),
+            physical_name: element.physical_name.clone(),
+            relationships: relationships(element, None, tables),
+            ..Table::default()
+        },
     };
     let inherited: BTreeMap<String, String> =
         inherited.clone().into_iter().chain(customs(element.custom_properties.as_ref())).collect();
@@ -380,7 +393,7 @@ pub fn compile(text: &str) -> Result<Contract, String> {
             .schema
             .iter()
             .flatten()
-            .map(|element| table(text, element, &customs))
+            .map(|element| table(text, element, document.schema.as_deref().unwrap_or_default(), &customs))
             .collect::<Result<_, _>>()?,
     })
 }

@@ -6,6 +6,7 @@ pub mod diff;
 mod enforce;
 mod latency;
 mod odcs;
+mod relationship;
 mod rule;
 pub mod sql;
 
@@ -15,6 +16,7 @@ pub use breach::{Breach, Failure, LATENCY};
 use chrono::TimeDelta;
 pub use enforce::Enforcer;
 pub use odcs::Logical;
+pub use relationship::{Relationship, Target};
 pub use rule::{Operator, Rule, Test};
 
 use crate::model::{Kind, Skipped, Stamp, suggestion, wording::list};
@@ -49,15 +51,23 @@ impl Field {
 
 #[derive(Clone, Debug, Default)]
 pub struct Table {
+    pub id: Option<String>,
     pub name: String,
     pub physical_name: Option<String>,
     pub fields: Vec<Field>,
     pub rules: Vec<Rule>,
+    pub relationships: Vec<Relationship>,
+    /// The names of its properties by their ids, by which another contract may refer to them.
+    pub names_by_id: BTreeMap<String, String>,
     /// The rules that semdrift cannot run.
     pub skipped: Vec<Skipped>,
 }
 
 impl Table {
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || [&self.physical_name, &self.id].iter().any(|other| other.as_deref() == Some(name))
+    }
+
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields.iter().find(|field| field.names().any(|known| known == name))
     }

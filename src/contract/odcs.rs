@@ -69,6 +69,7 @@ impl std::fmt::Display for Logical {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Element {
+    pub id: Option<String>,
     pub name: String,
     pub physical_name: Option<String>,
     pub logical_type: Option<Logical>,
@@ -82,6 +83,9 @@ pub struct Element {
     pub tags: Option<Vec<String>>,
     pub properties: Option<Vec<Element>>,
     pub quality: Option<Vec<Quality>>,
+    /// One that cannot be understood is listed as skipped, and does not make the contract invalid.
+    #[serde(default)]
+    pub relationships: Value,
     pub custom_properties: Option<Vec<Custom>>,
 }
 

@@ -19,6 +19,7 @@ mod hours;
 mod judge;
 mod level;
 mod likeness;
+pub mod link;
 pub mod loader;
 mod lost_values;
 mod narrowed;

@@ -167,7 +167,8 @@ impl Signal {
 
     /// Takes out what it holds of the values of the columns `personal`.
     pub fn purge(&mut self, personal: &[String]) {
-        let is_about = self.is_about_any(personal);
+        // A link's evidence is counts of hashes.
+        let is_about = self.is_about_any(personal) && self.kind() != Kind::LinkBroken;
         let segment = self.scope.segment.as_ref().map(|segment| segment.column.as_str());
         let mut quoted = self.evidence.quoted_columns().into_iter().chain(segment);
         if is_about || quoted.any(|column| personal.iter().any(|name| name == column)) {

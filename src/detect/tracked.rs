@@ -79,7 +79,8 @@ pub struct TrackedFinding {
 pub fn holds(signal: &Signal) -> bool {
     match signal.class() {
         _ if matches!(signal.evidence, AnyEvidence::Respelling(_)) => false,
-        Class::Meaning => signal.kind() != Kind::RuleViolated,
+        // A link has a history of its own, and says nothing of the column's cells.
+        Class::Meaning => !matches!(signal.kind(), Kind::RuleViolated | Kind::LinkBroken),
         Class::Shape => signal.kind() == Kind::TypeChanged,
         Class::Observation | Class::Delivery => signal.severity > Severity::Info,
         Class::Loader => false,

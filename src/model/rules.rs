@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Severity};
+use super::{Kind, Link, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -135,6 +135,7 @@ pub struct FeedRules {
     pub unread: Vec<String>,
     pub severity: BTreeMap<Kind, SeveritySetting>,
     pub columns: BTreeMap<String, ColumnRules>,
+    pub links: Vec<Link>,
 }
 
 impl FeedRules {

@@ -4,6 +4,7 @@ pub mod days;
 mod fraction;
 mod key;
 mod learn;
+pub mod link;
 mod matching;
 mod mode;
 mod parts;

@@ -3,6 +3,7 @@
 mod counter;
 mod distinct;
 mod hashing;
+mod keys;
 mod quantiles;
 mod sample;
 pub mod stats;
@@ -11,6 +12,7 @@ mod values;
 pub use counter::{BLOCK, CAP, Counter};
 pub use distinct::Distinct;
 pub use hashing::{hash, mix};
+pub use keys::{KeyCollector, KeySet, Marks};
 pub use quantiles::{Digest, weighted_quantiles};
 pub use sample::{Sample, SampleColumn, SampledRow, Sampler};
 pub use values::{Texts, Values};

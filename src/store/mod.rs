@@ -2,6 +2,7 @@
 
 mod format1;
 mod ledgers;
+mod linked_keys;
 mod locks;
 mod outbox;
 mod profiles;
@@ -16,6 +17,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 pub use ledgers::FileRecord;
+pub use linked_keys::Keys;
 pub use locks::Turn;
 pub use outbox::{Due, Letter, Pause, Round, Waiting};
 pub use profiles::ProfileCache;
@@ -28,10 +30,11 @@ use crate::model::{Error, Result};
 type Migration = fn(&Store) -> Result<()>;
 
 /// The store's format version is the number of these that it has had. None is ever edited.
-const MIGRATIONS: [Migration; 3] = [
+const MIGRATIONS: [Migration; 4] = [
     |store| store.batch(include_str!("migrations/0001_ledger.sql")),
     |store| store.batch(include_str!("migrations/0002_claims.sql")).and_then(|()| format1::upgrade(store)),
     |store| store.batch(include_str!("migrations/0003_set_aside.sql")),
+    |store| store.batch(include_str!("migrations/0004_linked_keys.sql")),
 ];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"smdr");
 /// How long a command waits for another that holds the store, or a feed.

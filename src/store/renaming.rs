@@ -72,6 +72,13 @@ impl Store {
         Ok(self.value::<bool>("SELECT 1 FROM tallies WHERE vendor = ?1", [vendor])?.is_some())
     }
 
+    /// The name that a feed had before all of its renames.
+    pub fn first_name_of(&self, feed: &str) -> Result<String> {
+        let query = "SELECT old, new FROM renames WHERE kind = 'feed' ORDER BY id DESC";
+        let renames: Vec<(String, String)> = self.rows(query, [], |row| row.try_into())?;
+        Ok(renames.into_iter().fold(feed.to_owned(), |name, (old, new)| if new == name { old } else { name }))
+    }
+
     pub fn note_rename(&self, kind: &str, old: &str, new: &str, by: Option<&str>, now: DateTime<Utc>) -> Result<()> {
         let query = "INSERT INTO renames VALUES (NULL, ?1, ?2, ?3, ?4, ?5)";
         self.execute(query, (kind, old, new, by, now.timestamp())).map(drop)

@@ -78,7 +78,7 @@ fn first_change(
     let Some((first, rest)) = latest(kept, LOADS_SEARCHED).split_first() else { return Ok(None) };
     let context = JudgingContext { rules, likes: &BTreeMap::new(), contract: None, profiles };
     let bare = |load: &Load| Load {
-        on_arrival: super::OnArrival::default(),
+        on_arrival: super::OnArrival { lookups: load.on_arrival.lookups.clone(), ..Default::default() },
         judgement: super::Judgement::default(),
         ..load.clone()
     };

@@ -68,6 +68,7 @@ impl FeedLedger {
         if is_apart {
             outcome.skipped.push(detect::columns_not_judged(NEEDS_APPROVAL));
         }
+        self.judge_links((instance, at), baseline, &open, context, &mut outcome);
         let gap = at
             .checked_sub(1)
             .and_then(|before| context.contract?.frequency_breach(self.loads[instance][before].stamp, load.stamp));

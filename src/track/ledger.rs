@@ -14,7 +14,7 @@ use crate::{
     detect::{EpisodeKey, Signal, TrackedFinding},
     model::{Class, FeedRules, Kind, Result, Severity, Skipped, Stamp},
     profile::Profile,
-    reference::Renames,
+    reference::{Renames, link::Lookup},
     sketch::stats::latest,
 };
 
@@ -37,6 +37,9 @@ pub struct OnArrival {
     /// The feed's `read` settings have since changed what its values mean, and its files are gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_misread: bool,
+    /// What the other feeds had of its linked columns' values, when they were last asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lookups: Vec<Lookup>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

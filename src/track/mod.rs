@@ -6,6 +6,7 @@ mod episode;
 mod history;
 mod judging;
 mod ledger;
+mod links;
 mod news;
 mod notice;
 mod numbering;

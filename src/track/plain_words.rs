@@ -62,6 +62,13 @@ pub fn in_plain_words(change: &Change) -> String {
         ),
         Kind::HistoryRestated => format!("Rewrote {columns} on rows that had been delivered"),
         Kind::ColumnRedefined => format!("Changed the definition of {columns}"),
+        Kind::LinkBroken => {
+            let target = first.claim.fields().rule.unwrap_or_default();
+            match first.rekeyed_feed() {
+                Some(feed) => format!("{columns} no longer matches {target}, since {feed} took new keys"),
+                None => format!("Sent values of {columns} that {target} does not have"),
+            }
+        }
         Kind::WindowChanged => format!("Changed the export's window from {from} days to {to}"),
         Kind::RowCap => format!("Cut the export at {to} rows"),
         Kind::Resent => format!("Sent an old file again: {}", first.sentence()),

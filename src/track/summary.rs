@@ -38,6 +38,9 @@ pub struct Change {
     pub notice: Option<Notice>,
     /// Days between the notice and the change; below zero if it came afterwards.
     pub notice_days_given: Option<i64>,
+    /// For a broken link, the feed whose own change broke it. That act is charged there, and not a second time here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caused_by: Option<String>,
     #[serde(skip)]
     pub episodes: Vec<Episode>,
     #[serde(skip)]
@@ -49,7 +52,15 @@ impl Change {
     pub fn counts(&self) -> bool {
         let is_real =
             matches!(self.class, Class::Shape | Class::Meaning) || (self.class == Class::Observation && self.confirmed);
-        is_real && !self.withdrawn && self.review != Decision::Dismissed
+        is_real && self.caused_by.is_none() && !self.withdrawn && self.review != Decision::Dismissed
+    }
+
+    /// Whether it changed the cells of a linked column in the load in which the link broke.
+    fn has_broken(&self, link: &Self) -> bool {
+        self.kind != Kind::LinkBroken
+            && self.counts()
+            && self.first_seen == link.first_seen
+            && link.columns.iter().any(|column| self.columns.contains(column))
     }
 
     pub fn is_delivery_fault(&self) -> bool {
@@ -183,6 +194,7 @@ impl FeedLedger {
                 declared,
                 notice_days_given: notice.map(|notice| (first.first.date() - notice.received).num_days()),
                 notice: notice.cloned(),
+                caused_by: lead.signal.rekeyed_feed().filter(|other| *other != feed).map(str::to_owned),
                 reviews: reviews.to_vec(),
                 episodes: Vec::new(),
             };
@@ -190,6 +202,13 @@ impl FeedLedger {
             change.summary = in_plain_words(&change);
             change
         };
-        by_change.into_iter().map(change).collect()
+        let mut changes: Vec<Change> = by_change.into_iter().map(change).collect();
+        for at in 0..changes.len() {
+            let link = &changes[at];
+            if link.kind == Kind::LinkBroken && changes.iter().any(|other| other.has_broken(link)) {
+                changes[at].caused_by.get_or_insert_with(|| feed.to_owned());
+            }
+        }
+        changes
     }
 }

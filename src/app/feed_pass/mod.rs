@@ -20,12 +20,25 @@ use crate::{
 /// What a pass has made of one feed.
 #[derive(Default)]
 pub struct Share {
-    pub loads: Vec<Report>,
+    /// The loads that it judged, by date and instance.
+    pub loads: BTreeMap<(Stamp, String), Report>,
+    pub late: Vec<Report>,
     pub latest: Vec<Report>,
     pub remarks: Vec<String>,
     pub errors: Vec<String>,
     /// The dates of the loads that are still to be judged; none if it is not known which those are.
     pub complete_but_for: Option<Vec<Stamp>>,
+}
+
+impl Share {
+    /// Takes the reports of the loads that it has, and of some more, as the ledger has them now.
+    pub fn report(&mut self, stored: &StoredFeed<'_>, more: impl IntoIterator<Item = Key>) {
+        let known = std::mem::take(&mut self.loads).into_keys();
+        for (stamp, instance) in known.chain(more.into_iter().map(|(instance, stamp)| (stamp, instance))) {
+            self.loads.extend(stored.report(&instance, stamp).map(|report| ((stamp, instance), report)));
+        }
+        self.latest = stored.latest_reports();
+    }
 }
 
 /// A load's instance and date.
@@ -90,7 +103,7 @@ pub(super) fn run(
     let mut stored = StoredFeed::open(context, feed)?;
     let known_late: BTreeSet<_> =
         stored.ledger.live_episodes().filter(|episode| episode.is_lateness()).map(Episode::id).collect();
-    let (mut share, mut recorded) = stored.update(Post::NewsAndReminders, |stored| {
+    let (mut share, recorded) = stored.update_alone(Post::NewsAndReminders, |stored| {
         let unjudged_before =
             stored.unjudged()?.into_iter().map(|load| ((load.instance().to_owned(), load.date), load)).collect();
         let mut pass = FeedPass {
@@ -119,9 +132,7 @@ pub(super) fn run(
         context.store.set_unhurried_sync(false)?;
         Ok((pass.share, pass.recorded))
     })?;
-    recorded.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
-    share.loads.extend(recorded.iter().filter_map(|(instance, stamp)| stored.report(instance, *stamp)));
-    share.loads.extend(stored.late_reports(|episode| !known_late.contains(&episode.id())));
-    share.latest = stored.latest_reports();
+    share.late = stored.late_reports(|episode| !known_late.contains(&episode.id()));
+    share.report(&stored, recorded);
     Ok(share)
 }

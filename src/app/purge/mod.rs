@@ -39,7 +39,7 @@ fn is_searched(store: &Store, setting: &str) -> Result<bool> {
 }
 
 /// The columns under all the names that they have had.
-fn with_other_names(ledger: &FeedLedger, mut names: BTreeSet<String>) -> BTreeSet<String> {
+pub(super) fn with_other_names(ledger: &FeedLedger, mut names: BTreeSet<String>) -> BTreeSet<String> {
     for _ in 0..RENAMES_FOLLOWED {
         let renames = ledger.loads.values().flatten().flat_map(|load| load.judgement.renames.pairs());
         let others = renames.filter(|pair| pair.iter().any(|name| names.contains(*name)));

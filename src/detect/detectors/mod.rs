@@ -37,7 +37,7 @@ mod window_changed;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AllColumns, ColumnPair, Describe, Detector, LoadPair, Signal, arrival, breach, loader, recorded, respelling,
+    AllColumns, ColumnPair, Describe, Detector, LoadPair, Signal, arrival, breach, link, loader, recorded, respelling,
 };
 use crate::model::Sentence;
 
@@ -128,5 +128,5 @@ registry! {
         duplicates::Duplicates,
     }
     // No detector proposes these signals.
-    ; arrival as Arrival, breach as Breach, loader as Loader, recorded as Recorded, respelling as Respelling
+    ; arrival as Arrival, breach as Breach, link as Link, loader as Loader, recorded as Recorded, respelling as Respelling
 }
