@@ -58,14 +58,33 @@ fn promised(own: &Feed, feeds: &[Feed]) -> (Vec<Link>, Vec<Skipped>) {
     (links, skipped)
 }
 
+/// Both ends of a link hold the same keys, so one that is marked personal marks the other, unless that says otherwise.
+fn share_personal(feeds: &mut [Feed], links: &[(String, Link)]) {
+    let setting = |feeds: &[Feed], (name, column): (&String, &String)| {
+        feeds.iter().find(|feed| feed.name == *name)?.rules.columns.get(column)?.personal
+    };
+    let ends = links.iter().map(|(own, link)| ((own, &link.column), (&link.feed, &link.other_column)));
+    let both_ways: Vec<_> = ends.flat_map(|(ours, theirs)| [(ours, theirs), (theirs, ours)]).collect();
+    while let Some(&(_, (name, column))) =
+        both_ways.iter().find(|&&(from, to)| setting(feeds, from) == Some(true) && setting(feeds, to).is_none())
+    {
+        for feed in feeds.iter_mut().filter(|feed| feed.name == *name) {
+            feed.rules.columns.entry(column.clone()).or_default().personal = Some(true);
+        }
+    }
+}
+
 /// `written` has each feed's `links`, in the order of `feeds`. An error is the feed's name and the cause.
 pub fn resolve(feeds: &mut [Feed], written: &[Vec<file::Link>]) -> Result<(), (String, String)> {
+    let mut all_written = Vec::new();
     for (at, written) in written.iter().enumerate() {
         let name = feeds[at].name.clone();
         let own: Result<Vec<Link>, String> = written.iter().map(|link| configured(link, &name, feeds)).collect();
         let (of_contract, skipped) = promised(&feeds[at], feeds);
         feeds[at].contract.iter_mut().for_each(|Contract { tables, .. }| tables[0].skipped.extend(skipped.clone()));
-        for link in own.map_err(|cause| (name, cause))?.into_iter().chain(of_contract) {
+        let own = own.map_err(|cause| (name.clone(), cause))?;
+        all_written.extend(own.iter().map(|link| (name.clone(), link.clone())));
+        for link in own.into_iter().chain(of_contract) {
             if !feeds[at].rules.links.contains(&link) {
                 feeds[at].linked_columns.insert(link.column.clone());
                 for other in feeds.iter_mut().filter(|other| other.name == link.feed) {
@@ -75,6 +94,8 @@ pub fn resolve(feeds: &mut [Feed], written: &[Vec<file::Link>]) -> Result<(), (S
             }
         }
     }
+    // A purge cannot be undone, so a vendor's contract does not set one off in another feed.
+    share_personal(feeds, &all_written);
     Ok(())
 }
 

@@ -20,10 +20,10 @@ use crate::{
 
 /// The share of orphans must lie this many standard deviations out, since real days differ by more than sampling.
 const LEAST_SCORE: f64 = 4.0;
-/// All keys and the new ones are each held against two histories, and the search pays for that.
-const TRIES: f64 = 4.0;
 /// A share this high has little room to multiply, so its odds are judged too.
 const COMMON_SHARE: f64 = 0.15;
+/// So are those of a share that passes its worst day by this much, which an uneven week would otherwise hide.
+const LEAST_LEAP: f64 = 0.15;
 /// Their spread is tempered by an assumed one, which is worth this many degrees of freedom.
 const PRIOR_FREEDOM: f64 = 2.0;
 /// The start of a history is dropped while it has more orphans than its end, down to this many loads.
@@ -200,7 +200,8 @@ impl Comparison {
         let by_keys = Excess::of(&keys, self.now.keys).filter(|by_keys| by_keys.is_beyond(LEAST_SCORE))?;
         let loads = keys.len() as f64;
         let by_odds = t_tail(by_keys.score / (1.0 + 1.0 / loads).sqrt(), loads + PRIOR_FREEDOM);
-        Some(if by_keys.usual >= COMMON_SHARE { by_keys.chance.min(by_odds) } else { by_keys.chance })
+        let is_large = by_keys.usual >= COMMON_SHARE || by_keys.share - by_keys.highest >= LEAST_LEAP;
+        Some(if is_large { by_keys.chance.min(by_odds) } else { by_keys.chance })
     }
 
     /// Whether an episode that began with this share goes on. The bar is lower than for opening it.
@@ -247,7 +248,9 @@ pub fn judge(link: &Link, lookup: &Lookup, habit: &Habit<'_>) -> Verdict {
     let comparisons: Vec<Comparison> =
         histories.flat_map(parts).filter_map(|(past, is_new_rows)| Comparison::of(counts, past, is_new_rows)).collect();
     let budget = Budget::of_column_among(habit.columns);
-    let stands_out = |comparison: &&Comparison| comparison.chance().is_some_and(|chance| budget.allows(chance * TRIES));
+    // The two histories share most of their loads, so only the look at the new keys is a second try.
+    let tries = if habit.repeats_rows { 2.0 } else { 1.0 };
+    let stands_out = |comparison: &&Comparison| comparison.chance().is_some_and(|chance| budget.allows(chance * tries));
     match (comparisons.iter().find(stands_out), habit.open) {
         (Some(_), _) if counts.gap_after.is_some() => cannot_tell(),
         (Some(comparison), _) => Verdict::Broken(comparison.signal(link, lookup, counts).into()),

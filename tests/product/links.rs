@@ -164,6 +164,24 @@ fn a_purge_leaves_a_broken_link_as_it_was() {
     shop.0.write("semdrift.toml", format!("{LINKED}columns.order_id.personal = true\n"));
     assert_eq!(broken(&shop.live(15, &orders(15), &refunds(15, 0.5))).unwrap()["new"], false);
     assert_eq!((shop.link_changes().len(), shop.link_alerts()), (1, 1));
+    let other_end = &shop.0.json("baseline show orders")["baselines"][0]["columns"][0];
+    assert!(other_end["name"] == "order_id" && other_end["max"].is_null(), "{other_end}");
+}
+
+/// Its orders are the numbers from 1,000 to 1,599, and half of the refunds of its last day, day 5, are orphans.
+#[test]
+fn the_keys_and_the_open_change_of_a_store_of_format_4_go_on() {
+    let shop = Shop(Site::new(LINKED));
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-4/links.db");
+    shop.0.write("semdrift.db", std::fs::read(fixture).unwrap());
+    for (day, ids, is_broken) in [(6, 1300..1900, true), (7, 1000..1600, false)] {
+        shop.check("orders", day, &badges(0, 1000 * day as usize), "");
+        let refunds = refunds_of(day, 100, |random| random.random_range(ids.clone()).to_string());
+        let report = shop.check("refunds", day, &refunds, "");
+        assert_eq!(broken(&report).map(|finding| &finding["new"]), is_broken.then_some(&json!(false)), "{report}");
+    }
+    let message = &shop.0.json(&format!("changes show {}", shop.link_changes()[0]["id"]))["findings"][0]["message"];
+    assert!(text(message).starts_with("50% of the values are missing from orders.order_id"), "{message}");
 }
 
 #[test]
