@@ -44,6 +44,10 @@ const LASTING_PART: f64 = 0.25;
 const LASTING_CHANCE: f64 = 1e-3;
 /// A load only ends an episode if it would otherwise have had this many more orphans.
 const TELLING_ORPHANS: f64 = 3.0;
+/// It must also be ordinary, in that the habit gives as many orphans with this chance.
+const ORDINARY_CHANCE: f64 = 0.2;
+/// Or else half of the first rise must give as few with less than this chance.
+const ENDING_CHANCE: f64 = 0.01;
 /// A link that usually has this share of orphans has nothing left to lose.
 const BLIND_SHARE: f64 = 0.95;
 
@@ -197,24 +201,30 @@ impl Comparison {
         if is_first_and_heavy {
             return Some(by_rows.chance);
         }
-        let by_keys = Excess::of(&keys, self.now.keys).filter(|by_keys| by_keys.is_beyond(LEAST_SCORE))?;
-        let loads = keys.len() as f64;
-        let by_odds = t_tail(by_keys.score / (1.0 + 1.0 / loads).sqrt(), loads + PRIOR_FREEDOM);
-        let is_large = by_keys.usual >= COMMON_SHARE || by_keys.share - by_keys.highest >= LEAST_LEAP;
-        Some(if is_large { by_keys.chance.min(by_odds) } else { by_keys.chance })
+        let (by_keys, loads) = (Excess::of(&keys, self.now.keys)?, keys.len() as f64);
+        let by_odds = |excess: Excess| t_tail(excess.score / (1.0 + 1.0 / loads).sqrt(), loads + PRIOR_FREEDOM);
+        let leaps = |excess: Excess| excess.share - excess.highest >= LEAST_LEAP;
+        let chances = [
+            by_keys.is_beyond(LEAST_SCORE).then_some(by_keys.chance),
+            (by_keys.usual >= COMMON_SHARE || leaps(by_keys)).then(|| by_odds(by_keys)),
+            (leaps(by_keys) && leaps(by_rows)).then(|| by_odds(by_rows)),
+        ];
+        chances.into_iter().flatten().reduce(f64::min)
     }
 
     /// Whether an episode that began with this share goes on. The bar is lower than for opening it.
     fn goes_on(&self, first: f64) -> Option<bool> {
         let ((orphans, keys), shares, (all_orphans, all_keys)) = (self.now.keys, self.shares(), totals(&self.keys()));
         let (share, usual) = (ratio(orphans, keys), median(&shares));
-        let is_unlikely = binomial_tail(orphans, keys, ratio(all_orphans + 1, all_keys + 2)) < LASTING_CHANCE;
+        let by_habit = binomial_tail(orphans, keys, ratio(all_orphans + 1, all_keys + 2));
         let is_raised = share >= usual + LASTING_PART * (first - usual);
-        if share > highest(shares) && (is_raised || is_unlikely) {
+        if share > highest(shares) && (is_raised || by_habit < LASTING_CHANCE) {
             return Some(true);
         }
-        let is_telling = keys as f64 * (first - usual) >= TELLING_ORPHANS && share < usual.midpoint(first);
-        (is_telling || (orphans == 0 && self.now.rows.1 as f64 * (first - usual) >= TELLING_ORPHANS)).then_some(false)
+        let trials = if orphans == 0 { self.now.rows.1 } else { keys };
+        let is_telling = trials as f64 * (first - usual) >= TELLING_ORPHANS;
+        let as_few = 1.0 - binomial_tail(orphans + 1, keys, usual.midpoint(first));
+        (is_telling && (by_habit >= ORDINARY_CHANCE || as_few < ENDING_CHANCE)).then_some(false)
     }
 
     fn signal(&self, link: &Link, lookup: &Lookup, counts: &Counts) -> Signal {
