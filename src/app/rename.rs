@@ -122,7 +122,7 @@ pub(super) fn feed(context: Context<'_>, request: &Rename<'_>) -> Result<Renamed
         let hint = suggestion(old, recorded.iter().map(String::as_str).filter(|name| *name != new));
         return Err(Error::invalid(format!("the store has no loads of a feed {old:?}{hint}")));
     }
-    let _turns = (context.turn_at_pass(old)?, context.turn_at_pass(new)?, context.turn_at_ledger(new)?);
+    let turns = (context.turn_at_pass(old)?, context.turn_at_pass(new)?, context.turn_at_ledger(new)?);
     let mut stored = StoredFeed::open_as(context, config.feed(if is_configured { new } else { old })?, old)?;
     stored.follow_read_settings()?;
     stored.edit(
@@ -137,6 +137,8 @@ pub(super) fn feed(context: Context<'_>, request: &Rename<'_>) -> Result<Renamed
             stored.tell(news)
         },
     )?;
+    // The update may edit the ledger under its new name, and takes that lock itself.
+    drop(turns);
     if is_configured {
         stored.update(Post::News, |_| Ok(()))?;
     }

@@ -218,4 +218,7 @@ fn a_cycle_and_a_link_within_one_feed_are_judged() {
     shop.live(APPROVED, &nested(APPROVED, 15), &refunds(APPROVED, 0.0));
     let columns: Vec<_> = shop.link_changes().iter().map(|change| change["column"].clone()).collect();
     assert_eq!(columns, ["parent"]);
+    shop.0.write("semdrift.toml", config.replace("feeds.orders", "feeds.sales").replace("\"orders.", "\"sales."));
+    assert_eq!(shop.0.run("rename feed orders sales --by ops").code, 0);
+    assert_eq!((shop.link_changes().len(), shop.link_alerts()), (1, 1));
 }
