@@ -236,7 +236,7 @@ impl Intake {
     fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
         let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
         let mut settings = feed.read.clone();
-        settings.usually_headerless = self.headerless;
+        settings.usual.headerless = self.headerless;
         let mut key_reader =
             KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
         let observer = Some(&mut key_reader as &mut dyn Observer);

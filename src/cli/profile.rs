@@ -36,6 +36,15 @@ pub struct ReadFlags {
     /// The sheet of a workbook
     #[arg(long)]
     sheet: Option<String>,
+    /// Where the records of a JSON or XML document stand, such as report.orders
+    #[arg(long, value_name = "PATH")]
+    records: Option<String>,
+    /// Which of a file's tables to read, from 1
+    #[arg(long, value_name = "N")]
+    table: Option<usize>,
+    /// The characters of each column in a file of fixed width, such as 10,8,30
+    #[arg(long, value_name = "N,N", value_delimiter = ',')]
+    widths: Option<Vec<usize>>,
     /// Let a file that packs unusually well unpack to this many MiB
     #[arg(long, value_name = "N")]
     max_unpacked_mib: Option<u64>,
@@ -52,7 +61,10 @@ impl ReadFlags {
             date_format: self.date_format.clone(),
             sheet: self.sheet.clone(),
             max_unpacked_mib: self.max_unpacked_mib,
-            usually_headerless: false,
+            records: self.records.clone(),
+            table: self.table,
+            widths: self.widths.clone(),
+            ..ReadSettings::default()
         };
         settings.validate().map(|()| settings).map_err(Error::Invalid)
     }

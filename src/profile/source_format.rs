@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The formats whose fields go by name alone.
-const UNORDERED_FORMATS: [&str; 2] = ["json", "jsonl"];
+use super::stated::Stated;
+
+/// The edition of the rules by which files are read. It goes up when some file gets other cells, so that a store's
+/// older loads are read again.
+pub const READER: u8 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SourceFormat {
@@ -17,6 +20,14 @@ pub struct SourceFormat {
     pub headerless: bool,
     /// What was left out or guessed, such as a title or a totals row.
     pub notes: Vec<String>,
+    /// The path of the records in a JSON or XML document.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub records: Option<String>,
+    #[serde(default)]
+    pub stated: Stated,
+    /// The `READER` that made the profile.
+    #[serde(default)]
+    pub reader: u8,
 }
 
 impl SourceFormat {
@@ -24,8 +35,24 @@ impl SourceFormat {
         Self { format: format.to_owned(), ..Self::default() }
     }
 
+    /// Adds a further part to what is known of a load. The first part gives the format.
+    pub fn join(whole: &mut Option<Self>, part: Self) {
+        match whole {
+            Some(whole) => {
+                whole.stated.join(&part.stated);
+                whole.reader = whole.reader.min(part.reader);
+            }
+            None => *whole = Some(part),
+        }
+    }
+
+    /// Whether a value is a string or a number by how it is written.
+    pub fn is_json(&self) -> bool {
+        ["json", "jsonl"].contains(&self.format.as_str())
+    }
+
     /// Whether fields have no order, and may be left out of a whole load.
     pub fn is_unordered(&self) -> bool {
-        UNORDERED_FORMATS.contains(&self.format.as_str())
+        self.is_json() || self.format == "xml"
     }
 }

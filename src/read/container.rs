@@ -72,20 +72,21 @@ impl Opener<'_, '_> {
         let mut entries: Vec<(String, usize)> =
             names.into_iter().zip(0..).filter(|(name, _)| could_be_table(name)).collect();
         entries.sort();
-        let mut source = Err(Fault::content("the zip archive holds no table"));
+        let mut source = None;
         for (name, at) in entries {
             let part = self.unpack("zip", archive.by_index(at).map_err(&damaged)?).map_err(|fault| match fault {
                 Fault::Content(cause) => Fault::Content(format!("{name} in the archive: {cause}")),
                 other => other,
             })?;
-            source = source.or(Ok(part));
+            SourceFormat::join(&mut source, part);
         }
-        source
+        source.ok_or_else(|| Fault::content("the zip archive holds no table"))
     }
 
     fn read_text(&mut self, content: Content<'_>) -> Result<SourceFormat, Fault> {
         let settings = self.sink.settings;
-        let mut text = content.into_text(settings.text_encoding().map_err(Fault::Setting)?)?;
+        let encoding = settings.text_encoding().map_err(Fault::Setting)?.or(formats::declared_encoding(content.head()));
+        let mut text = content.into_text(encoding)?;
         let controls = text.head().iter().filter(|&&byte| byte < 9 || (14..26).contains(&byte)).count();
         let delimiter_is_control = settings.delimiter.as_deref().is_some_and(|delimiter| delimiter < "\t");
         if (controls * BYTES_A_CONTROL <= text.head().len() || delimiter_is_control)

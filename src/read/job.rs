@@ -69,7 +69,7 @@ impl Job<'_> {
         self.options.forced = self.settings.spelling();
         let observer = self.observer.map(|observer| observer as &mut dyn Observer);
         let mut sink = Sink::new(Profiler::new(self.options, observer), &self.settings);
-        let source = fill(&mut sink)?;
+        let source = profile::SourceFormat { reader: profile::READER, ..fill(&mut sink)? };
         sink.profiler.finish(source)
     }
 
@@ -103,7 +103,7 @@ impl Job<'_> {
                     let path = file.as_ref().map(|(path, _)| path.as_path());
                     let content = Content::new(stream, path, expansion.clone()).map_err(blame)?;
                     let found = Opener { sink, expansion, depth: 0 }.read(content);
-                    source.get_or_insert(found.map_err(|fault| fault.blame(&name))?);
+                    profile::SourceFormat::join(&mut source, found.map_err(|fault| fault.blame(&name))?);
                 }
             }
             has_rows = source.is_some();

@@ -14,6 +14,10 @@ pub const ROW_BYTES: usize = 16 << 20;
 pub const COLUMNS: usize = 4096;
 pub const NAME_BYTES: usize = 1024;
 pub const NESTING: usize = 64;
+/// A single text beside the records of a JSON or XML document is held in memory while it is passed.
+pub const PREAMBLE_VALUE_BYTES: u64 = 256 << 20;
+/// Each table before the wanted one has its layout found.
+pub const TABLES: usize = 100;
 pub const ARCHIVE_DEPTH: usize = 3;
 pub const ARCHIVE_FILES: usize = 10_000;
 /// All parts of a workbook but its sheets are held in memory.
@@ -36,6 +40,14 @@ pub fn row_too_long(row: u64) -> String {
 /// For a reader that cannot tell which row it is.
 pub fn some_row_too_long() -> String {
     format!("a row is longer than the limit of {} MiB", ROW_BYTES >> 20)
+}
+
+pub fn preamble_value_too_long() -> String {
+    format!("a value beside the records is longer than the limit of {} MiB", PREAMBLE_VALUE_BYTES >> 20)
+}
+
+pub fn name_too_long() -> String {
+    format!("a column's name is longer than the limit of {NAME_BYTES} bytes")
 }
 
 pub fn too_many_columns() -> String {

@@ -7,7 +7,7 @@ use chrono::{
 use encoding_rs::Encoding;
 use serde::Deserialize;
 
-use super::tokens::Dialect;
+use super::{limits, tokens::Dialect};
 use crate::profile::{DateOrder, Decimal, Reading, Spelling};
 
 #[derive(Clone, Debug, Default, Deserialize, serde::Serialize)]
@@ -23,15 +23,41 @@ pub struct ReadSettings {
     /// What a file may unpack to, however small it is. Unset, it stays out of the signatures that stores keep.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_unpacked_mib: Option<u64>,
-    /// The feed's earlier loads had no header.
+    /// Where the records of a JSON or XML document stand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub records: Option<String>,
+    /// Which of a file's tables to read, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub widths: Option<Vec<usize>>,
     #[serde(skip)]
-    pub usually_headerless: bool,
+    pub usual: UsualReading,
+}
+
+/// How the feed's earlier loads were laid out. It decides where a file with few rows or none cannot.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UsualReading {
+    pub headerless: bool,
+    pub names: Vec<String>,
+    pub records: Option<String>,
 }
 
 impl ReadSettings {
     pub fn validate(&self) -> Result<(), String> {
         self.dialect()?;
         self.text_encoding()?;
+        if self.table.is_some_and(|table| !(1..=limits::TABLES).contains(&table)) {
+            return Err(format!("table counts a file's tables from 1, up to {}", limits::TABLES));
+        }
+        if let Some(widths) = &self.widths {
+            let is_width = |width: &usize| (1..=limits::ROW_BYTES).contains(width);
+            if !(1..=limits::COLUMNS).contains(&widths.len()) || !widths.iter().all(is_width) {
+                return Err("widths gives each column's number of characters, such as [10, 8, 30]".to_owned());
+            } else if self.delimiter.is_some() {
+                return Err("a file has widths or a delimiter, not both".to_owned());
+            }
+        }
         match &self.date_format {
             Some(format) if self.spelled_date().is_none() || !format.contains('%') => {
                 Err(format!("date_format {format:?} is not a strftime pattern; write one such as \"%d/%m/%Y\""))

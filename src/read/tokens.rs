@@ -46,6 +46,8 @@ pub struct Tokens<'a> {
     is_last: bool,
     /// The table's width, once known. It tells a cell of several lines from swallowed rows.
     pub width: usize,
+    /// The cells of a row that hold numbers or dates, once known.
+    pub data_columns: &'a [usize],
     pub position: usize,
     pub unescaped: Vec<u8>,
     /// One bit for each delimiter or line end in the 64 bytes from `block`.
@@ -56,8 +58,17 @@ pub struct Tokens<'a> {
 impl<'a> Tokens<'a> {
     /// Unless `is_last`, `text` ends at a line end.
     pub fn new(text: &'a [u8], dialect: Dialect, is_last: bool) -> Self {
-        let mut tokens =
-            Self { text, dialect, is_last, width: 0, position: 0, unescaped: Vec::new(), stops: 0, block: 0 };
+        let mut tokens = Self {
+            text,
+            dialect,
+            is_last,
+            width: 0,
+            data_columns: &[],
+            position: 0,
+            unescaped: Vec::new(),
+            stops: 0,
+            block: 0,
+        };
         tokens.scan(0);
         tokens
     }
@@ -138,11 +149,25 @@ impl<'a> Tokens<'a> {
             }
             start = stop + 1;
         };
-        if spans_lines && self.is_rows_between_stray_quotes(&text[self.position..stop]) {
+        if spans_lines && self.is_rows_between_stray_quotes(&text[self.position..stop], spans.len()) {
             return self.give_up_line(spans);
         }
         self.end_line(stop);
         Record::Whole
+    }
+
+    /// The next line, whatever it holds.
+    pub fn line(&mut self) -> Option<Span> {
+        let (start, rest) = (self.position, self.text.get(self.position..).filter(|rest| !rest.is_empty())?);
+        let end = start + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        self.end_line(end);
+        Some(Span { start, end })
+    }
+
+    /// Passes over whole lines.
+    pub fn go_on_at(&mut self, position: usize) {
+        self.position = position;
+        self.scan(position);
     }
 
     #[inline]
@@ -161,13 +186,24 @@ impl<'a> Tokens<'a> {
         Record::Unclosed
     }
 
-    /// Two stray quotes can pair up. It shows in that every line between them is a full row.
+    /// Two stray quotes can pair up. It shows in that every line between them is a full row. A record with the right
+    /// number of cells is valid, so it is only given up if it would swallow whole rows with the table's own kinds of data.
     #[cold]
-    fn is_rows_between_stray_quotes(&self, record: &[u8]) -> bool {
-        let mut lines = record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
-        let is_row =
-            |line: &[u8]| line.iter().filter(|&&byte| byte == self.dialect.delimiter).count() + 1 == self.width;
-        self.width > 1 && (self.width > 3 || lines.clone().count() > 2) && lines.all(is_row)
+    fn is_rows_between_stray_quotes(&self, record: &[u8], cells: usize) -> bool {
+        let lines = || record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty());
+        let is_row = |line: &[u8]| {
+            let row: Vec<&[u8]> = line.split(|&byte| byte == self.dialect.delimiter).take(self.width + 1).collect();
+            let is_data =
+                |&at: &usize| row.get(at).is_some_and(|cell| cell.is_empty() || cell.iter().any(u8::is_ascii_digit));
+            row.len() == self.width && (cells != self.width || self.data_columns.iter().all(is_data))
+        };
+        let has_inner_line = lines().count() > 2;
+        let could_be = if cells == self.width {
+            has_inner_line && !self.data_columns.is_empty()
+        } else {
+            has_inner_line || self.width > 3
+        };
+        self.width > 1 && could_be && lines().all(is_row)
     }
 
     /// The cell that opens at `open`, and the stop that follows it.
@@ -215,18 +251,24 @@ mod tests {
 
     use super::*;
 
-    fn records(text: &str, width: usize) -> Vec<Vec<String>> {
+    fn records(text: &str, width: usize, data_columns: &[usize]) -> Vec<Vec<String>> {
         let mut tokens = Tokens::new(text.as_bytes(), Dialect::of(b','), true);
-        tokens.width = width;
+        (tokens.width, tokens.data_columns) = (width, data_columns);
         let mut spans = Vec::new();
         std::iter::from_fn(|| (tokens.record(&mut spans) != Record::End).then(|| tokens.strings(&spans))).collect()
     }
 
     #[test]
     fn stray_quotes_swallow_no_rows() {
-        assert_eq!(records("27\" monitor,1\nb,2", 2), [["27\" monitor", "1"], ["b", "2"]]);
-        assert_eq!(records("\"open,1\nb,2\n\"c\",3\n", 2), [vec![], vec!["b", "2"], vec!["c", "3"]]);
-        assert_eq!(records("\"open,1\nb,2\n27\",3\n", 2), [vec![], vec!["b", "2"], vec!["27\"", "3"]]);
+        assert_eq!(records("27\" monitor,1\nb,2", 2, &[1]), [["27\" monitor", "1"], ["b", "2"]]);
+        assert_eq!(records("\"open,1\nb,2\n\"c\",3\n", 2, &[1]), [vec![], vec!["b", "2"], vec!["c", "3"]]);
+        assert_eq!(records("\"open,1\nb,2\n27\",3\n", 2, &[1]), [vec![], vec!["b", "2"], vec!["27\"", "3"]]);
+    }
+
+    #[test]
+    fn a_valid_cell_of_several_lines_is_whole_however_many_commas_it_has() {
+        let record = records("1,a,b,\"one\ntwo, three, four, five\nsix, seven, eight, nine\"\n", 4, &[0]);
+        assert_eq!(record, [["1", "a", "b", "one\ntwo, three, four, five\nsix, seven, eight, nine"]]);
     }
 
     proptest! {
@@ -235,7 +277,7 @@ mod tests {
         fn reads_what_the_csv_crate_writes(rows in prop::collection::vec(prop::collection::vec("[a,\" \r\né]{0,40}", 3), 0..12)) {
             let mut writer = csv::Writer::from_writer(Vec::new());
             rows.iter().for_each(|row| writer.write_record(row).unwrap());
-            prop_assert_eq!(records(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), 0), rows);
+            prop_assert_eq!(records(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), 3, &[]), rows);
         }
     }
 }

@@ -1,19 +1,19 @@
 //! JSON Lines and JSON arrays. Nested fields become dotted paths, and numbers keep their spelling.
 
-use std::{
-    borrow::Cow,
-    fmt,
-    io::{BufReader, Read},
-};
+mod document;
+mod envelope;
 
+use std::{borrow::Cow, fmt, io::Read};
+
+use envelope::Envelope;
 use hashbrown::HashMap;
 use serde::{
     Deserialize, Deserializer,
-    de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
-use super::envelope::{Envelope, is_wrapper, skip_scalars};
+use super::records::{Replay, shown};
 use crate::{
     profile::{SourceFormat, personal},
     read::{
@@ -21,7 +21,7 @@ use crate::{
         content::Content,
         fault::Fault,
         format::{Clue, Format},
-        limits::{self, Meter, Metered},
+        limits,
         pieces::Pieces,
         sink::Sink,
     },
@@ -29,8 +29,6 @@ use crate::{
 
 /// Fields that are named after people share a column, so a record may have more fields than a table has columns.
 const MOST_NESTED_FIELDS: usize = 16 * limits::COLUMNS;
-/// The parser reads ahead of the record that it is in, by less than this.
-const READ_AHEAD_BYTES: usize = 64 << 10;
 
 pub struct Json;
 
@@ -41,20 +39,15 @@ impl Format for Json {
 
     fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
         let (mut records, rows_before) = (Records::default(), sink.rows);
-        let head = String::from_utf8_lossy(content.head()).into_owned();
-        let envelope = Envelope::of(&head);
-        let format = if is_lines(&head, &envelope) {
-            read_lines(content, &mut records, sink)?;
-            "jsonl"
-        } else {
-            read_document(content, &envelope, &mut records, sink)?;
-            "json"
+        let source = match shape_of(&String::from_utf8_lossy(content.head())) {
+            Shape::Lines if sink.settings.records.is_none() => read_lines(content, &mut records, sink)?,
+            shape => read_surveyed(content, shape, &mut records, sink)?,
         };
         records.flush(sink);
         if records.parsed == 0 && sink.rows > rows_before {
             return Err(Fault::content("none of its records is a JSON object"));
         }
-        Ok(SourceFormat::named(format))
+        Ok(source)
     }
 }
 
@@ -65,6 +58,8 @@ pub enum JsonType {
     Number,
     String,
     Array,
+    /// The text of a format without types, such as XML.
+    Untyped,
 }
 
 #[derive(Debug)]
@@ -227,85 +222,6 @@ impl Records {
     }
 }
 
-/// Streams the records of an array, or of the array that an object wraps.
-struct Document<'a, 'b> {
-    envelope: &'a Envelope,
-    records: &'a mut Records,
-    sink: &'a mut Sink<'b>,
-    record_bytes: &'a Meter,
-    fault: &'a mut Option<Fault>,
-    /// The array that is being read has no common name.
-    is_guess: bool,
-    /// The records of that array, each ended by `END`. They wait, since an array with a common name may still follow.
-    held: Option<String>,
-}
-
-/// No JSON text has this character.
-const END: &str = "\0";
-
-impl Document<'_, '_> {
-    fn push<E: de::Error>(&mut self, record: &str) -> Result<(), E> {
-        self.records.push(record, self.sink).map_err(|fault| {
-            *self.fault = Some(fault);
-            E::custom("stopped")
-        })
-    }
-
-    /// Takes the held records for the document's. Gives whether an array was held.
-    fn release<E: de::Error>(&mut self) -> Result<bool, E> {
-        let Some(held) = self.held.take() else { return Ok(false) };
-        held.split_terminator(END).try_for_each(|record| self.push(record)).map(|()| true)
-    }
-}
-
-impl<'de> de::DeserializeSeed<'de> for &mut Document<'_, '_> {
-    type Value = bool;
-
-    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<bool, D::Error> {
-        parser.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for &mut Document<'_, '_> {
-    type Value = bool;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an array of records")
-    }
-
-    skip_scalars!();
-
-    fn visit_seq<S: SeqAccess<'de>>(self, mut elements: S) -> Result<bool, S::Error> {
-        self.held = self.is_guess.then(String::new);
-        self.record_bytes.reset();
-        while let Some(record) = elements.next_element::<Box<RawValue>>()? {
-            self.record_bytes.reset();
-            match &mut self.held {
-                Some(held) => held.extend([record.get(), END]),
-                None => self.push(record.get())?,
-            }
-            // No preamble may be longer than a record, so this array is none.
-            if self.held.as_ref().is_some_and(|held| held.len() > limits::ROW_BYTES) {
-                self.release()?;
-            }
-        }
-        Ok(self.held.is_none())
-    }
-
-    fn visit_map<M: MapAccess<'de>>(self, mut members: M) -> Result<bool, M::Error> {
-        let mut found = false;
-        while let Some(name) = members.next_key::<String>()? {
-            if !found && (is_wrapper(&name) || self.envelope.is_longest(&name)) {
-                self.is_guess = !is_wrapper(&name);
-                found = members.next_value_seed(&mut *self)?;
-            } else {
-                members.next_value::<IgnoredAny>()?;
-            }
-        }
-        Ok(found)
-    }
-}
-
 /// A damaged first line, or a comment, does not make the records below it a table of text.
 fn looks_like_json(head: &str) -> bool {
     let opens = |text: &str| {
@@ -317,24 +233,31 @@ fn looks_like_json(head: &str) -> bool {
     opens(head) || (!could_be_name && opens(below))
 }
 
-/// Whether the text has a record on each line, as opposed to being one document.
-fn is_lines(head: &str, envelope: &Envelope) -> bool {
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    /// A record on each line.
+    Lines,
+    Document,
+    /// One object on one line, as far as the start of the file shows. It may be either.
+    OneLine,
+}
+
+fn shape_of(head: &str) -> Shape {
     let lines: Vec<&str> = head.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).take(3).collect();
     let starts_record = |line: &str| line.starts_with('{') && line.len() > 1;
+    let opens_document = |line: &str| line.starts_with('[') || line == "{" || line.ends_with('[');
     match lines.as_slice() {
-        [only] => starts_record(only) && !envelope.wraps_records(),
-        [first, rest @ ..] => {
-            !first.starts_with('[')
-                && *first != "{"
-                && !first.ends_with('[')
-                && rest[0] != "["
-                && rest.iter().any(|line| starts_record(line))
+        [only] if starts_record(only) => Shape::OneLine,
+        [first, rest @ ..]
+            if !opens_document(first) && rest.first() != Some(&"[") && rest.iter().any(|line| starts_record(line)) =>
+        {
+            Shape::Lines
         }
-        [] => false,
+        _ => Shape::Document,
     }
 }
 
-fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<(), Fault> {
+fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
     let mut pieces = Pieces::new(text, limits::ROW_BYTES);
     while !pieces.finished {
         let piece = pieces.next()?;
@@ -342,42 +265,37 @@ fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Re
             records.push(line, sink)?;
         }
     }
-    Ok(())
+    Ok(SourceFormat::named("jsonl"))
 }
 
-fn read_document(
-    stream: impl Read,
-    envelope: &Envelope,
+fn read_surveyed(
+    text: impl Read,
+    shape: Shape,
     records: &mut Records,
     sink: &mut Sink<'_>,
-) -> Result<(), Fault> {
-    let (record_bytes, mut fault) = (Meter::default(), None);
-    let on_read = |bytes| match record_bytes.add(bytes) {
-        total if total > (limits::ROW_BYTES + READ_AHEAD_BYTES) as u64 => Err(limits::some_row_too_long()),
-        _ => Ok(()),
-    };
-    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(Metered { inner: stream, on_read }));
-    let mut document = Document {
-        envelope,
-        records,
-        sink,
-        record_bytes: &record_bytes,
-        fault: &mut fault,
-        is_guess: false,
-        held: None,
-    };
-    let outcome = parser
-        .deserialize_any(&mut document)
-        .and_then(|found| parser.end().and_then(|()| Ok(found || document.release()?)));
-    match (fault, outcome) {
-        (Some(fault), _) => Err(fault),
-        (_, Ok(true)) => Ok(()),
-        (_, Err(error)) if error.is_io() => Err(std::io::Error::from(error).into()),
-        // The parser's own words are left out, since they may quote a personal value.
-        (_, Err(error)) if !error.is_data() => {
-            let cause = if error.is_eof() { "is cut short" } else { "is not valid" };
-            Err(Fault::Content(format!("the JSON {cause} at line {}, column {}", error.line(), error.column())))
-        }
-        _ => Err(Fault::content("the JSON holds no array of records")),
+) -> Result<SourceFormat, Fault> {
+    let (settings, mut replay) = (sink.settings, Replay::new(text));
+    let envelope = Envelope::survey(&mut replay, settings);
+    let text = replay.again()?;
+    let is_set = settings.records.is_some();
+    let chosen = envelope.choose(settings);
+    let path = chosen.as_ref().ok().and_then(|chosen| Some(chosen.as_ref()?.path.as_str()));
+    if shape == Shape::OneLine
+        && !is_set
+        && (envelope.has_more || path.is_none_or(|path| !envelope.wraps(path, settings)))
+    {
+        let mut source = read_lines(text, records, sink)?;
+        let note = |path| {
+            format!("the file is read as one record; if its records are under {}, set read.records", shown(path))
+        };
+        source.notes.extend(path.filter(|_| !envelope.has_more && settings.usual.names.is_empty()).map(note));
+        return Ok(source);
     }
+    // Damage is the likelier cause where no records were found, so the document is read in any case.
+    let figures = document::read_document(text, path.unwrap_or("\0"), is_set, records, sink)?;
+    let chosen = chosen?.ok_or_else(|| Fault::content("the JSON holds no array of records"))?;
+    let mut source = SourceFormat { records: Some(chosen.path), ..SourceFormat::named("json") };
+    source.notes.extend(chosen.note);
+    source.stated.figures = figures;
+    Ok(source)
 }

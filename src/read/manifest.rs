@@ -1,0 +1,120 @@
+//! A load's control file: its figures, and its checksums held against the load's files.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use sha2::Digest;
+
+use super::{figures, stream::peek, text::decode_document};
+use crate::{
+    model::{Error, Result},
+    profile::{Checksums, MAGIC, Stated, hex},
+};
+
+/// A manifest with a line for each of ten thousand parts is shorter than this.
+const LONGEST: u64 = 4 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Algorithm {
+    Crc32,
+    Md5,
+    Sha1,
+    Sha256,
+    Sha512,
+}
+
+/// Each algorithm with the bytes of its checksum, by which it is known.
+const ALGORITHMS: [(Algorithm, usize); 5] = [
+    (Algorithm::Sha256, 32),
+    (Algorithm::Md5, 16),
+    (Algorithm::Sha1, 20),
+    (Algorithm::Sha512, 64),
+    (Algorithm::Crc32, 4),
+];
+
+fn feed(path: &Path, mut update: impl FnMut(&[u8])) -> io::Result<()> {
+    let (mut file, mut buffer) = (File::open(path)?, vec![0; 64 << 10]);
+    while let read @ 1.. = file.read(&mut buffer)? {
+        update(&buffer[..read]);
+    }
+    Ok(())
+}
+
+fn digest<D: Digest>(path: &Path) -> io::Result<Vec<u8>> {
+    let mut hasher = D::new();
+    feed(path, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_vec())
+}
+
+impl Algorithm {
+    fn checksum(self, path: &Path) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Md5 => digest::<md5::Md5>(path),
+            Self::Sha1 => digest::<sha1::Sha1>(path),
+            Self::Sha256 => digest::<sha2::Sha256>(path),
+            Self::Sha512 => digest::<sha2::Sha512>(path),
+            Self::Crc32 => {
+                let mut hasher = crc32fast::Hasher::new();
+                feed(path, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_be_bytes().to_vec())
+            }
+        }
+    }
+}
+
+/// Whether the manifest has every file's checksum, in hexadecimal or Base64, by any one algorithm.
+fn checksums(manifest: &str, files: &[&Path]) -> io::Result<Checksums> {
+    let tokens = || manifest.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
+    let words = || manifest.split(|c: char| !c.is_ascii_alphanumeric());
+    let (lower_case, mut outcome) = (manifest.to_ascii_lowercase(), Checksums::Absent);
+    for (algorithm, bytes) in ALGORITHMS {
+        let is_hexadecimal = |word: &str| word.len() == 2 * bytes && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        // Eight digits are more often a date.
+        let is_offered = match algorithm {
+            Algorithm::Crc32 => lower_case.contains("crc") && words().any(is_hexadecimal),
+            _ => words().any(is_hexadecimal) || tokens().any(|token| token.len() == (4 * bytes).div_ceil(3)),
+        };
+        if !is_offered {
+            continue;
+        }
+        let mut listed = 0;
+        for file in files {
+            let checksum = algorithm.checksum(file)?;
+            if !lower_case.contains(&hex(&checksum)) && !manifest.contains(&BASE64_STANDARD.encode(&checksum)) {
+                break;
+            }
+            listed += 1;
+        }
+        if listed == files.len() {
+            return Ok(Checksums::Agree);
+        }
+        outcome = Checksums::Differ;
+    }
+    Ok(outcome)
+}
+
+/// Adds what a manifest says to what the load's `files` say themselves.
+pub fn read_manifest(manifest: &Path, files: &[&Path], stated: &mut Stated) -> Result<()> {
+    let mut bytes = Vec::new();
+    let read = File::open(manifest).and_then(|file| file.take(LONGEST).read_to_end(&mut bytes));
+    read.map_err(Error::io("read", manifest))?;
+    let text = decode_document(&bytes);
+    stated.figures.extend(figures::of_manifest(&text));
+    stated.has_manifest = true;
+    let mut size = 0;
+    for &file in files {
+        let opened = File::open(file).and_then(|file| Ok((file.metadata()?.len(), peek(file, MAGIC.len() as u64)?.0)));
+        match opened.map_err(Error::io("read", file))? {
+            // The manifest speaks of the vendor's files, and not of a profile that was made from them.
+            (_, head) if head == MAGIC => return Ok(()),
+            (bytes, _) => size += bytes,
+        }
+    }
+    if let Some(first) = files.first() {
+        stated.bytes = Some(size);
+        stated.checksums = Some(checksums(&text, files).map_err(Error::io("read", first))?);
+    }
+    Ok(())
+}
