@@ -24,7 +24,7 @@ impl StoredFeed<'_> {
 
 /// Only a type that every cell of every load fits is promised.
 fn logical_type(column: &LearnedColumn, loads: &[(&Profile, &Column)]) -> Option<String> {
-    let in_json = || loads.iter().filter(|(profile, _)| profile.source.is_unordered()).map(|load| load.1);
+    let in_json = || loads.iter().filter(|(profile, _)| profile.source.is_json()).map(|load| load.1);
     let is_all_text = |column: &Column| column.stored_as_text == Some(column.filled_as(ColumnType::String));
     let is_list = |column: &Column| {
         column.tally.forms.iter().all(|(form, _)| form.ends_with(']'))

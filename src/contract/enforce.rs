@@ -164,7 +164,7 @@ impl<'a> Enforcer<'a> {
             }
             _ => failures.rows += (profile.rows - failures.tried) * u64::from(minds_nulls),
         }
-        if let Some(column) = column.filter(|_| rule.test == Test::Type && profile.source.is_unordered()) {
+        if let Some(column) = column.filter(|_| rule.test == Test::Type && profile.source.is_json()) {
             failures.rows += match rule.cell_type.logical {
                 Some(Logical::Integer | Logical::Number | Logical::Boolean) => column.quoted().unwrap_or(0),
                 Some(Logical::String) => column

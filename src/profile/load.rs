@@ -69,8 +69,7 @@ impl Profile {
 
     /// The type as a loader meets it: in JSON, a number in quotes is a string.
     pub fn type_of(&self, column: &Column) -> ColumnType {
-        let in_quotes =
-            self.source.is_unordered() && column.quoted().unwrap_or(0) > column.tally.classes.filled() / 100;
+        let in_quotes = self.source.is_json() && column.quoted().unwrap_or(0) > column.tally.classes.filled() / 100;
         if in_quotes { ColumnType::String } else { column.column_type() }
     }
 

@@ -18,6 +18,9 @@ pub struct SourceFormat {
     /// Every byte is ASCII, so the file does not show its encoding.
     pub ascii: bool,
     pub headerless: bool,
+    /// Some columns are the members of a map or of JSON in a table's cells.
+    #[serde(default)]
+    pub has_objects: bool,
     /// What was left out or guessed, such as a title or a totals row.
     pub notes: Vec<String>,
     /// The path of the records in a JSON or XML document.
@@ -53,6 +56,6 @@ impl SourceFormat {
 
     /// Whether fields have no order, and may be left out of a whole load.
     pub fn is_unordered(&self) -> bool {
-        self.is_json() || self.format == "xml"
+        self.is_json() || self.has_objects || self.format == "xml"
     }
 }

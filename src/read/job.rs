@@ -69,7 +69,8 @@ impl Job<'_> {
         self.options.forced = self.settings.spelling();
         let observer = self.observer.map(|observer| observer as &mut dyn Observer);
         let mut sink = Sink::new(Profiler::new(self.options, observer), &self.settings);
-        let source = profile::SourceFormat { reader: profile::READER, ..fill(&mut sink)? };
+        let source = fill(&mut sink)?;
+        let source = profile::SourceFormat { has_objects: sink.has_objects(), reader: profile::READER, ..source };
         sink.profiler.finish(source)
     }
 

@@ -66,6 +66,10 @@ impl<'a> Sink<'a> {
         self.settings.decimal.unwrap_or_default()
     }
 
+    pub fn has_objects(&self) -> bool {
+        self.objects.is_some()
+    }
+
     /// The columns of the batches that it takes.
     pub fn width(&self) -> usize {
         self.objects.as_ref().map_or(self.profiler.names().len(), Objects::width)

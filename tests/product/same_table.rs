@@ -57,7 +57,7 @@ fn any_table_gives_one_profile_and_the_same_findings_in_every_format() {
             found.iter().any(|finding| finding.starts_with("null_rate")) && found.len() >= 2,
             "seed {seed}: {found:?}"
         );
-        for (format, write) in FORMATS.into_iter().filter(|format| (format.0, mark) != ("jsonl", ",")) {
+        for (format, write) in FORMATS {
             site.write("old", write(&old, mark));
             site.write("new", write(&new, mark));
             let mut read = gist(&run("profile old".into()));
@@ -110,6 +110,17 @@ fn a_map_that_is_keyed_by_data_names_nobody_and_stays_bounded() {
     assert_eq!([&wide["columns"][0]["distinct"], &wide["columns"][1002]["max"]], [1500, 1499]);
     let none = Arc::new(Float64Array::from_iter_values([]));
     assert_eq!(names(&profile_of([("id", none), ("stock", maps(0, |_| String::new()))])), ["id"]);
+}
+
+#[test]
+fn the_keys_of_a_map_have_no_order_and_a_rare_one_may_be_left_out() {
+    let site = Site::new("");
+    let write = |name: &str, keys: ArrayRef| {
+        site.write(name, parquet(&RecordBatch::try_from_iter([("m", keys)]).unwrap(), Compression::SNAPPY));
+    };
+    write("old", maps(100, |row| if row == 50 { "rare" } else { ["a", "b"][row as usize % 2] }.to_owned()));
+    write("new", maps(100, |row| ["b", "a"][row as usize % 2].to_owned()));
+    assert_eq!(site.json("diff old new")["findings"], json!([]));
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn detect(load: &LoadPair<'_>) -> Option<Signal> {
     let is_first = now.malformed_rows > 0 && history.iter().all(|&(malformed, _)| malformed == 0);
     let is_more =
         Excess::of(&history, (now.malformed_rows, now.rows)).is_some_and(|excess| excess.is_beyond(LEAST_SCORE));
-    let evidence = Evidence { malformed: now.malformed_rows, rows: now.rows, is_json: now.source.is_unordered() };
+    let evidence = Evidence { malformed: now.malformed_rows, rows: now.rows, is_json: now.source.is_json() };
     (is_first || is_more).then(|| Signal::of_load(Claim::MalformedRows, evidence).on_rows(now.malformed_rows))
 }
 

@@ -15,7 +15,7 @@ use serde_json::value::RawValue;
 
 use super::records::{Replay, shown};
 use crate::{
-    profile::{SourceFormat, personal},
+    profile::{SourceFormat, composed, personal},
     read::{
         RowWriter,
         content::Content,
@@ -196,7 +196,12 @@ impl Records {
                 Some(&at) => at,
                 None => self.place(&field.path, sink)?,
             };
-            self.writer.set(at, field.text.as_bytes(), matches!(field.json_type, JsonType::String | JsonType::Array));
+            match field.json_type {
+                JsonType::Number => self.writer.set_number(at, field.text.as_bytes(), sink.decimal()),
+                other => {
+                    self.writer.set(at, field.text.as_bytes(), matches!(other, JsonType::String | JsonType::Array))
+                }
+            }
         }
         self.parsed += u64::from(fields.is_some());
         self.writer.end_row(fields.is_none(), sink);
@@ -205,13 +210,14 @@ impl Records {
 
     fn place(&mut self, path: &str, sink: &mut Sink<'_>) -> Result<usize, Fault> {
         // An object may be keyed by people's addresses, which must not become the names of columns.
-        let name = personal::mask(path, true).unwrap_or(path);
+        let masked = personal::mask(path, true);
+        let name = &*composed(masked.unwrap_or(path));
         let known = sink.profiler.names().iter().position(|known| known == name);
         if known.is_none() {
             sink.add_column(name)?;
         }
         let at = known.unwrap_or(sink.profiler.names().len() - 1);
-        if name == path {
+        if masked.is_none() {
             self.positions.insert(path.to_owned(), at);
         }
         Ok(at)
