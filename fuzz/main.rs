@@ -14,6 +14,50 @@ fn load(bytes: &[u8]) {
     }
 }
 
+/// Reads any text as a report, which tries borders, rulers, alignment, types of record and trailers.
+fn layout(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && !c.is_whitespace(), " ");
+    if let Ok(profile) = Profile::from_reader(text.as_bytes(), &[]) {
+        let is_document = text.contains(['{', '[', '<']);
+        assert!(is_document || profile.rows() <= text.split(['\n', '\r']).count() as u64, "a line is one row at most");
+    }
+}
+
+/// Reads any bytes as the inside of an XML document.
+fn xml(bytes: &[u8]) {
+    load(&[b"<?xml version='1.0'?><d>", bytes, b"</d>"].concat());
+}
+
+/// Reads any bytes as the inside of a JSON envelope, on one line and on several.
+fn json(bytes: &[u8]) {
+    load(&[b"{\"a\":", bytes, b"}"].concat());
+    load(&[b"{\n\"a\":", bytes, b"\n}"].concat());
+}
+
+/// Writes files into the scratch folder, and checks the last of them as a load of the feed `f`.
+fn check_among(files: &[(&str, &[u8])]) -> Result<semdrift::Report, semdrift::Error> {
+    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().expect("a scratch folder"));
+    for (name, content) in files {
+        fs::write(FOLDER.path().join(name), content).expect("the scratch folder takes a file");
+    }
+    let mut options = CheckOptions::default();
+    options.dry_run = true;
+    let file = FOLDER.path().join(files[files.len() - 1].0);
+    semdrift::check(FOLDER.path().join("semdrift.toml"), "f", file, &options)
+}
+
+/// Reads any text as a manifest, and as its load under one of the settings that name a layout.
+fn manifest(bytes: &[u8]) {
+    let Some((choice, text)) = bytes.split_first() else { return };
+    let read = ["table = 1", "table = 2", "widths = [3, 1, 10, 7]", "records = 'a.b'"][usize::from(choice % 4)];
+    let config =
+        format!("[feeds.f]\nvendor = 'v'\npath = '{{date}}.csv'\nmanifest = '{{date}}.ctl'\nread = {{ {read} }}\n");
+    let report =
+        check_among(&[("semdrift.toml", config.as_bytes()), ("2026-03-10.ctl", text), ("2026-03-10.csv", text)]);
+    // Only a damaged profile is an error. Any other content gets a report.
+    assert!(report.is_ok() || text.starts_with(b"semdrift profile"), "{report:?}");
+}
+
 /// Reads each line as a cell of a sound file, which tries numbers, dates and personal values.
 fn cells(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes).replace(|c: char| c.is_control() && c != '\n', " ");
@@ -36,23 +80,14 @@ fn diff(bytes: &[u8]) {
 
 /// Takes the first line as a feed's path, and the rest as its contract.
 fn settings(bytes: &[u8]) {
-    static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir().expect("a scratch folder"));
     let text = String::from_utf8_lossy(bytes);
     let (path, contract) = text.split_once('\n').unwrap_or((&text, ""));
     // Only a pattern below the scratch folder is ever matched, and no server is named.
     let path = toml::Value::from(format!("in/{}", path.replace("://", "/")));
-    let files = [
-        ("semdrift.toml", format!("[feeds.f]\nvendor = 'v'\ncontract = 'c.yaml'\npath = {path}\n")),
-        ("c.yaml", contract.to_owned()),
-        ("r_2026-03-10.csv", "badge_id,amount,reg_type,at\nB1,4.5,DAY,2026-03-10\nx,-1,,3/4/5\n".to_owned()),
-    ];
-    let [config, _, file] = files.map(|(name, content)| {
-        fs::write(FOLDER.path().join(name), content).expect("the scratch folder takes a file");
-        FOLDER.path().join(name)
-    });
-    let mut options = CheckOptions::default();
-    options.dry_run = true;
-    assert!(semdrift::check(config, "f", file, &options).map_or(true, |report| report.rows == 2));
+    let config = format!("[feeds.f]\nvendor = 'v'\ncontract = 'c.yaml'\npath = {path}\n");
+    let load = b"badge_id,amount,reg_type,at\nB1,4.5,DAY,2026-03-10\nx,-1,,3/4/5\n";
+    let files = [("semdrift.toml", config.as_bytes()), ("c.yaml", contract.as_bytes()), ("r_2026-03-10.csv", load)];
+    assert!(check_among(&files).map_or(true, |report| report.rows == 2));
 }
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
@@ -60,6 +95,10 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| {
     drop(std::panic::take_hook());
     match std::env::var("FUZZ_TARGET").as_deref() {
         Ok("cells") => cells,
+        Ok("layout") => layout,
+        Ok("xml") => xml,
+        Ok("json") => json,
+        Ok("manifest") => manifest,
         Ok("diff") => diff,
         Ok("settings") => settings,
         _ => load,

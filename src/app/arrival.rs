@@ -18,8 +18,8 @@ use crate::{
     contract::Enforcer,
     detect::{self, Signal},
     model::{Error, Result},
-    profile::{Key, KeyHasher, KeyReader, LinkedKeys, Observer, Options, Profile, hex},
-    read::{Fault, Job},
+    profile::{Key, KeyHasher, KeyReader, LinkedKeys, Observer, Options, Profile, READER, hex},
+    read::{Fault, Job, UsualReading},
     sketch::stats::latest,
     source::{self, Candidate, Opened, Pulse, Watched},
     store::FileRecord,
@@ -47,8 +47,7 @@ pub struct Arrival {
 #[derive(Clone, Default, PartialEq)]
 pub struct Intake {
     pub options: Options,
-    /// They had no header, so a first row that looks like one is not.
-    pub headerless: bool,
+    pub usual: UsualReading,
     pub personal: PersonalColumns,
     /// The columns whose keys a link needs.
     pub linked: BTreeSet<String>,
@@ -157,6 +156,15 @@ impl StoredFeed<'_> {
             .collect();
         let integers = baseline.iter().flat_map(|baseline| baseline.learned.integers()).flat_map(names).collect();
         let hints = earlier.last().map(|load| load.spellings()).unwrap_or_default();
+        // What an earlier release took for the header or the records may have been neither.
+        let last = earlier.last().filter(|load| load.source.reader == READER);
+        let names = last
+            .filter(|load| !load.source.headerless)
+            .iter()
+            .flat_map(|load| load.names())
+            .map(str::to_owned)
+            .collect();
+        let records = last.and_then(|load| load.source.records.clone());
         let headerless = !earlier.is_empty() && earlier.iter().all(|load| load.source.headerless);
         let linked = self.linked_names();
         Ok(Intake {
@@ -167,7 +175,7 @@ impl StoredFeed<'_> {
             },
             linked,
             options: Options { key, integers, hints, personal: configured_personal, ..Options::default() },
-            headerless,
+            usual: UsualReading { headerless, names, records },
             personal: PersonalColumns { earlier },
         })
     }
@@ -236,7 +244,7 @@ impl Intake {
     fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
         let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
         let mut settings = feed.read.clone();
-        settings.usual.headerless = self.headerless;
+        settings.usual = self.usual.clone();
         let mut key_reader =
             KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
         let observer = Some(&mut key_reader as &mut dyn Observer);
@@ -258,6 +266,7 @@ impl Intake {
         load.on_arrival = OnArrival {
             signals: breaches.into_iter().map(Signal::from).collect(),
             skipped: detect::guesses(&profile).into_iter().chain(skipped).collect(),
+            stated: profile.source.stated.digest(),
             ..load.on_arrival
         };
         (load.rows, load.shape_hash, load.fingerprint) =

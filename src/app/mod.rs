@@ -41,6 +41,7 @@ mod stream;
 mod trouble;
 mod unjudged;
 mod update;
+mod upgrade;
 
 use std::{path::Path, sync::Arc};
 

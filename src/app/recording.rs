@@ -5,14 +5,19 @@ use std::{
     sync::Arc,
 };
 
-use super::{StoredFeed, arrival::Arrival, reread::is_about_latency, stored_feed::judging};
+use super::{
+    StoredFeed,
+    arrival::Arrival,
+    reread::{Keep, is_about_latency},
+    stored_feed::judging,
+};
 use crate::{
     detect::Signal,
     model::{Class, Report, Result, Stamp},
-    profile::LinkedKeys,
+    profile::{LinkedKeys, READER},
     sketch::stats::latest,
     store::FileRecord,
-    track::{Load, News},
+    track::{Load, News, Profiles},
 };
 
 /// Loads that are judged and not yet stored have ids from here on, above those of all that are.
@@ -48,7 +53,10 @@ impl StoredFeed<'_> {
         };
         let known =
             self.ledger.load(&load.instance, load.stamp).filter(|known| known.fingerprint == load.fingerprint)?;
-        said(load).iter().all(|finding| said(known).contains(finding)).then_some(known)
+        // An earlier release noted no totals.
+        let is_old = || self.profiles.get(known.id).is_ok_and(|profile| profile.source.reader < READER);
+        let has_same_totals = known.on_arrival.stated == load.on_arrival.stated || is_old();
+        (has_same_totals && said(load).iter().all(|finding| said(known).contains(finding))).then_some(known)
     }
 
     /// Whether a load of this date and content has been struck out.
@@ -118,6 +126,7 @@ impl StoredFeed<'_> {
 
     /// Records one load, and says whether it was new.
     pub fn record(&mut self, arrival: Arrival) -> Result<bool> {
+        self.allow_for_upgrade(&arrival, Keep::InStore)?;
         let judge = |stored: &mut Self| {
             let (load, unstored) = stored.take_in(arrival, 0)?;
             let news = load.map(|load| stored.ledger.record(load, &judging(stored.feed, &stored.profiles)));
@@ -128,6 +137,7 @@ impl StoredFeed<'_> {
 
     /// Records backfills and corrections with one replay for all of them. Gives those that were new.
     pub fn record_earlier(&mut self, arrivals: Vec<Arrival>) -> Result<Vec<(String, Stamp)>> {
+        arrivals.iter().try_for_each(|arrival| self.allow_for_upgrade(arrival, Keep::InStore))?;
         let judge = |stored: &mut Self| {
             let (mut all_unstored, mut starts) = (Vec::new(), BTreeMap::<String, Stamp>::new());
             for (number, arrival) in (0..).zip(arrivals) {
@@ -147,6 +157,7 @@ impl StoredFeed<'_> {
 
     /// Judges a load as `record` would, and stores nothing.
     pub fn try_out(mut self, arrival: Arrival) -> Result<Option<Report>> {
+        self.allow_for_upgrade(&arrival, Keep::InMemory)?;
         let first_unstored = self.context.store.next_change()?.min(self.ledger.next_change);
         let (load, Unstored { instance, stamp, .. }) = self.take_in(arrival, 0)?;
         if let Some(load) = load {

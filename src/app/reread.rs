@@ -8,12 +8,13 @@ use super::{
     arrival::{Arrival, Fetched, Route},
     spelling_change::would_change,
     stored_feed::judging,
+    upgrade,
 };
 use crate::{
     contract::LATENCY,
     detect::Signal,
     model::{Kind, Result, Stamp, wording::counted},
-    profile::{Column, Profile},
+    profile::{Column, Profile, READER, Withheld},
     source::{Candidate, Part},
     store::FileRecord,
     track::{Baseline, Load, News, Profiles},
@@ -34,7 +35,7 @@ fn is_better(second: &Profile, first: &Profile) -> bool {
             .all(|(first, second)| !is_typed(first) || second.tally.classes.text <= first.tally.classes.text)
 }
 
-fn is_typed(column: &Column) -> bool {
+pub(super) fn is_typed(column: &Column) -> bool {
     column.column_type().is_numeric() || column.column_type().is_temporal()
 }
 
@@ -48,6 +49,9 @@ pub(super) fn is_about_latency(signal: &Signal) -> bool {
 
 /// A load to be read again, with its files if a pass has just found them.
 type Suspect<'a> = (Load, Option<&'a Candidate>);
+
+/// A load as it should be on record, with its profile if it was read again.
+pub(super) type Mended = (Load, Option<Profile>);
 
 /// Whether what comes of a second reading is stored.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,27 +91,48 @@ impl StoredFeed<'_> {
             None => self.read(&recorded, if files.is_empty() { Route::Listed } else { Route::HandedIn }),
         };
         let has_same_content = |again: &Arrival| match files.is_empty() {
-            true => again.load.fingerprint == load.fingerprint,
+            true => {
+                let is_same_day =
+                    |second| self.profiles.get(load.id).is_ok_and(|first| upgrade::is_same_day(&first, second));
+                again.load.fingerprint == load.fingerprint || again.profile.as_ref().is_some_and(is_same_day)
+            }
             false => has_same_bytes(&again.files, &files),
         };
         Ok(read.and_then(Fetched::arrival).ok().filter(has_same_content))
     }
 
     /// The load and its profile as they should be under today's settings; none if they are so already.
-    fn reread(&self, load: &Load, offered: Option<&Candidate>) -> Result<Option<(Load, Option<Profile>)>> {
+    /// `is_misread` tells from the first profile alone, where the files are gone.
+    pub(super) fn reread(
+        &self,
+        load: &Load,
+        offered: Option<&Candidate>,
+        is_misread: &dyn Fn(&Profile) -> bool,
+    ) -> Result<Option<Mended>> {
         let (first, mut mended) = (self.context.store.profile(load.id)?, load.clone());
         let Some(Arrival { load: again, profile, .. }) = self.read_again(load, offered)? else {
-            mended.on_arrival.is_misread = would_change(&self.feed.read, &first);
+            // Other settings do not mend what an earlier release misread.
+            let stays_so = load.on_arrival.is_misread
+                && first.source.reader < READER
+                && self.feed.read.spelling() == Default::default();
+            mended.on_arrival.is_misread = stays_so || is_misread(&first) || would_change(&self.feed.read, &first);
             return Ok((mended.on_arrival.is_misread != load.on_arrival.is_misread).then_some((mended, None)));
         };
         mended.on_arrival.is_misread = false;
         let profile = profile.map(|mut second| {
-            for (name, why) in first.columns.iter().filter_map(|column| Some((&column.name, column.withheld?))) {
-                second.position(name).into_iter().for_each(|at| second.withhold(at, why));
+            // What was taken for free text may now be read as amounts or times.
+            let is_still = |at: usize, why| why == Withheld::Personal || !is_typed(&second.columns[at]);
+            let withheld =
+                first.columns.iter().filter_map(|column| Some((second.position(&column.name)?, column.withheld?)));
+            for (at, why) in withheld.filter(|&(at, why)| is_still(at, why)).collect::<Vec<_>>() {
+                second.withhold(at, why);
             }
+            second.source.stated.keep_manifest_of(&first.source.stated);
             second
         });
-        let Some(mut second) = profile.filter(|second| is_better(second, &first)) else {
+        let Some(mut second) =
+            profile.filter(|second| is_better(second, &first) || upgrade::corrects(second, &first, &self.feed.read))
+        else {
             return Ok(load.on_arrival.is_misread.then_some((mended, None)));
         };
         second.seal(&self.context.store.secret()?);
@@ -124,9 +149,22 @@ impl StoredFeed<'_> {
 
     /// Reads each of some loads again, and says whether any has changed.
     fn reread_each(&mut self, loads: Vec<Suspect<'_>>, keep: Keep) -> Result<bool> {
+        self.mend_each(loads, keep, "the new `read` settings", |stored, (load, offered)| {
+            stored.reread(&load, offered, &|_| false)
+        })
+    }
+
+    /// Keeps what `mend` makes of each load. `cause` says in the log why they read otherwise.
+    pub(super) fn mend_each<T>(
+        &mut self,
+        loads: Vec<T>,
+        keep: Keep,
+        cause: &str,
+        mend: impl Fn(&Self, T) -> Result<Option<Mended>>,
+    ) -> Result<bool> {
         let (store, mut read_again, mut misread) = (self.context.store, 0_usize, 0_usize);
-        for (load, offered) in loads {
-            let Some((load, profile)) = self.reread(&load, offered)? else { continue };
+        for load in loads {
+            let Some((load, profile)) = mend(self, load)? else { continue };
             *(if load.on_arrival.is_misread { &mut misread } else { &mut read_again }) += 1;
             if keep == Keep::InMemory {
                 self.profiles.unstored.extend(profile.map(|profile| (load.id, Arc::new(profile))));
@@ -148,12 +186,12 @@ impl StoredFeed<'_> {
         }
         let feed = &self.feed.name;
         if read_again > 0 && keep == Keep::InStore {
-            tracing::warn!("feed {feed}: read {} again, with the new `read` settings", counted(read_again, "load"));
+            tracing::warn!("feed {feed}: read {} again, with {cause}", counted(read_again, "load"));
         }
         if misread > 0 && keep == Keep::InStore {
             let loads = counted(misread, "load");
             tracing::warn!(
-                "feed {feed}: left {loads} out of the history: read with other `read` settings, and the files are gone"
+                "feed {feed}: left {loads} out of the history: they would read otherwise with {cause}, and the files are gone"
             );
         }
         Ok(read_again + misread > 0)
@@ -224,22 +262,32 @@ impl StoredFeed<'_> {
         Ok(Some(suspects))
     }
 
-    /// Reads the history again if the feed's `read` settings have changed.
+    /// Judges the history again, where loads have been mended now or by a process that was killed.
+    pub(super) fn replay_after_mending(&mut self, has_changed: bool, keep: Keep) -> Result<()> {
+        match keep {
+            Keep::InStore => self.replay_if_owed(),
+            Keep::InMemory if has_changed || self.context.store.setting(&self.debt_name())? == Some(true) => {
+                self.relearn().map(drop)
+            }
+            Keep::InMemory => Ok(()),
+        }
+    }
+
+    /// Reads the history again if the feed's `read` settings have changed, or the release that reads it.
     pub fn follow_read_settings(&mut self) -> Result<()> {
         if let Some(suspects) = self.suspects()? {
             self.reread_each(suspects, Keep::InStore)?;
             self.context.store.set(&self.settings_name(), &self.settings_of_values())?;
         }
+        self.follow_upgrade(Keep::InStore)?;
         self.replay_if_owed()
     }
 
     /// The same for a dry run, which stores nothing.
     pub fn try_out_read_settings(&mut self) -> Result<()> {
-        let is_owed = self.context.store.setting(&self.debt_name())? == Some(true);
-        if self.reread_each(self.suspects()?.unwrap_or_default(), Keep::InMemory)? || is_owed {
-            self.relearn()?;
-        }
-        Ok(())
+        let has_changed = self.reread_each(self.suspects()?.unwrap_or_default(), Keep::InMemory)?;
+        let is_upgraded = self.follow_upgrade(Keep::InMemory)?;
+        self.replay_after_mending(has_changed || is_upgraded, Keep::InMemory)
     }
 
     /// Whether an arrival is the very files of a recorded load, which other settings now make less of.

@@ -114,15 +114,15 @@ fn baseline_text(CurrentBaseline { versions, learned, .. }: &CurrentBaseline) ->
     }
     let key =
         if learned.key.is_empty() { "no key".to_owned() } else { format!("the key is {}", learned.key.join(" and ")) };
-    let witnesses = learned.relations.iter().map(ToString::to_string);
-    let witnesses = if learned.relations.is_empty() {
-        String::new()
-    } else {
-        format!("\n{}\n", Tone::Plain.on(&format!("Witnesses: {}.", list(witnesses, 12))))
+    let paragraph = |title: &str, items: Vec<String>| match list(items, 12) {
+        listed if listed.is_empty() => listed,
+        listed => format!("\n{}\n", Tone::Plain.on(&format!("{title}: {listed}."))),
     };
+    let witnesses = paragraph("Witnesses", learned.relations.iter().map(ToString::to_string).collect());
+    let controls = paragraph("Control totals", learned.controls.described());
     let mode = learned.event_time.iter().fold(learned.mode.to_string(), |mode, column| format!("{mode}, by {column}"));
     format!(
-        "{}\n\n{history}\n{columns}{witnesses}",
+        "{}\n\n{history}\n{columns}{witnesses}{controls}",
         Tone::Plain.on(&format!("{}; {mode}; {key}.", counted(learned.loads, "approved load")))
     )
 }
@@ -133,6 +133,7 @@ fn show(feed: &str, baselines: &[CurrentBaseline], console: &Console) -> Result<
         json!({
             "instance": instance, "like": like, "versions": versions, "loads": learned.loads, "mode": learned.mode,
             "event_time": learned.event_time, "key": learned.key, "columns": learned.columns, "relations": relations,
+            "control_totals": learned.controls.described(),
         })
     };
     let as_text = |baseline: &CurrentBaseline| {

@@ -106,6 +106,8 @@ pub struct Feed {
     pub vendor: String,
     #[serde(deserialize_with = "one_or_many")]
     pub path: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub manifest: Vec<String>,
     pub mode: Option<Mode>,
     pub event_time: Option<String>,
     #[serde(default, deserialize_with = "one_or_many")]

@@ -180,7 +180,7 @@ impl Feed {
                 renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
                 id: raw.vendor,
             },
-            source: source::configure_eras(&raw.path, &[], settings, base, timeout)?,
+            source: source::configure_eras(&raw.path, &raw.manifest, settings, base, timeout)?,
             server,
             loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base, timeout)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),

@@ -6,6 +6,7 @@ use super::{
     load::Profile,
     options::{Key, Options},
     profiler::Profiler,
+    source_format::SourceFormat,
 };
 use crate::model::{Error, Result, wording::list};
 
@@ -43,5 +44,12 @@ pub fn merge(parts: &[(String, &Profile)]) -> Result<Profile> {
         }
     }
     parts.iter().for_each(|(_, part)| whole.absorb(part));
-    Ok(Profile { parts: part_ids.into_iter().collect(), ..whole.finish(first.source.clone())? })
+    let mut source = None;
+    for part in [*first]
+        .into_iter()
+        .chain(parts.iter().map(|part| part.1).filter(|part| !std::ptr::eq(*part, *first) && !part.columns.is_empty()))
+    {
+        SourceFormat::join(&mut source, part.source.clone());
+    }
+    Ok(Profile { parts: part_ids.into_iter().collect(), ..whole.finish(source.unwrap_or_default())? })
 }

@@ -28,7 +28,7 @@ mod zeros;
 pub use batch::{Batch, Cell, CellWriter, Cells};
 pub use cell::{Parsed, Reading, is_null_word, spelled_form};
 pub use column::{Column, QUANTILE_STEPS};
-pub use exact::{Exact, Sums};
+pub use exact::Exact;
 pub use form::without_width;
 pub use linked::{KeyHasher, KeyReader, LinkedKeys, decode_keys, encode_keys};
 pub use load::{Profile, hex};

@@ -1,8 +1,11 @@
 //! What a load says of itself: the counts, sums and checksums in its titles, its trailer and its manifest.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::Exact;
+use super::{Exact, packing::pack};
+use crate::sketch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -14,6 +17,17 @@ pub enum Place {
     /// Beside the records of a JSON or XML document.
     Envelope,
     Manifest,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Above => "header",
+            Self::Below => "trailer",
+            Self::Envelope => "document",
+            Self::Manifest => "manifest",
+        })
+    }
 }
 
 /// A number that may be a count or a sum. Approval finds out which are.
@@ -59,6 +73,23 @@ pub struct Stated {
 impl Stated {
     pub fn files(&self) -> u64 {
         self.more_files.saturating_add(1)
+    }
+
+    /// Takes over what the manifest said, where the files were read again without it.
+    pub fn keep_manifest_of(&mut self, first: &Self) {
+        if first.has_manifest && !self.has_manifest {
+            self.figures.extend(first.figures.iter().filter(|figure| figure.place == Place::Manifest));
+            (self.has_manifest, self.bytes, self.checksums) = (true, first.bytes, first.checksums);
+        }
+    }
+
+    /// Tells apart two deliveries of the same rows that say other things of them. None where nothing is said.
+    pub fn digest(&self) -> Option<u64> {
+        let is_total = |figure: &&Figure| figure.place != Place::Above || figure.is_named;
+        let values: Vec<(u32, Exact)> =
+            self.figures.iter().filter(is_total).map(|figure| (figure.slot, figure.value)).collect();
+        let says_something = !values.is_empty() || self.has_trailer || self.has_manifest;
+        says_something.then(|| sketch::hash(&pack(&(values, self.has_trailer, self.bytes, self.checksums))))
     }
 
     /// Adds what another part of the load says of its own rows.

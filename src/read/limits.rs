@@ -66,10 +66,6 @@ impl Meter {
     pub fn add(&self, bytes: u64) -> u64 {
         self.0.fetch_add(bytes, Relaxed) + bytes
     }
-
-    pub fn reset(&self) {
-        self.0.store(0, Relaxed);
-    }
 }
 
 /// Why `Metered` refused a read. Its type tells a limit from damage when it comes out of a decoder.

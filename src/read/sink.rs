@@ -125,10 +125,7 @@ fn other_header() -> Fault {
 
 fn check_name(name: &str) -> Result<(), Fault> {
     if name.len() > limits::NAME_BYTES {
-        return Err(Fault::Content(format!(
-            "a column's name is longer than the limit of {} bytes",
-            limits::NAME_BYTES
-        )));
+        return Err(Fault::Content(limits::name_too_long()));
     }
     Ok(())
 }
@@ -162,9 +159,15 @@ pub struct RowWriter {
     rows: usize,
     malformed: u64,
     bytes: usize,
+    is_untyped: bool,
 }
 
 impl RowWriter {
+    /// For a format that has only text, so that its numbers are read as those of a CSV file are.
+    pub fn untyped() -> Self {
+        Self { is_untyped: true, ..Self::default() }
+    }
+
     /// The rows that the sink has not been given yet.
     pub fn rows(&self) -> usize {
         self.rows
@@ -210,9 +213,10 @@ impl RowWriter {
     }
 
     fn take(&mut self, width: usize) -> Batch {
-        let Self { mut columns, rows, malformed, .. } = std::mem::take(self);
+        let Self { mut columns, rows, malformed, is_untyped, .. } = std::mem::take(self);
+        self.is_untyped = is_untyped;
         columns.resize_with(width, CellWriter::default);
         columns.iter_mut().for_each(|column| column.pad_to(rows));
-        Batch { rows, malformed, columns: columns.iter_mut().map(|column| column.take(true)).collect() }
+        Batch { rows, malformed, columns: columns.iter_mut().map(|column| column.take(!is_untyped)).collect() }
     }
 }

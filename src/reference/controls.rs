@@ -38,12 +38,18 @@ pub enum Cells {
 #[serde(rename_all = "snake_case")]
 pub enum Quantity {
     /// The rows, and so many more lines for each file.
-    Rows { extra: u64 },
+    Rows {
+        extra: u64,
+    },
     /// The rows, and every other line that is not blank.
     Lines,
     Bytes,
     /// The figure is the sum times ten to `power`.
-    Sum { column: String, cells: Cells, power: i32 },
+    Sum {
+        column: String,
+        cells: Cells,
+        power: i32,
+    },
 }
 
 /// A stated figure beside what the load really has, in the unit of the rows or the column.
@@ -85,13 +91,15 @@ impl Quantity {
     fn is_met(&self, figure: &Figure, load: &Profile, found: Exact) -> bool {
         let is_sum = matches!(self, Self::Sum { .. });
         let files = load.source.stated.files();
-        self.stated_by(figure, load).is_some_and(|stated| stated == found || (is_sum && is_rounding_of(stated, found, files)))
+        self.stated_by(figure, load)
+            .is_some_and(|stated| stated == found || (is_sum && is_rounding_of(stated, found, files)))
     }
 
     /// All that a figure of this load may be, the plainest first.
     fn all_of(load: &Profile) -> Vec<Self> {
         let counts = (0..=MOST_EXTRA_LINES.min(load.source.stated.other_lines)).map(|extra| Self::Rows { extra });
-        let summed = load.columns.iter().filter(|column| column.exact_sums().is_some_and(|sums| sums.positive != sums.negative));
+        let summed =
+            load.columns.iter().filter(|column| column.exact_sums().is_some_and(|sums| sums.positive != sums.negative));
         let mut powers: Vec<i32> = (-MOST_IMPLIED_PLACES..=MOST_IMPLIED_PLACES).collect();
         powers.sort_by_key(|power| power.abs());
         let sums = powers.into_iter().flat_map(|power| {
@@ -106,7 +114,9 @@ impl Quantity {
 
 /// Whether `stated` is `sum` to within half of its own last place, for each of the files that it was added up over.
 fn is_rounding_of(stated: Exact, sum: Exact, files: u64) -> bool {
-    let Some(difference) = stated.checked_sub(sum).map(Exact::abs).filter(|&gap| gap < files.into()) else { return false };
+    let Some(difference) = stated.checked_sub(sum).map(Exact::abs).filter(|&gap| gap < files.into()) else {
+        return false;
+    };
     let places = (FEWEST_PLACES..=MOST_PLACES).find(|&places| stated.rounded(places) == Some(stated));
     let in_places = difference.times_ten_to(places.unwrap_or(PLACES_OF_FLOATS) as i32);
     in_places.and_then(|units| units.checked_add(units)).is_some_and(|doubled| doubled <= files.into())
@@ -124,7 +134,7 @@ pub struct Total {
 
 /// What a load makes of a total.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Trial<'a> {
+pub enum Agreement<'a> {
     Agrees,
     Differs(&'a Quantity, Compared),
     /// The load does not state it.
@@ -133,22 +143,24 @@ pub enum Trial<'a> {
 }
 
 impl Total {
-    pub fn trial(&self, load: Table<'_>) -> Trial<'_> {
+    pub fn agreement(&self, load: Table<'_>) -> Agreement<'_> {
         let stated = &load.profile.source.stated;
         let found: Vec<(&Quantity, Exact)> =
             self.quantities.iter().filter_map(|quantity| Some((quantity, quantity.in_load(load)?))).collect();
-        let Some(&(quantity, first)) = found.first().filter(|_| stated.has_manifest || self.place != Place::Manifest) else {
-            return Trial::CannotTell;
+        let Some(&(quantity, first)) = found.first().filter(|_| stated.has_manifest || self.place != Place::Manifest)
+        else {
+            return Agreement::CannotTell;
         };
         let is_own = |figure: &&Figure| self.slots.contains(&figure.slot);
         // A figure that has moved along its line still counts, since a stop needs proof.
         let mut figures = stated.figures.iter().filter(|figure| figure.place == self.place);
-        let is_met = |figure: &Figure| found.iter().any(|(quantity, found)| quantity.is_met(figure, load.profile, *found));
+        let is_met =
+            |figure: &Figure| found.iter().any(|(quantity, found)| quantity.is_met(figure, load.profile, *found));
         if figures.clone().any(|figure| (is_own(&figure) || !figure.is_fragment) && is_met(figure)) {
-            return Trial::Agrees;
+            return Agreement::Agrees;
         }
         let stated = figures.find(is_own).and_then(|figure| quantity.stated_by(figure, load.profile));
-        stated.map_or(Trial::Missing, |stated| Trial::Differs(quantity, Compared { stated, found: first }))
+        stated.map_or(Agreement::Missing, |stated| Agreement::Differs(quantity, Compared { stated, found: first }))
     }
 }
 
@@ -184,11 +196,32 @@ impl Controls {
         *self == Self::default()
     }
 
+    /// Each control in words, for the person who approves.
+    pub fn described(&self) -> Vec<String> {
+        let total = |total: &Total| {
+            let what = match total.quantities.first() {
+                Some(Quantity::Sum { column, .. }) => format!("sum of {column}"),
+                Some(Quantity::Bytes) => "count of the bytes".to_owned(),
+                _ => "count of the rows".to_owned(),
+            };
+            format!("the {}'s {what}", total.place)
+        };
+        let others = [(self.has_checksums, "the manifest's checksum"), (self.has_trailer, "that there is a trailer")];
+        let mut described: Vec<String> = self.totals.iter().map(total).collect();
+        described.sort();
+        described.dedup();
+        described.extend(others.into_iter().filter(|other| other.0).map(|other| other.1.to_owned()));
+        described
+    }
+
     /// `loads` are oldest first.
     pub fn of(loads: &[Table<'_>]) -> Self {
         // An earlier release noted no figures, and an empty file may have no totals row.
-        let loads: Vec<Table<'_>> =
-            loads.iter().copied().filter(|load| load.profile.source.reader == READER && load.profile.rows > 0).collect();
+        let loads: Vec<Table<'_>> = loads
+            .iter()
+            .copied()
+            .filter(|load| load.profile.source.reader == READER && load.profile.rows > 0)
+            .collect();
         let Some(&newest) = loads.last() else { return Self::default() };
         let all = || loads.iter().map(|load| &load.profile.source.stated);
         let mut checksums = all().filter_map(|stated| stated.checksums).peekable();
@@ -199,7 +232,8 @@ impl Controls {
         };
         let figures = &newest.profile.source.stated.figures;
         let quantities = if figures.is_empty() { Vec::new() } else { Quantity::all_of(newest.profile) };
-        let in_newest: Vec<_> = quantities.iter().filter_map(|quantity| Some((quantity, quantity.in_load(newest)?))).collect();
+        let in_newest: Vec<_> =
+            quantities.iter().filter_map(|quantity| Some((quantity, quantity.in_load(newest)?))).collect();
         for figure in figures {
             let met = in_newest.iter().filter(|(quantity, found)| quantity.is_met(figure, newest.profile, *found));
             controls.learn(figure, met.map(|(quantity, _)| *quantity).collect(), &loads);
@@ -222,7 +256,9 @@ impl Controls {
             .collect();
         let Some(stated) = stated else { return };
         candidates.retain(|quantity| {
-            stated.iter().all(|(figure, load)| quantity.in_load(*load).is_some_and(|found| quantity.is_met(figure, load.profile, found)))
+            stated.iter().all(|(figure, load)| {
+                quantity.in_load(*load).is_some_and(|found| quantity.is_met(figure, load.profile, found))
+            })
         });
         if !candidates.iter().any(|quantity| is_by_design(quantity, &stated)) {
             return;

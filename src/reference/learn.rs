@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Dated, Export, Relation, Renames, Step, Table, Turnover, Wholes, infer_role, is_amount,
+    Controls, Dated, Export, Relation, Renames, Step, Table, Turnover, Wholes, infer_role, is_amount,
     key::{infer_key, is_row_number},
     matching::{keeps_value, key_overlap, matched_rows},
     mode::{infer_event_time, infer_mode, period_days, steps_between},
@@ -136,6 +136,8 @@ pub struct Learned {
     pub keys_are_fixed: bool,
     pub columns: Vec<LearnedColumn>,
     pub relations: Vec<Relation>,
+    #[serde(default, skip_serializing_if = "Controls::is_empty")]
+    pub controls: Controls,
 }
 
 fn learn_column(name: &str, loads: &[(Stamp, &Profile)], rules: &FeedRules) -> LearnedColumn {
@@ -248,6 +250,7 @@ impl Learned {
         let keys_are_fixed =
             !pairs.is_empty() && pairs.iter().all(|&(before, after)| key_overlap(before, after, &key) == 1.0);
         let mut learned = Self { loads: loads.len(), keys_are_fixed, key, columns, relations, ..Self::default() };
+        learned.controls = Controls::of(&all);
         learned.learn_steps(latest(&dated, HABIT_STEPS + 1), rules);
         learned
     }

@@ -1,5 +1,6 @@
 //! What a baseline learns from its loads: the mode, roles, code lists, the key, and relations between columns. No I/O.
 
+mod controls;
 pub mod days;
 mod fraction;
 mod key;
@@ -16,6 +17,7 @@ mod wholes;
 
 use std::collections::BTreeMap;
 
+pub use controls::{Agreement, Compared, Controls, Quantity};
 pub use fraction::Fraction;
 pub use learn::{Habits, Learned, LearnedColumn};
 pub use matching::{changed_rows, identities, kept_share, key_overlap, matched_rows, row_hashes};

@@ -13,7 +13,7 @@ use super::{Watched, scheme_of};
 use crate::{
     model::{Error, HOURS_AHEAD, Result, Stamp},
     profile::Profile,
-    read::{Input, Job, ReadSettings, is_scratch_file},
+    read::{Input, Job, ReadSettings, is_scratch_file, read_manifest},
     sketch,
 };
 
@@ -202,19 +202,16 @@ impl Opened<'_> {
         }
     }
 
-    /// A copy of a remote one is gone once the load has been profiled.
-    #[allow(dead_code, reason = "the reading of control totals is its caller")]
-    pub fn manifest(&self) -> Option<&LocalFile> {
-        match self {
-            Self::Files { manifest, .. } => manifest.as_ref(),
-            Self::Rows(_) | Self::Refused(_) => None,
-        }
-    }
-
     pub fn profile(self, job: Job<'_>) -> Result<Profile> {
         match self {
-            Self::Files { parts, .. } => {
-                job.read(parts.iter().map(|file| Input::file(&file.part.name, file.path())).collect())
+            Self::Files { parts, manifest } => {
+                let mut profile =
+                    job.read(parts.iter().map(|file| Input::file(&file.part.name, file.path())).collect())?;
+                if let Some(manifest) = manifest {
+                    let paths: Vec<&Path> = parts.iter().map(LocalFile::path).collect();
+                    read_manifest(manifest.path(), &paths, &mut profile.source.stated)?;
+                }
+                Ok(profile)
             }
             Self::Rows(query) => query(job),
             Self::Refused(why) => Err(Error::Io(why)),

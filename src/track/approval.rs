@@ -145,6 +145,9 @@ pub fn screen(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Re
         doubled.push(load.rows >= FEWEST_DOUBLED_ROWS && profiles.get(load.id)?.digest.parity == 0);
     }
     let is_habit = doubled.iter().filter(|&&is_doubled| is_doubled).count() * 2 > readable.len();
+    let is_short = |load: &Load| load.judgement.findings.iter().any(|finding| finding.kind() == Kind::ControlTotal);
+    // Where most loads miss a total, the vendor has dropped it.
+    let has_totals = readable.iter().filter(|load| is_short(load)).count() * 2 < readable.len();
     let why_unfit = |load: &Load| if load.is_readable() { "read with other settings" } else { "unreadable" };
     let mut left_out: Vec<_> = unfit.iter().map(|load| (load.stamp, why_unfit(load).to_owned())).collect();
     let (mut kept, swing) = (Vec::<&Load>::new(), usual_swing(&readable));
@@ -158,7 +161,8 @@ pub fn screen(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Re
                 .filter(|_| !resets.contains(&load.stamp) && !has_grown)
                 .map(|usual| format!("cut short: {} rows, beside about {}", count(load.rows), count(usual as u64)))
         };
-        match resent.or(twice).or_else(cut) {
+        let short = (has_totals && is_short(load)).then(|| "cut short: it misses its own control total".to_owned());
+        match resent.or(twice).or(short).or_else(cut) {
             Some(reason) => left_out.push((load.stamp, reason)),
             None => kept.push(load),
         }

@@ -80,7 +80,7 @@ impl<'a> Standing<'a> {
     fn is_whole(&self, load: &'a Load) -> bool {
         let spoils = |(finding, episode): (&TrackedFinding, &Episode)| match finding.kind() {
             Kind::Volume => finding.claim().direction() == Some(Direction::Down) && episode.loads < HABIT_LOADS,
-            Kind::Duplicates | Kind::PeriodMissing | Kind::RowCap => episode.loads < HABIT_LOADS,
+            Kind::Duplicates | Kind::PeriodMissing | Kind::RowCap | Kind::ControlTotal => episode.loads < HABIT_LOADS,
             kind => matches!(kind, Kind::Resent | Kind::Stale),
         };
         is_a_guide(load) && !self.holds_any(load, spoils)
@@ -248,9 +248,9 @@ impl FeedLedger {
             .filter(|finding| matches!(finding.kind(), Kind::Volume | Kind::WindowChanged))
             .chain(has_grown.map(|episode| &episode.opening));
         let resized = resized.map(|finding| finding.opened).max().filter(|&resized| Some(resized) > through);
-        let is_odd_size = |(finding, _): (&TrackedFinding, &Episode)| {
-            matches!(broad_kind(finding), Kind::Volume | Kind::Resent | Kind::Duplicates)
-                && Some(finding.opened) != resized
+        let is_odd_size = |(finding, episode): (&TrackedFinding, &Episode)| match broad_kind(finding) {
+            Kind::ControlTotal => episode.loads < HABIT_LOADS,
+            kind => matches!(kind, Kind::Volume | Kind::Resent | Kind::Duplicates) && Some(finding.opened) != resized,
         };
         let delivery = |load: &'a Load| {
             let is_member = || baseline.loads.binary_search_by_key(&load.stamp, |member| member.1).is_ok();

@@ -8,8 +8,7 @@ use crate::{
 };
 
 /// Why no load is judged against a baseline that is misread.
-pub const NEEDS_APPROVAL: &str =
-    "the baseline was read with other `read` settings and its files are gone, so a new approval is needed";
+pub const NEEDS_APPROVAL: &str = "the baseline was read with other `read` settings or by an earlier release, and its files are gone, so a new approval is needed";
 
 /// The key and the first load of each episode.
 fn keys_of(episodes: &[&Episode]) -> Vec<(EpisodeKey, Stamp)> {

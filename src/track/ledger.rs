@@ -34,9 +34,12 @@ pub struct OnArrival {
     pub awaits_table: bool,
     /// It is a stream's last window, so its size means nothing.
     pub is_remainder: bool,
-    /// The feed's `read` settings have since changed what its values mean, and its files are gone.
+    /// The feed's `read` settings, or a release, have since changed what its values mean, and its files are gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_misread: bool,
+    /// A digest of the counts, sums and checksums that it came with. The same rows with others are a correction.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stated: Option<u64>,
     /// What the other feeds had of its linked columns' values, when they were last asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<Lookup>,

@@ -279,3 +279,20 @@ fn a_folder_in_one_era_may_be_a_partitioned_bucket_in_the_next() {
     let ran = run(&site, &Bucket::start(|_| error(404, "NoSuchBucket")), &format!("run --now {}T12:00", date(5)));
     assert!(ran.code == 0 && (ran.out + &ran.err).contains("of an earlier era, cannot be listed"));
 }
+
+#[test]
+fn an_object_waits_for_its_manifest() {
+    let site = feed("manifest = \"s3://exports/in/{date}.csv.md5\"\n");
+    let bucket = Bucket::start(|request| match request.is_listing() {
+        true => page(&[key(0), key(0) + ".md5", key(1)], None),
+        false if request.target.ends_with(".md5") => object("0".repeat(32).into()),
+        false => object(Export::small(0).csv()),
+    });
+    let pass = run(&site, &bucket, &format!("run --now {} --format json", date(1))).json();
+    assert_eq!((items(&pass["loads"]).len(), items(&pass["remarks"]).len()), (1, 1), "{pass}");
+    let requests = bucket.take_requests();
+    assert_eq!(requests.iter().filter(|request| request.is_listing()).count(), 1);
+    assert!(requests.iter().any(|request| request.target.ends_with(".md5")));
+    assert_eq!(run(&site, &bucket, &format!("check feed s3://exports/{}", key(0))).code, 3);
+    assert_fails(&run(&site, &bucket, &format!("check feed s3://exports/{}", key(1))), &(key(1) + ".md5"));
+}

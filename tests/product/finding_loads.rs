@@ -156,3 +156,19 @@ fn the_first_export_of_yesterday_is_not_followed_by_a_false_late() {
     site.pass(2);
     assert_eq!(site.changes()[0]["summary"], format!("The load for {} did not come on time", date(1)));
 }
+
+#[test]
+fn a_load_waits_for_its_manifest_and_is_late_without_it() {
+    let site = Site::approved(FEED, 5, Export::small);
+    let settings = "manifest = \"in/{date}.json\"\ndue = \"0 6 * * *\"\n";
+    site.write("semdrift.toml", FEED.replace(".csv", ".*") + settings);
+    site.deliver(5, &Export::small(5));
+    let waiting = site.pass(5);
+    assert_eq!(alarms(&waiting["loads"][0]), ["late"]);
+    assert!(waiting["remarks"].to_string().contains("has no manifest yet at in/2026-01-10.json"), "{waiting}");
+    crate::site::assert_fails(&site.run("check feed in/2026-01-10.csv"), "no manifest at in/2026-01-10.json");
+    site.write("in/2026-01-10.json", "{\"rows\": 200}");
+    let whole = site.pass(5);
+    assert_eq!((&whole["loads"][0]["rows"], &whole["remarks"]), (&json!(200), &json!([])));
+    assert_eq!(site.run("check feed in/2026-01-10.csv").code, 0);
+}

@@ -40,5 +40,6 @@ mod snapshot;
 mod stalls;
 mod standing;
 mod unfolding;
+mod upgrading;
 mod usage;
 mod whole_numbers;

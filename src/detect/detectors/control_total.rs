@@ -4,13 +4,13 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    detect::{AllColumns, Case, Describe, Detector, LoadPair, Proposal, Signal, TrackedFinding},
+    detect::{AllColumns, AnyEvidence, Case, Describe, Detector, LoadPair, Proposal, Signal, TrackedFinding},
     model::{
         Claim, Direction, Kind, Sentence, Skipped,
         wording::{list, value},
     },
     profile::{Checksums, Exact, Place, READER},
-    reference::{Compared, Controls, Quantity, Table, Trial},
+    reference::{Agreement, Compared, Controls, Quantity, Table},
 };
 
 /// One dismissal may be of one bad file. After this many in a row, the figure is no control total.
@@ -24,10 +24,21 @@ pub struct ControlTotal;
 #[serde(rename_all = "snake_case")]
 enum Fault {
     /// There is no trailer, or the trailer or the manifest no longer states a total.
-    Missing { place: Place },
-    Rows { place: Place, compared: Compared },
-    Bytes { compared: Compared },
-    Sum { place: Place, column: String, compared: Compared },
+    Missing {
+        place: Place,
+    },
+    Rows {
+        place: Place,
+        compared: Compared,
+    },
+    Bytes {
+        compared: Compared,
+    },
+    Sum {
+        place: Place,
+        column: String,
+        compared: Compared,
+    },
     Checksum,
 }
 
@@ -42,14 +53,16 @@ fn faults(controls: &Controls, load: Table<'_>) -> Vec<Option<Fault>> {
     let trailer = (controls.has_trailer && !stated.has_trailer).then_some(Fault::Missing { place: Place::Below });
     let totals = controls.totals.iter().map(|total| {
         let place = total.place;
-        match total.trial(load) {
-            Trial::Agrees | Trial::CannotTell => None,
+        match total.agreement(load) {
+            Agreement::Agrees | Agreement::CannotTell => None,
             // A title that loses its count cuts nothing off, and an empty report needs no totals row.
-            Trial::Missing if matches!(place, Place::Above | Place::Envelope) || load.profile.rows == 0 => None,
-            Trial::Missing => Some(Fault::Missing { place }),
-            Trial::Differs(Quantity::Rows { .. } | Quantity::Lines, compared) => Some(Fault::Rows { place, compared }),
-            Trial::Differs(Quantity::Bytes, compared) => Some(Fault::Bytes { compared }),
-            Trial::Differs(Quantity::Sum { column, .. }, compared) => {
+            Agreement::Missing if matches!(place, Place::Above | Place::Envelope) || load.profile.rows == 0 => None,
+            Agreement::Missing => Some(Fault::Missing { place }),
+            Agreement::Differs(Quantity::Rows { .. } | Quantity::Lines, compared) => {
+                Some(Fault::Rows { place, compared })
+            }
+            Agreement::Differs(Quantity::Bytes, compared) => Some(Fault::Bytes { compared }),
+            Agreement::Differs(Quantity::Sum { column, .. }, compared) => {
                 Some(Fault::Sum { place, column: load.renames.current_of(column).to_owned(), compared })
             }
         }
@@ -68,7 +81,8 @@ fn is_given_up(load: &LoadPair<'_>, at: usize) -> bool {
     let reference = load.reference;
     let has_failed_since = |settled: &&&TrackedFinding| {
         let mut since = reference.past.iter().chain(&reference.previous).filter(|past| past.stamp >= settled.opened);
-        settled.kind() == Kind::ControlTotal && since.all(|past| faults(&reference.learned.controls, past.table())[at].is_some())
+        settled.kind() == Kind::ControlTotal
+            && since.all(|past| faults(&reference.learned.controls, past.table())[at].is_some())
     };
     reference.accepted.iter().any(|accepted| has_failed_since(&accepted))
         || reference.dismissed.iter().filter(has_failed_since).count() >= DISMISSALS_TO_GIVE_UP
@@ -86,8 +100,10 @@ impl Detector<AllColumns<'_>> for ControlTotal {
             faults.extend((!faults.contains(&fault)).then_some(fault));
         }
         faults.sort_by_key(|fault| !matches!(fault, Fault::Rows { .. }));
-        let mut proposal = Proposal::of((!faults.is_empty()).then(|| Signal::of_load(Claim::ControlTotal, Evidence { faults })));
-        let needs_manifest = controls.has_checksums || controls.totals.iter().any(|total| total.place == Place::Manifest);
+        let mut proposal =
+            Proposal::of((!faults.is_empty()).then(|| Signal::of_load(Claim::ControlTotal, Evidence { faults })));
+        let needs_manifest =
+            controls.has_checksums || controls.totals.iter().any(|total| total.place == Place::Manifest);
         if needs_manifest && !load.now.source.stated.has_manifest {
             proposal.skipped.push(Skipped::new(None, "the load came without its manifest, so that was not checked"));
         }
@@ -96,7 +112,7 @@ impl Detector<AllColumns<'_>> for ControlTotal {
 
     /// A file that is cut off has too few rows, and may end in half of one.
     fn explains(&self, cause: &Signal, other: &Signal, case: &Case<'_, AllColumns<'_>>) -> bool {
-        let crate::detect::AnyEvidence::ControlTotal(Evidence { faults }) = &cause.evidence else { return false };
+        let AnyEvidence::ControlTotal(Evidence { faults }) = &cause.evidence else { return false };
         // A trailer that stays away must not hide every short load.
         let is_open = case.subject.load.reference.open.iter().any(|open| open.kind() == Kind::ControlTotal);
         let is_cut = faults.iter().any(|fault| match fault {
@@ -104,30 +120,27 @@ impl Detector<AllColumns<'_>> for ControlTotal {
             Fault::Missing { place } => *place == Place::Below && !is_open,
             Fault::Sum { .. } | Fault::Checksum => false,
         });
-        is_cut && (other.goes(Kind::Volume, Direction::Down) || (other.kind() == Kind::MalformedRows && other.rows == Some(1)))
-    }
-}
-
-fn name_of(place: Place) -> &'static str {
-    match place {
-        Place::Above => "header",
-        Place::Below => "trailer",
-        Place::Envelope => "document",
-        Place::Manifest => "manifest",
+        is_cut
+            && (other.goes(Kind::Volume, Direction::Down)
+                || (other.kind() == Kind::MalformedRows && other.rows == Some(1)))
     }
 }
 
 fn word(fault: &Fault) -> String {
     match fault {
-        Fault::Missing { place: Place::Manifest } => "the manifest lacks a total or checksum that it always had".to_owned(),
+        Fault::Missing { place: Place::Manifest } => {
+            "the manifest lacks a total or checksum that it always had".to_owned()
+        }
         Fault::Missing { .. } => "the trailer, or a total in it, is missing".to_owned(),
         Fault::Rows { place, compared: Compared { stated, found } } => {
             let noun = if *stated == Exact::from(1) { "row" } else { "rows" };
-            format!("the {} says {stated} {noun} where there are {found}", name_of(*place))
+            format!("the {place} says {stated} {noun} where there are {found}")
         }
-        Fault::Bytes { compared: Compared { stated, found } } => format!("the manifest says {stated} bytes where there are {found}"),
+        Fault::Bytes { compared: Compared { stated, found } } => {
+            format!("the manifest says {stated} bytes where there are {found}")
+        }
         Fault::Sum { place, column, compared: Compared { stated, found } } => {
-            format!("the {} gives {} a sum of {stated} where the rows add up to {found}", name_of(*place), value(column))
+            format!("the {place} gives {} a sum of {stated} where the rows add up to {found}", value(column))
         }
         Fault::Checksum => "the manifest's checksum is not that of the file".to_owned(),
     }

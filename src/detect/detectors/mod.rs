@@ -6,6 +6,7 @@ mod column_names;
 mod column_redefined;
 mod columns_reordered;
 mod columns_swapped;
+mod control_total;
 mod dialect_changed;
 mod doubled;
 mod duplicates;
@@ -118,6 +119,7 @@ registry! {
     }
     /// The whole load, given all that its columns show.
     WHOLE_LOAD: AllColumns {
+        control_total::ControlTotal,
         relation_broken::RelationBroken,
         row_cap::RowCap,
         window_changed::WindowChanged,

@@ -2,7 +2,7 @@
 
 use super::{
     Layout, Piece, Role,
-    cut::Cut,
+    cut::{Cut, Line, lines},
     row::{Row, is_number, looks_like_data, number, rows},
     types::is_type,
     usual::leading_letters,
@@ -85,7 +85,8 @@ impl Layout {
         let is_one_word = !first[letters.len()..].contains(char::is_alphabetic);
         let is_plain = letters.len() >= SHORTEST_PLAIN_TYPE;
         let is_known = words::is_trailer_type(letters) && (is_one_word || is_capitals) && (has_figure || is_plain);
-        let is_new_type = self.has_header_record() && (self.usual.starts_otherwise(row) || self.usual.has_other_type(row));
+        let is_new_type =
+            self.has_header_record() && (self.usual.starts_otherwise(row) || self.usual.has_other_type(row));
         let is_trailer = match (is_known, is_capitals) {
             (true, true) => is_odd || is_new_type || (is_plain && is_one_word && self.usual.starts_otherwise(row)),
             // `Control` and `End` are values too.
@@ -174,10 +175,14 @@ impl Layout {
     /// The same at the end of the file. A small second table looks like closing lines, and is left for the rows to end at.
     pub fn closing_of_file(&self, text: &[u8]) -> Closing {
         let closing = self.closing(text);
-        let is_gap = text[closing.end..].starts_with(b"\n") || text[closing.end..].starts_with(b"\r");
-        match self.after_break(Piece { text, is_last: true }, closing.end, is_gap) {
-            Some(Role::NextTable(_)) => Closing { end: text.len(), ..Closing::default() },
-            _ => closing,
+        let starts_table = |line: Line<'_>| {
+            let role = self.after_break(Piece { text, is_last: true }, closing.end + line.start, line.text.is_empty());
+            matches!(role, Some(Role::NextTable(_)))
+        };
+        if lines(&text[closing.end..]).any(starts_table) {
+            Closing { end: text.len(), ..Closing::default() }
+        } else {
+            closing
         }
     }
 

@@ -29,10 +29,6 @@ impl Row {
         self.filled_cells().count()
     }
 
-    pub fn data_cells(&self) -> usize {
-        self.cells.iter().filter(|cell| looks_like_data(cell)).count()
-    }
-
     pub fn has_data(&self) -> bool {
         self.cells.iter().any(|cell| looks_like_data(cell))
     }

@@ -34,7 +34,10 @@ impl Types {
         let is_known = names.has_names(1, usual_names);
         // Under an ordinary header, the first cells are ids or codes.
         let is_header = |row: &Row| row.filled() == width && row.is_names() && !words::is_header_type(row.cell(0));
-        if !is_type(of_names) || !(is_known || (width > 2 && names.filled() + 1 >= width)) || above.iter().any(is_header) {
+        if !is_type(of_names)
+            || !(is_known || (width > 2 && names.filled() + 1 >= width))
+            || above.iter().any(is_header)
+        {
             return None;
         }
         let is_closing = |row: &Row| words::is_trailer_type(row.cell(0)) || row.filled() * 2 <= names.filled();
@@ -50,8 +53,10 @@ impl Types {
         let are_types = is_known
             || (are_known_types(of_names, of_rows, rows) && (is_named || data_cells(names) == 0))
             || (are_short_types(of_names, of_rows, rows) && is_named);
-        let is_regular = between.all(|row| row.cells.len() <= width && is_type(row.cell(0))) && records.all(|row| row.cell(0) == of_rows);
-        (is_type(of_rows) && are_types && is_regular).then(|| Self { of_names: of_names.to_owned(), of_rows: Some(of_rows.to_owned()) })
+        let is_regular = between.all(|row| row.cells.len() <= width && is_type(row.cell(0)))
+            && records.all(|row| row.cell(0) == of_rows);
+        (is_type(of_rows) && are_types && is_regular)
+            .then(|| Self { of_names: of_names.to_owned(), of_rows: Some(of_rows.to_owned()) })
     }
 }
 
@@ -63,12 +68,16 @@ fn has_third_type(of_names: &str, of_rows: &str, rows: &[Row]) -> bool {
 /// This and the next tell two types from a column's name and its only value.
 fn are_known_types(of_names: &str, of_rows: &str, rows: &[Row]) -> bool {
     let is_capitals = !of_names.contains(char::is_lowercase);
-    words::is_names_type(of_names) && (words::is_row_type(of_rows) || (is_capitals && has_third_type(of_names, of_rows, rows)))
+    words::is_names_type(of_names)
+        && (words::is_row_type(of_rows) || (is_capitals && has_third_type(of_names, of_rows, rows)))
 }
 
 fn are_short_types(of_names: &str, of_rows: &str, rows: &[Row]) -> bool {
     let is_short = of_names.len() == of_rows.len() && of_names.len() <= LONGEST_UNKNOWN_TYPE;
     let is_digits = of_names.bytes().all(|byte| byte.is_ascii_digit());
     // `ID` is a name, whatever stands under it.
-    is_short && of_names != "ID" && !of_names.contains(char::is_lowercase) && (is_digits || has_third_type(of_names, of_rows, rows))
+    is_short
+        && of_names != "ID"
+        && !of_names.contains(char::is_lowercase)
+        && (is_digits || has_third_type(of_names, of_rows, rows))
 }

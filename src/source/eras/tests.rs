@@ -67,7 +67,8 @@ impl Feed {
 }
 
 fn described(opened: &Opened<'_>) -> (usize, String) {
-    (opened.files().len(), opened.manifest().map(|file| fs::read_to_string(file.path()).unwrap()).unwrap_or_default())
+    let crate::source::Opened::Files { parts, manifest } = opened else { panic!("no files") };
+    (parts.len(), manifest.map(|file| fs::read_to_string(file.path()).unwrap()).unwrap_or_default())
 }
 
 #[test]

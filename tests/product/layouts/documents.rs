@@ -154,12 +154,12 @@ fn a_day_with_few_records_or_none_is_read_as_the_days_before() {
     ];
     for form in forms {
         let site = Site::new(FEED);
-        (0..5).for_each(|day| site.write(&format!("in/{}.csv", date(day)), form(&Ledger::on(day, 40 + day as usize))));
-        site.pass(4);
+        (0..7).for_each(|day| site.write(&format!("in/{}.csv", date(day)), form(&Ledger::on(day, 40 + day as usize))));
+        site.pass(6);
         site.run("baseline approve feed --by ops");
         for rows in [0, 1] {
             let report = site
-                .pipe(&format!("check feed - --date {} --dry-run --format json", date(5)), form(&Ledger::on(5, rows)))
+                .pipe(&format!("check feed - --date {} --dry-run --format json", date(7)), form(&Ledger::on(7, rows)))
                 .json();
             assert_eq!((&report["rows"], alarms(&report)), (&json!(rows), vec!["volume".to_owned()]), "{report}");
             assert_eq!(items(&report["findings"]).len(), 1, "{report}");

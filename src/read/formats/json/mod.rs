@@ -58,8 +58,6 @@ pub enum JsonType {
     Number,
     String,
     Array,
-    /// The text of a format without types, such as XML.
-    Untyped,
 }
 
 #[derive(Debug)]
@@ -178,6 +176,11 @@ pub struct Records {
 }
 
 impl Records {
+    /// For the records of a format that has only text.
+    pub fn untyped() -> Self {
+        Self { writer: RowWriter::untyped(), ..Self::default() }
+    }
+
     fn push(&mut self, record: &str, sink: &mut Sink<'_>) -> Result<(), Fault> {
         if record.len() > limits::ROW_BYTES {
             return Err(Fault::Content(limits::row_too_long(sink.rows + self.writer.rows() as u64 + 1)));

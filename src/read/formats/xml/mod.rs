@@ -104,7 +104,7 @@ struct Rows<'a, 'b> {
 
 impl<'a, 'b> Rows<'a, 'b> {
     fn new(path: &'a str, sink: &'a mut Sink<'b>) -> Self {
-        let (records, figures) = (Records::default(), Figures::at(Place::Envelope));
+        let (records, figures) = (Records::untyped(), Figures::at(Place::Envelope));
         Self {
             path,
             sink,
@@ -156,7 +156,7 @@ impl<'a, 'b> Rows<'a, 'b> {
                 [only] => only.into(),
                 several => serde_json::Value::from(several).to_string().into(),
             };
-            Field { path: name.into(), text, json_type: JsonType::Untyped }
+            Field { path: name.into(), text, json_type: JsonType::String }
         };
         let fields: Vec<Field<'_>> = self.filled.iter().map(field).collect();
         self.records.push_fields(Some(&fields), self.sink)?;
