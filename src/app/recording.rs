@@ -53,8 +53,11 @@ impl StoredFeed<'_> {
         };
         let known =
             self.ledger.load(&load.instance, load.stamp).filter(|known| known.fingerprint == load.fingerprint)?;
-        // An earlier release noted no totals.
-        let is_old = || self.profiles.get(known.id).is_ok_and(|profile| profile.source.reader < READER);
+        // An earlier release noted no totals, and knew no manifest.
+        let is_old = || {
+            self.feed.source.manifest_layouts().is_empty()
+                && self.profiles.get(known.id).is_ok_and(|profile| profile.source.reader < READER)
+        };
         let has_same_totals = known.on_arrival.stated == load.on_arrival.stated || is_old();
         (has_same_totals && said(load).iter().all(|finding| said(known).contains(finding))).then_some(known)
     }

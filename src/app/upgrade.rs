@@ -18,6 +18,8 @@ use crate::{
 const LOADS_TRIED: usize = 3;
 /// Typed values have gained or lost these in their spelling: percentages, lists, durations, UUIDs, commas and bytes.
 const RESPELLING_MARKS: [char; 6] = ['%', '[', ':', '-', ',', '\\'];
+/// A file has no more types of record than this below its header.
+const MOST_RECORD_TYPES: u64 = 8;
 const CAUSE: &str = "the rules of this release";
 
 fn is_old(profile: &Profile) -> bool {
@@ -32,7 +34,8 @@ pub(super) fn corrects(second: &Profile, first: &Profile, settings: &ReadSetting
     let is_spoiled = (second.source.headerless && !first.source.headerless && settings.skip_rows.is_some())
         || (typed(second) < typed(first)
             && (settings.delimiter.is_some() || settings.sheet.is_some() || settings.decimal.is_some()));
-    is_old(first) && summary(first) != summary(second) && !is_spoiled
+    // Approval learns the control totals from figures that an earlier release did not note.
+    is_old(first) && (summary(first) != summary(second) || second.source.stated.digest().is_some()) && !is_spoiled
 }
 
 /// Whether a column of a format with types is now spelled in one of the new ways.
@@ -58,6 +61,20 @@ fn has_loose_accents(load: &Profile) -> bool {
     texts.any(|text| composed(text) != text)
 }
 
+/// A title, an envelope or a whole line was taken for the header, or a border, a record's type or a map for a column.
+/// A vendor that drops or renames a column leaves the others as they were.
+fn has_misread_names(old: &Profile, new: &Profile) -> bool {
+    let lost: Vec<&str> = old.names().filter(|name| new.position(name).is_none()).collect();
+    let is_ours = |name: &&str| {
+        let is_type = old.position(name) == Some(0)
+            && old.columns.len() == new.columns.len() + 1
+            && !name.contains(char::is_lowercase);
+        let is_map = new.names().any(|inner| inner.strip_prefix(name).is_some_and(|rest| rest.starts_with('.')));
+        name.starts_with("column_") || (is_type && old.columns[0].distinct <= MOST_RECORD_TYPES) || is_map
+    };
+    !lost.is_empty() && (lost.len() == old.columns.len() || lost.iter().all(is_ours))
+}
+
 /// Whether an old load, whose files are gone, differs from a new one in a way that better reading explains.
 fn may_be_misread(old: &Profile, new: &Profile) -> bool {
     let pairs = || old.columns.iter().filter_map(|column| Some((column, new.column(&column.name)?)));
@@ -71,7 +88,7 @@ fn may_be_misread(old: &Profile, new: &Profile) -> bool {
         old.column_type() == ColumnType::String && is_typed(new) && (has_more_than_a_table || is_typed_now(old))
     };
     is_old(old)
-        && ((has_more_than_a_table && !old.names().eq(new.names()))
+        && ((has_more_than_a_table && has_misread_names(old, new))
             || pairs().any(|(old, new)| was_text((old, new)) || (has_types && is_respelled(old, new)))
             || has_loose_accents(old))
 }
@@ -112,10 +129,19 @@ impl StoredFeed<'_> {
         Ok(None)
     }
 
+    /// Of partitions with unique names, an earlier release took one file for the whole load.
+    fn may_be_misread(&self, load: &Load, old: &Profile, new: &Profile) -> bool {
+        let is_one_file = || self.context.store.files_of(load.id).is_ok_and(|files| files.len() == 1);
+        let is_one_part = new.source.stated.files() > 1
+            && old.rows * new.source.stated.files() < 2 * new.rows
+            && 3 * old.rows < 2 * new.rows;
+        may_be_misread(old, new) || (is_old(old) && is_one_part && is_one_file())
+    }
+
     /// Reads an instance's old loads again. Those whose files are gone are held against `example`.
     fn reread_old_loads(&mut self, loads: Vec<Load>, example: &Profile, keep: Keep) -> Result<bool> {
         self.mend_each(loads, keep, CAUSE, |stored, load| match is_old(&*stored.profiles.get(load.id)?) {
-            true => stored.reread(&load, None, &|first| may_be_misread(first, example)),
+            true => stored.reread(&load, None, &|first| stored.may_be_misread(&load, first, example)),
             false => Ok(None),
         })
     }
@@ -159,7 +185,9 @@ impl StoredFeed<'_> {
         let instance = lender.map_or(instance, String::as_str);
         let is_guide = |load: &&Load| load.is_readable() && load.rows > 0 && !load.on_arrival.is_misread;
         let Some(last) = self.ledger.loads_of(instance).iter().rfind(is_guide) else { return Ok(()) };
-        if is_old(new) || !may_be_misread(&*self.profiles.get(last.id)?, new) || self.read_again(last, None)?.is_some()
+        if is_old(new)
+            || !self.may_be_misread(last, &*self.profiles.get(last.id)?, new)
+            || self.read_again(last, None)?.is_some()
         {
             return Ok(());
         }

@@ -45,6 +45,9 @@ pub struct ReadFlags {
     /// The characters of each column in a file of fixed width, such as 10,8,30
     #[arg(long, value_name = "N,N", value_delimiter = ',')]
     widths: Option<Vec<usize>>,
+    /// Take every line below the header for a row, even one that looks like a total or a comment
+    #[arg(long)]
+    plain: bool,
     /// Let a file that packs unusually well unpack to this many MiB
     #[arg(long, value_name = "N")]
     max_unpacked_mib: Option<u64>,
@@ -63,6 +66,7 @@ impl ReadFlags {
             max_unpacked_mib: self.max_unpacked_mib,
             records: self.records.clone(),
             table: self.table,
+            plain: self.plain,
             widths: self.widths.clone(),
             ..ReadSettings::default()
         };

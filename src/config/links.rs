@@ -1,6 +1,6 @@
 //! Links, from a feed's `links` and from its contract's `relationships`. They name feeds, so all must be known first.
 
-use super::{Feed, file};
+use super::{Feed, column_name, file};
 use crate::{
     contract::{Contract, Target},
     model::{Link, Skipped, suggestion},
@@ -16,7 +16,9 @@ fn configured(written: &file::Link, own: &str, feeds: &[Feed]) -> Result<Link, S
         (Some((feed, other_column)), _) if feed == own && other_column == *column => {
             Err(format!("the column {column:?} is linked to itself"))
         }
-        (Some((feed, other_column)), _) => Ok(Link { column: column.clone(), feed, other_column }),
+        (Some((feed, other_column)), _) => {
+            Ok(Link { column: column_name(column.clone()), feed, other_column: column_name(other_column) })
+        }
         (None, Some((feed, _))) => {
             let hint = suggestion(feed, feeds.iter().map(|feed| feed.name.as_str()));
             Err(format!("its link to {to:?} names the feed {feed:?}, which is not configured{hint}"))

@@ -24,6 +24,7 @@ pub use token::TokenSource;
 use crate::{
     contract::Contract,
     model::{Error, FeedRules, Result, Stamp, suggestion},
+    profile::composed,
     read::{ReadSettings, decode_document},
     scorecard::{Quarter, Vendor},
     source::{self, LoadedInto, Source},
@@ -103,6 +104,11 @@ fn delta(span: Option<values::Span>, default: TimeDelta) -> TimeDelta {
     span.and_then(|span| TimeDelta::from_std(span.0).ok()).unwrap_or(default)
 }
 
+/// A name that was copied from a header may have its accents apart, and a load's columns never have.
+fn column_name(written: String) -> String {
+    composed(&written).into_owned()
+}
+
 fn server_of(path: &str) -> String {
     let (scheme, rest) = path.split_once("://").unwrap_or_default();
     [scheme, rest.split('/').next().unwrap_or_default()].concat()
@@ -151,11 +157,11 @@ impl Feed {
             timezone,
             mode,
             strict_shape,
-            event_time: raw.event_time,
-            key: raw.key,
-            unread: raw.unread,
+            event_time: raw.event_time.map(column_name),
+            key: raw.key.into_iter().map(column_name).collect(),
+            unread: raw.unread.into_iter().map(column_name).collect(),
             severity: raw.severity,
-            columns: raw.columns,
+            columns: raw.columns.into_iter().map(|(name, rules)| (column_name(name), rules)).collect(),
             links: Vec::new(),
         };
         for field in contract.iter().flat_map(|contract| &contract.table().fields) {

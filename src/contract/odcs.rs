@@ -65,11 +65,17 @@ impl std::fmt::Display for Logical {
     }
 }
 
+/// A load's columns have their accents composed.
+fn column_name<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    String::deserialize(input).map(|name| crate::profile::composed(&name).into_owned())
+}
+
 /// A table, or one of its properties.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Element {
     pub id: Option<String>,
+    #[serde(deserialize_with = "column_name")]
     pub name: String,
     pub physical_name: Option<String>,
     pub logical_type: Option<Logical>,

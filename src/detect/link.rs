@@ -68,7 +68,7 @@ impl Describe for Evidence {
         let (to, feed) = (signal.claim.fields().rule.unwrap_or_default(), &self.feed);
         let (orphans, among) = self.values;
         let habit = match self.usual.is_zero() {
-            true => format!("usually none is in {}", counted(self.loads, "earlier load")),
+            true => format!("there was none in {}", counted(self.loads, "earlier load")),
             false => format!("{} is usual in {}", self.usual, counted(self.loads, "earlier load")),
         };
         Sentence::new(format!("{} of the values are missing from {to}", Share::new(ratio(orphans, among))))

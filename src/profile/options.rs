@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::spelling::Spelling;
+use super::{composed, spelling::Spelling};
 
 /// The columns by which rows are sampled.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -20,7 +20,11 @@ pub enum Key {
 
 impl Key {
     pub fn asked_for(names: Vec<String>) -> Self {
-        if names.is_empty() { Self::WholeRow } else { Self::Required(names) }
+        if names.is_empty() {
+            Self::WholeRow
+        } else {
+            Self::Required(names.iter().map(|name| composed(name).into_owned()).collect())
+        }
     }
 }
 

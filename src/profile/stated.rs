@@ -36,8 +36,10 @@ pub struct Figure {
     pub place: Place,
     /// A hash of its label and its position, which are the same in every load. The label itself may be personal.
     pub slot: u32,
-    /// Its size. Vendors differ on the sign of a total.
+    /// It is added up over the load's files.
     pub value: Exact,
+    /// Where they all state the same, that may be the whole load's, as on the pages of an API.
+    pub in_every_file: Option<Exact>,
     /// Its label says that it is a count or a sum.
     pub is_named: bool,
     /// It is one end of a long run of digits, in which fields of fixed width may touch.
@@ -94,9 +96,16 @@ impl Stated {
 
     /// Adds what another part of the load says of its own rows.
     pub fn join(&mut self, part: &Self) {
+        let files = self.files();
         for figure in &part.figures {
             match self.figures.iter_mut().find(|known| (known.place, known.slot) == (figure.place, figure.slot)) {
-                Some(known) => known.value = known.value.checked_add(figure.value).unwrap_or_default(),
+                Some(known) => {
+                    let each = |figure: &Figure, files: u64| {
+                        if files == 1 { Some(figure.value) } else { figure.in_every_file }
+                    };
+                    known.in_every_file = each(known, files).filter(|&value| Some(value) == each(figure, part.files()));
+                    known.value = known.value.checked_add(figure.value).unwrap_or_default();
+                }
                 None => self.figures.push(*figure),
             }
         }

@@ -17,6 +17,8 @@ use crate::{
 const MOST_FIGURES: usize = 600;
 /// Fields of fixed width that touch make a run of about this many digits.
 const GLUED_DIGITS: std::ops::RangeInclusive<usize> = 8..=40;
+/// No file has lost so many rows for each that is left, without its size saying so too.
+const FAR_ABOVE: u64 = 100;
 const TOTAL_WORDS: &str = "count cnt total totals subtotal grand sum summe gesamt gesamtsumme anzahl totale totaal totaux \
     row rows record records rec recs lines items entries ntries txs transactions bytes hash \
     control ctrl ctl amount debit debits credit credits net balance rowcount recordcount totalrows totalrecords totalcount";
@@ -25,7 +27,7 @@ const RECORD_TYPES: &str = "h hd hdr head header fh t tr tl trl tlr trlr trail t
 
 /// Numbers between commas, and numbers that may hold commas.
 static NUMBERS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [r"[0-9]+(\.[0-9]+)?", r"[0-9]([0-9.,']*[0-9])?"].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+    [r"-?[0-9]+(\.[0-9]+)?", r"-?[0-9]([0-9.,']*[0-9])?"].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
 });
 
 pub fn names_a_total(label: &str) -> bool {
@@ -48,7 +50,8 @@ impl Figures {
     /// A label that recurs, as on a manifest's line for each file, gives each figure and also their sum.
     fn push(&mut self, slot: &str, value: Exact, is_named: bool, is_fragment: bool) {
         let hashed = |text: &str| sketch::hash(text.as_bytes()) as u32;
-        let figure = Figure { place: self.place, slot: hashed(slot), value: value.abs(), is_named, is_fragment };
+        let figure =
+            Figure { place: self.place, slot: hashed(slot), value, in_every_file: None, is_named, is_fragment };
         let has_room = self.figures.len() < MOST_FIGURES;
         match self.seen.get_mut(&figure.slot) {
             Some((times, sum)) => {
@@ -101,8 +104,8 @@ impl Figures {
 }
 
 /// The figures in the titles or the closing lines of a table. A line that has a label, and none of a count or a sum,
-/// is passed over, since its numbers may be an account's or a person's.
-pub fn of_lines<'a>(place: Place, lines: impl DoubleEndedIterator<Item = &'a [String]>) -> Vec<Figure> {
+/// is passed over, since its numbers may be an account's or a person's. So is a whole number in a title that is far above `rows`.
+pub fn of_lines<'a>(place: Place, lines: impl DoubleEndedIterator<Item = &'a [String]>, rows: u64) -> Vec<Figure> {
     let mut figures = Figures::at(place);
     // The grand total stands last, under any number of subtotals.
     for cells in lines.rev() {
@@ -119,6 +122,10 @@ pub fn of_lines<'a>(place: Place, lines: impl DoubleEndedIterator<Item = &'a [St
         let label = label.trim_end_matches('s');
         for (at, cell) in cells.iter().map(|cell| cell.trim()).enumerate().filter(|(_, cell)| !cell.is_empty()) {
             let slot = format!("{label} {at}");
+            let is_no_count = |word: &str| word.parse::<u64>().is_ok_and(|number| number / FAR_ABOVE > rows);
+            if place == Place::Above && cell.split(|c: char| !c.is_ascii_digit() && c != '.').any(is_no_count) {
+                continue;
+            }
             if !figures.number(&slot, cell, is_named) && (cell.contains("00") || personal::mask(cell, false).is_none())
             {
                 figures.numbers_in(&slot, cell, is_named);

@@ -80,7 +80,7 @@ impl Job<'_> {
         let personal = self.options.personal.clone();
         let (mut stored, mut has_rows) = (Vec::new(), false);
         let read = self.profile(|sink| {
-            let mut source = None;
+            let (mut source, mut has_empty_part) = (None::<profile::SourceFormat>, false);
             let first_name = parts.first().map(|part| part.name.clone()).unwrap_or_default();
             for part in parts {
                 let name = part.name.clone();
@@ -100,7 +100,9 @@ impl Job<'_> {
                     let mut bytes = Vec::new();
                     stream.read_to_end(&mut bytes).map_err(blame)?;
                     stored.push((Profile::decode(&bytes).map_err(|cause| Fault::Setting(cause).blame(&name))?, name));
-                } else if !(several && head.is_empty()) {
+                } else if several && head.is_empty() {
+                    has_empty_part = true;
+                } else {
                     let path = file.as_ref().map(|(path, _)| path.as_path());
                     let content = Content::new(stream, path, expansion.clone()).map_err(blame)?;
                     let found = Opener { sink, expansion, depth: 0 }.read(content);
@@ -108,6 +110,7 @@ impl Job<'_> {
                 }
             }
             has_rows = source.is_some();
+            source.iter_mut().for_each(|source| source.stated.has_trailer &= !has_empty_part);
             let nothing = || Fault::content("every part of the load is empty").blame(&first_name);
             source.or_else(|| stored.first().map(|_| profile::SourceFormat::default())).ok_or_else(nothing)
         })?;

@@ -31,6 +31,9 @@ pub struct ReadSettings {
     pub table: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub widths: Option<Vec<usize>>,
+    /// Every line below the header is a row, whatever it looks like.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub plain: bool,
     #[serde(skip)]
     pub usual: UsualReading,
 }

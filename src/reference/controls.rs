@@ -19,8 +19,8 @@ const PLACES_OF_FLOATS: u32 = 3;
 const FEWEST_VALUES: usize = 3;
 /// So does one with this many digits, zeros at its end aside, even if it was seen once.
 const FEWEST_DIGITS: usize = 4;
-/// A smaller count may equal the rows and some lines more by chance, whatever its label says.
-const LEAST_PADDED_COUNT: u64 = 10;
+/// A smaller figure may be right by chance, as a zero is for an empty file, or a page number for the rows and some lines more.
+const LEAST_TELLING: u64 = 10;
 
 /// Which of a column's cells a total adds up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,21 +78,22 @@ impl Quantity {
         }
     }
 
-    fn stated_by(&self, figure: &Figure, load: &Profile) -> Option<Exact> {
-        let stated = &load.source.stated;
+    /// Vendors differ on the sign of a total, so only its size counts.
+    fn stated_by(&self, value: Exact, load: &Profile) -> Option<Exact> {
+        let (stated, size) = (&load.source.stated, value.abs());
         match self {
-            Self::Rows { extra } => figure.value.checked_sub(extra.saturating_mul(stated.files()).into()),
-            Self::Lines => figure.value.checked_sub(stated.other_lines.into()),
-            Self::Bytes => Some(figure.value),
-            Self::Sum { power, .. } => figure.value.times_ten_to(-power),
+            Self::Rows { extra } => size.checked_sub(extra.saturating_mul(stated.files()).into()),
+            Self::Lines => size.checked_sub(stated.other_lines.into()),
+            Self::Bytes => Some(size),
+            Self::Sum { power, .. } => size.times_ten_to(-power),
         }
     }
 
     fn is_met(&self, figure: &Figure, load: &Profile, found: Exact) -> bool {
-        let is_sum = matches!(self, Self::Sum { .. });
-        let files = load.source.stated.files();
-        self.stated_by(figure, load)
-            .is_some_and(|stated| stated == found || (is_sum && is_rounding_of(stated, found, files)))
+        let (is_sum, files) = (matches!(self, Self::Sum { .. }), load.source.stated.files());
+        let mut stated =
+            [Some(figure.value), figure.in_every_file].into_iter().filter_map(|value| self.stated_by(value?, load));
+        stated.any(|stated| stated == found || (is_sum && is_rounding_of(stated, found, files)))
     }
 
     /// All that a figure of this load may be, the plainest first.
@@ -153,13 +154,14 @@ impl Total {
         };
         let is_own = |figure: &&Figure| self.slots.contains(&figure.slot);
         // A figure that has moved along its line still counts, since a stop needs proof.
+        let is_telling = |figure: &Figure| !figure.is_fragment && figure.value.abs() >= LEAST_TELLING.into();
         let mut figures = stated.figures.iter().filter(|figure| figure.place == self.place);
         let is_met =
             |figure: &Figure| found.iter().any(|(quantity, found)| quantity.is_met(figure, load.profile, *found));
-        if figures.clone().any(|figure| (is_own(&figure) || !figure.is_fragment) && is_met(figure)) {
+        if figures.clone().any(|figure| (is_own(&figure) || is_telling(figure)) && is_met(figure)) {
             return Agreement::Agrees;
         }
-        let stated = figures.find(is_own).and_then(|figure| quantity.stated_by(figure, load.profile));
+        let stated = figures.find(is_own).and_then(|figure| quantity.stated_by(figure.value, load.profile));
         stated.map_or(Agreement::Missing, |stated| Agreement::Differs(quantity, Compared { stated, found: first }))
     }
 }
@@ -177,7 +179,7 @@ pub struct Controls {
 
 /// Whether a figure that was this quantity in every load was so by more than chance.
 fn is_by_design(quantity: &Quantity, stated: &[(Figure, Table<'_>)]) -> bool {
-    let mut values: Vec<Exact> = stated.iter().map(|(figure, _)| figure.value).collect();
+    let mut values: Vec<Exact> = stated.iter().map(|(figure, _)| figure.value.abs()).collect();
     values.sort_unstable();
     values.dedup();
     let digits = |value: &Exact| value.to_string().replace('.', "").trim_matches('0').len();
@@ -185,7 +187,7 @@ fn is_by_design(quantity: &Quantity, stated: &[(Figure, Table<'_>)]) -> bool {
         // The sum of one row is any of its cells, such as the date that the title has too.
         Quantity::Sum { .. } if stated.iter().all(|(_, load)| load.profile.rows < 2) => return false,
         Quantity::Rows { extra: 0 } | Quantity::Sum { power: 0, .. } => 2,
-        _ => LEAST_PADDED_COUNT,
+        _ => LEAST_TELLING,
     };
     let is_named = stated.iter().all(|(figure, _)| figure.is_named) && values.last() >= Some(&least.into());
     is_named || values.len() >= FEWEST_VALUES || values.iter().any(|value| digits(value) >= FEWEST_DIGITS)

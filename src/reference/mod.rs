@@ -17,7 +17,7 @@ mod wholes;
 
 use std::collections::BTreeMap;
 
-pub use controls::{Agreement, Compared, Controls, Quantity};
+pub use controls::{Agreement, Cells, Compared, Controls, Quantity};
 pub use fraction::Fraction;
 pub use learn::{Habits, Learned, LearnedColumn};
 pub use matching::{changed_rows, identities, kept_share, key_overlap, matched_rows, row_hashes};

@@ -21,12 +21,11 @@ pub const DEEPEST: usize = 8;
 /// The words that mark a second version of a file.
 const VERSION_WORDS: &str = "v ver version rev copy retry resend fix fixed corrected final";
 /// A plain file or folder with one of these words may hold the same rows once more.
-const COPY_WORDS: &str =
-    "archive archived backup bak old processed attempt draft updated revised amended resent latest";
+const COPY_WORDS: &str = "archive archived backup bak old processed attempt draft updated revised amended resent latest am pm morning evening";
 /// Files whose names differ only in these hold one table in two formats.
 const FORMAT_ENDINGS: &str = "csv tsv json jsonl ndjson parquet xlsx arrow xml";
 /// Files that tell of a load, and hold none of its rows.
-const PAPERWORK_STEMS: &str = "readme manifest schema metadata checksums md5sums sha256sums";
+const PAPERWORK_STEMS: &str = "readme notes manifest schema metadata checksums md5sums sha256sums";
 const PAPERWORK_ENDINGS: &str = "ctl ctrl cnt trg ok manifest sha1 sha512 log md pdf";
 /// No word is this long and has digits in it, and the first group of a UUID is.
 const SHORTEST_RANDOM_NAME: usize = 8;

@@ -153,6 +153,16 @@ fn accents_are_one_code_whether_composed_or_not() {
 }
 
 #[test]
+fn a_column_is_configured_in_either_spelling_of_its_accents() {
+    let site = Site::new(&format!("{FEED}key = \"nume\u{301}ro\"\ncolumns.\"re\u{301}gime\".personal = true\n"));
+    site.write("load.csv", "nume\u{301}ro,re\u{301}gime\n1,halal\n2,halal\n");
+    assert_eq!(site.run("check feed load.csv --date 2026-01-05").code, 3);
+    site.run("baseline approve feed --by ops");
+    let baseline = &site.json("baseline show feed")["baselines"][0];
+    assert_eq!((&baseline["key"], &baseline["columns"][1]["codes"]), (&json!(["numéro"]), &Value::Null));
+}
+
+#[test]
 fn a_contracts_values_match_in_either_spelling_of_their_accents() {
     let contract = "apiVersion: v3.1.0\nkind: DataContract\nid: c\nversion: 1.0.0\nstatus: active
 schema:

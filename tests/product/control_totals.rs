@@ -185,6 +185,42 @@ fn the_trailers_of_a_loads_parts_add_up() {
 }
 
 #[test]
+fn parts_may_have_totals_of_either_sign_and_pages_the_count_of_all() {
+    let config = FEED.replace("{date}.csv", "{date}/*.csv");
+    let refunds = |day| Ledger(ledger(day + 50).0.into_iter().filter(|row| row[4].starts_with('-')).collect());
+    let trailers = |site: &Site, day: u32, parts: &[Ledger]| {
+        (0..)
+            .zip(parts)
+            .for_each(|(at, part)| site.write(&format!("in/{}/part-{at}.csv", date(day)), with_trailer(part, part)));
+    };
+    let pages = |site: &Site, day: u32, parts: &[Ledger]| {
+        let all: usize = parts.iter().map(|part| part.0.len()).sum();
+        let page = |part: &Ledger| format!(r#"{{"total_count":{all},"sales":{}}}"#, part.json());
+        (0..).zip(parts).for_each(|(at, part)| site.write(&format!("in/{}/part-{at}.csv", date(day)), page(part)));
+    };
+    for deliver in [&trailers as &dyn Fn(&Site, u32, &[Ledger]), &pages] {
+        let site = approved(&config, |site, day| deliver(site, day, &[ledger(day)]));
+        assert_ne!(site.json("baseline show feed")["baselines"][0]["control_totals"], serde_json::json!([]));
+        deliver(&site, APPROVED, &[ledger(APPROVED), refunds(APPROVED)]);
+        assert!(!alarms(&site.pass(APPROVED)["loads"][0]).contains(&"control_total".to_owned()));
+    }
+}
+
+#[test]
+fn a_profile_keeps_no_account_number_or_address_from_around_the_table() {
+    let site = Site::new("");
+    site.write("a.txt", format!("HDR,4929123456781,19800102\nTotal for customer 5512345678\n{}", ledger(0).csv()));
+    site.write("b.txt", format!(r#"{{"jane.doe@example.com":{{"sales":{}}}}}"#, ledger(0).json()));
+    for name in ["a", "b"] {
+        assert_eq!(site.json(&format!("profile {name}.txt --out kept.profile"))["rows"], 400);
+        let packed = std::fs::read(site.path("kept.profile")).unwrap();
+        let kept = zstd::decode_all(&packed[b"semdrift profile\n".len() + 1..]).unwrap();
+        let kept = String::from_utf8_lossy(&kept);
+        assert!(["4929123456781", "19800102", "5512345678", "jane.doe"].iter().all(|secret| !kept.contains(secret)));
+    }
+}
+
+#[test]
 fn a_manifest_in_any_syntax_is_held_against_its_load() {
     fn hex(bytes: &[u8]) -> String {
         bytes.iter().map(|byte| format!("{byte:02x}")).collect()

@@ -58,6 +58,10 @@ fn header_and_trailer_records_are_no_rows() {
             format!("AAA;SALES;05.01.2026\n{}ZZZ;{rows}\n", csv.replace(',', ";")),
             format!("FH,SALES,20260105\n{csv}FX,{rows},{total}\n"),
             format!("{csv}EOF\n"),
+            format!("{csv}99,{rows},{total}\n"),
+            format!("{csv}T,{rows},,,\n"),
+            format!("{csv}TRL,{rows}\nOur screens are 27\" wide\n{}", "\n".repeat(40)),
+            format!("{csv}{}", ",,,,\n".repeat(20_000)),
             format!("{csv}Record count,{rows}\nTotal amount,{total}\n"),
             format!("{csv}Total ({rows} records),,,,{total}\n"),
             format!("{csv}Total records: {rows}\n*** END OF REPORT ***\n"),
@@ -148,6 +152,9 @@ fn pages_rulers_and_borders_are_no_rows() {
                 ruler("-", ";"),
                 ledger.rows(|row| padded(row, ";"))
             ),
+            ledger.pages(|number, page| {
+                format!("05.01.2026\t\tSales\t{number}\n\n{}\n", page.table(|row| format!("\t{}", row.join("\t"))))
+            }),
             ledger.pages(|_, page| page.csv()),
             ledger.pages(|_, page| format!("\u{feff}{}", page.csv())),
             ledger.pages(|number, page| format!("Sales by site,,,,Page {number}\n{}", page.csv())),
@@ -225,6 +232,18 @@ fn fixed_width_is_cut_by_its_ruler_or_its_alignment() {
             ledger.table(left),
             ledger.table(right),
             ledger.table(by_bytes),
+            format!(
+                "doc\t posted     site name    units        net\n{}\n{}",
+                ruler("-", " "),
+                ledger.rows(tight).replace("  2026", "\t 2026")
+            ),
+            ledger.pages(|number, page| {
+                format!(
+                    "R42    ACME LTD     PAGE {number}\nRUN 01/05/26   SALES\n\n{}\n\n{}",
+                    wide(NAMES),
+                    page.rows(wide)
+                )
+            }),
             format!("HDR20260105SALES\n{}TRL{rows:06}\n", ledger.table(wide)),
             format!("Sales by site, January\n\n{}\n{}\n", ledger.table(wide), wide(["Total", "", "", "", &total])),
             ledger.pages(|number, page| format!("\u{c}Sales by site   Page {number}\n\n{}\n", page.table(wide))),
@@ -321,6 +340,22 @@ fn rows_that_only_resemble_furniture_stay_rows() {
         ("created at\n2026-01-05 10:00:00\n2026-01-06 11:30:00\n2026-01-07 12:00:00\n", 3, 0, "created at"),
         ("when\nJan  5 2026 10:00AM\nJan  6 2026 11:00AM\nJan  7 2026 11:00AM\n", 3, 0, "when"),
         ("tag\n# one\ntag\n---\n", 3, 0, "tag"),
+        ("item,status,qty,price\nnut,ok,1,2\nbolt,ok,2,3\n\nwasher,held,,\nnut,ok,4,\nbolt,ok,5,6\n", 5, 0, "item"),
+        ("item,status,qty\nnut,ok,1\nbolt,ok,2\n\nwasher,held,out of stock\nnut,ok,4\n", 4, 0, "item"),
+        ("item,status,qty\nnut,ok,1\nbolt,ok,2\nwasher,held\npin,4\nnut,ok,4\n", 5, 2, "item"),
+        ("id,body\n1,a\n2,\"see\n| a | b |\n|---|---|\n| 1 | 2 |\n\"\n3,b\n", 3, 0, "id"),
+        ("id,body\n1,\"Name   Qty\n-----  ---\nAl       4\"\n2,b\n", 2, 0, "id"),
+        ("url,hits\n//cdn.example/1,1\n//cdn.example/2,2\n", 2, 0, "url"),
+        ("metric,team\nsales,fin\n% margin,fin\n", 2, 0, "metric"),
+        ("country,vat,tax\nDE,19,1\nFR,20,2\nIT,22,3\nTR,18,\n", 4, 0, "country"),
+        ("id,name,score\n1,Al,4\n2,Bo,5\n3,Cy,6\n99,Unknown,\n", 4, 0, "id"),
+        ("film,year,score\nAlien,1979,8\nHeat,1995,8\nGrand Hotel,1932,\n", 3, 0, "film"),
+        ("firm,staff,sales\nAcme,4,10\nBolt,5,20\nTotal Energies,,310\n", 3, 0, "firm"),
+        ("group,n,mean\nDose 1,9,2.5\nDose 2,8,2.4\nCONTROL,11,2.1\n", 3, 0, "group"),
+        ("Store 12\nstore,qty\nStore 1,1\nStore 2,2\n", 2, 0, "store"),
+        ("start,end,hours\n1,2,1,\n3,5,2,\n", 2, 0, "start"),
+        ("site,rain,snow\nLeeds,M,T\nAyr,4,5\nBath,6,7\n", 3, 0, "site"),
+        ("001,foo  bar  x,001\n002,foo  baz  y,002\n003,foo  bar  z,003\n", 3, 0, "column_1"),
         ("a,b,c\n1,x,2\n2,y,3\na,b,c,d\n3,z,4,5\n", 4, 2, "a"),
         ("id,a,b,note\n1,x,y,\"one\ntwo, three, four, five\"\n2,x,y,z\n", 2, 0, "id"),
         ("id,note\n1,\"see\n\nname,value\nx,1\"\n2,z\n", 2, 0, "id"),
@@ -331,6 +366,39 @@ fn rows_that_only_resemble_furniture_stay_rows() {
             json!([rows, malformed, first_name]),
             "{table}"
         );
+    }
+}
+
+#[test]
+fn a_table_of_words_alone_has_its_furniture_too() {
+    let table = "site,state\nKiel,open\nUlm,shut\nBad Ems,open\nJena,open\n";
+    for printed in [
+        format!("{table}TRAILER,4\n"),
+        format!("{table}T,4\n"),
+        format!("{table}\nstate,sites\nopen,3\nshut,1\n").replace("open,3", "up,3").replace("shut,1", "down,1"),
+        format!("# made 2026-01-05, by etl\n{table}"),
+    ] {
+        assert_eq!(gist(&profile(&printed, "")), gist(&profile(table, "")), "{printed}");
+    }
+}
+
+#[test]
+fn the_setting_plain_keeps_every_line_below_the_header() {
+    let table = "firm,sales\n,EUR\nAcme,10\n# Bolt,x\nCrane,5\nTotal,15\n";
+    assert!(notes(&profile(table, "")).contains("read.plain"));
+    assert_eq!(["", "--plain"].map(|flags| profile(table, flags)["rows"].clone()), [2, 5]);
+}
+
+#[test]
+fn a_report_that_says_it_is_empty_has_no_rows() {
+    for empty in [
+        "\nno rows selected\n\n",
+        "Empty set (0.00 sec)\n",
+        "H|SALES|20260105\nT|0|0.00\n",
+        "a,b,c,d\nT,0,0.00\n",
+        "a,b,c,d\n99,0\n",
+    ] {
+        assert_eq!(profile(empty, "")["rows"], 0, "{empty}");
     }
 }
 

@@ -15,9 +15,10 @@ const RECORDED: u32 = 7;
 
 type Form = fn(&Ledger) -> String;
 
-/// All but the first and the last were misread. The last could not be read at all.
-const FEEDS: [(&str, Form); 8] = [
+/// The first two were read rightly, and the next ones misread. The last could not be read at all.
+const FEEDS: [(&str, Form); 9] = [
     ("plain", Ledger::csv),
+    ("titled", |ledger| format!("Sales\n\n{}Total,,,,{}\n", ledger.csv(), ledger.total())),
     ("units", |ledger| format!("{}\n,,,pcs,EUR\n{}", commas(NAMES), ledger.rows(commas))),
     ("trailer", |ledger| format!("HDR|SALES|DAILY\n{}TRL|{}\n", ledger.table(bars), ledger.0.len())),
     ("fixed", |ledger| ledger.table(|row| padded(row, "  "))),
@@ -77,23 +78,27 @@ fn charged(site: &Site) -> Vec<Value> {
 
 #[test]
 fn the_history_is_read_again_and_a_real_change_still_shows() {
-    let (site, judged) = (upgraded(true), [vec!["pass"; 7], vec!["no_baseline"]].concat());
+    let (site, judged) = (upgraded(true), [vec!["pass"; 8], vec!["no_baseline"]].concat());
     deliver(&site, RECORDED, |content| content);
     assert_eq!(verdicts(&site, RECORDED, " --dry-run"), judged);
     assert_eq!(verdicts(&site, RECORDED, ""), judged);
     assert_eq!((charged(&site), items(&site.pass(RECORDED)["loads"]).len()), (vec![], 0));
+    assert_eq!(
+        site.json("baseline show titled")["baselines"][0]["control_totals"],
+        json!(["the trailer's sum of net"])
+    );
     assert_eq!(site.json("history xml")["loads"][0]["rows"], 60);
 
     let site = upgraded(true);
     deliver(&site, RECORDED, |content| content.replace("Kiel", "Jena"));
     let pass = site.pass(RECORDED);
     let recoded = items(&pass["loads"]).iter().filter(|load| alarms(load) == ["category_recoded site name"]);
-    assert_eq!(recoded.count(), 7, "{pass}");
+    assert_eq!(recoded.count(), 8, "{pass}");
 }
 
 #[test]
 fn without_the_old_files_a_misread_baseline_asks_for_a_new_approval() {
-    let (site, judged) = (upgraded(false), [vec!["pass"], vec!["no_baseline"; 7]].concat());
+    let (site, judged) = (upgraded(false), [vec!["pass"; 2], vec!["no_baseline"; 7]].concat());
     deliver(&site, RECORDED, |content| content);
     assert_eq!(verdicts(&site, RECORDED, " --dry-run"), judged);
     assert_eq!(verdicts(&site, RECORDED, ""), judged);
@@ -101,5 +106,17 @@ fn without_the_old_files_a_misread_baseline_asks_for_a_new_approval() {
     assert!(site.json("status units").to_string().contains("a new approval is needed"));
     assert_eq!(site.run("baseline approve units --by ops").code, 0);
     deliver(&site, RECORDED + 1, |content| content);
-    assert_eq!(verdicts(&site, RECORDED + 1, "")[1], "pass");
+    assert_eq!(verdicts(&site, RECORDED + 1, "")[2], "pass");
+}
+
+#[test]
+fn without_the_old_files_a_column_that_the_vendor_drops_still_stops() {
+    let site = upgraded(false);
+    let without_units =
+        Ledger::on(RECORDED, 60).table(|[doc, posted, site, _, net]| [doc, posted, site, net].join(","));
+    site.write("load.txt", format!("Sales\n\n{without_units}"));
+    assert_eq!(
+        alarms(&site.json(&format!("check titled load.txt --date {}", date(RECORDED)))),
+        ["column_dropped units"]
+    );
 }

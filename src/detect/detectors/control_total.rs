@@ -10,11 +10,13 @@ use crate::{
         wording::{list, value},
     },
     profile::{Checksums, Exact, Place, READER},
-    reference::{Agreement, Compared, Controls, Quantity, Table},
+    reference::{Agreement, Cells, Compared, Controls, Quantity, Table},
 };
 
 /// One dismissal may be of one bad file. After this many in a row, the figure is no control total.
 const DISMISSALS_TO_GIVE_UP: usize = 2;
+/// SQL*Plus, for one, prints no count under fewer rows than this.
+const FEWEST_ROWS_TOTALLED: u64 = 6;
 /// A message gives this many of the totals that differ.
 const TOTALS_SHOWN: usize = 3;
 
@@ -37,6 +39,7 @@ enum Fault {
     Sum {
         place: Place,
         column: String,
+        cells: Cells,
         compared: Compared,
     },
     Checksum,
@@ -55,15 +58,19 @@ fn faults(controls: &Controls, load: Table<'_>) -> Vec<Option<Fault>> {
         let place = total.place;
         match total.agreement(load) {
             Agreement::Agrees | Agreement::CannotTell => None,
-            // A title that loses its count cuts nothing off, and an empty report needs no totals row.
-            Agreement::Missing if matches!(place, Place::Above | Place::Envelope) || load.profile.rows == 0 => None,
+            // A title that loses its count cuts nothing off, and a short report may need no totals.
+            Agreement::Missing
+                if matches!(place, Place::Above | Place::Envelope) || load.profile.rows < FEWEST_ROWS_TOTALLED =>
+            {
+                None
+            }
             Agreement::Missing => Some(Fault::Missing { place }),
             Agreement::Differs(Quantity::Rows { .. } | Quantity::Lines, compared) => {
                 Some(Fault::Rows { place, compared })
             }
             Agreement::Differs(Quantity::Bytes, compared) => Some(Fault::Bytes { compared }),
-            Agreement::Differs(Quantity::Sum { column, .. }, compared) => {
-                Some(Fault::Sum { place, column: load.renames.current_of(column).to_owned(), compared })
+            Agreement::Differs(Quantity::Sum { column, cells, .. }, compared) => {
+                Some(Fault::Sum { place, column: load.renames.current_of(column).to_owned(), cells: *cells, compared })
             }
         }
     });
@@ -99,7 +106,7 @@ impl Detector<AllColumns<'_>> for ControlTotal {
         for fault in found.filter_map(|(at, fault)| fault.filter(|_| !is_given_up(load, at))) {
             faults.extend((!faults.contains(&fault)).then_some(fault));
         }
-        faults.sort_by_key(|fault| !matches!(fault, Fault::Rows { .. }));
+        faults.sort_by_key(|fault| (!matches!(fault, Fault::Missing { .. }), !matches!(fault, Fault::Rows { .. })));
         let mut proposal =
             Proposal::of((!faults.is_empty()).then(|| Signal::of_load(Claim::ControlTotal, Evidence { faults })));
         let needs_manifest =
@@ -139,8 +146,14 @@ fn word(fault: &Fault) -> String {
         Fault::Bytes { compared: Compared { stated, found } } => {
             format!("the manifest says {stated} bytes where there are {found}")
         }
-        Fault::Sum { place, column, compared: Compared { stated, found } } => {
-            format!("the {place} gives {} a sum of {stated} where the rows add up to {found}", value(column))
+        Fault::Sum { place, column, cells, compared: Compared { stated, found } } => {
+            let rows = match cells {
+                Cells::Net => "the rows",
+                Cells::Gross => "the rows, without their signs,",
+                Cells::Positive => "the positive rows",
+                Cells::Negative => "the negative rows",
+            };
+            format!("the {place} gives {} a sum of {stated} where {rows} add up to {found}", value(column))
         }
         Fault::Checksum => "the manifest's checksum is not that of the file".to_owned(),
     }

@@ -10,7 +10,7 @@ use crate::{
         fault::Fault,
         figures,
         format::{Clue, Format},
-        layout::{Known, Layout, Piece, Row},
+        layout::{Known, Layout, Piece, Row, closing_of_empty_report},
         limits,
         pieces::Pieces,
         settings::ReadSettings,
@@ -57,6 +57,13 @@ pub fn read_table(
     let (mut head, mut number) = (pieces.next()?, 1);
     let mut length = head.len();
     let dialect = spreadsheet.or(settings.dialect().map_err(Fault::Setting)?);
+    if let Some((lines, has_trailer)) =
+        closing_of_empty_report(&head, &settings.usual.names).filter(|_| !settings.plain)
+    {
+        let figures = figures::of_lines(Place::Below, lines.iter().map(|row| row.cells.as_slice()), 0);
+        let stated = Stated { figures, has_trailer, ..Stated::default() };
+        return Ok((SourceFormat { stated, ..SourceFormat::named("csv") }, length));
+    }
     let layout = loop {
         let known = Known { settings, dialect, is_sheet, is_later_table: number > 1 };
         let layout = Layout::find(Piece { text: &head, is_last: pieces.finished }, known)
@@ -95,7 +102,7 @@ pub fn read_table(
         delimiter: dialect.map(Dialect::spelled),
         headerless: layout.headerless,
         notes,
-        stated: stated(&layout, &end),
+        stated: stated(&layout, &end, sink.rows),
         ..SourceFormat::named(if dialect.is_some() { "csv" } else { "fixed_width" })
     };
     Ok((source, length + end.later_bytes))
@@ -119,9 +126,9 @@ fn below_other_tables(
     Ok((lines, has_trailer))
 }
 
-fn stated(layout: &Layout, end: &TableEnd) -> Stated {
-    let above = figures::of_lines(Place::Above, layout.above.iter().map(|row| row.cells.as_slice()));
-    let below = figures::of_lines(Place::Below, end.closing.lines.iter().map(|row| row.cells.as_slice()));
+fn stated(layout: &Layout, end: &TableEnd, rows: u64) -> Stated {
+    let above = figures::of_lines(Place::Above, layout.above.iter().map(|row| row.cells.as_slice()), rows);
+    let below = figures::of_lines(Place::Below, end.closing.lines.iter().map(|row| row.cells.as_slice()), rows);
     let headings = layout.title_rows + usize::from(!layout.headerless) + usize::from(layout.has_units);
     Stated {
         figures: [above, below].concat(),
@@ -143,17 +150,22 @@ fn notes(layout: &Layout, end: &TableEnd, settings: &ReadSettings) -> Vec<String
             layout.headerless && settings.header.is_none(),
             "the first row looks like data, so columns are numbered; set read.header to decide".to_owned(),
         ),
+        (
+            layout.names.len() == 1 && layout.names[0].trim().contains("  ") && settings.widths.is_none(),
+            "the text has no delimiter, and is read as one column; if it is of fixed width, set read.widths".to_owned(),
+        ),
         (layout.is_aligned, "the columns were told from their alignment; set read.widths to decide".to_owned()),
         (
             layout.has_types(),
-            "the first cell of each line is taken for its record's type, and for no column".to_owned(),
+            "the first cell of each line is taken for its record's type, and for no column; set read.plain to decide"
+                .to_owned(),
         ),
-        (layout.has_units, "a row of units under the header left out".to_owned()),
+        (layout.has_units, "a row of units under the header left out; set read.plain to decide".to_owned()),
         (
             end.furniture > 0,
-            format!("{among} among the rows left out: titles, headers, rulers, comments or other records"),
+            format!("{among} among the rows left out, such as titles, rulers or comments; set read.plain to decide"),
         ),
-        (is_closed, "a totals row or closing note below the table left out".to_owned()),
+        (is_closed, "a totals row or closing note below the table left out; set read.plain to decide".to_owned()),
         (
             (end.next.is_some() || table > 1) && settings.table.is_none(),
             format!("the file holds several tables, and table {table} is read; set read.table to decide"),

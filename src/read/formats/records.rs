@@ -25,7 +25,7 @@ pub const MOST_PARTS_OF_A_RECORD: u64 = 20;
 const FEWEST_ENVELOPED: u64 = 3;
 /// Lists under these names describe the answer, and are not its records.
 const ABOUT_THE_ANSWER: &str = "columns column fields schema errors error warnings links headers header head meta metadata \
-    included facets filters parameters params preamble legend dictionary lookup lookups";
+    included facets filter filters parameters params preamble legend dictionary lookup lookups";
 /// Lists under these names are parts of one record.
 const PARTS: &str = "item items line lines position positions tag tags address addresses phone phones payments taxes";
 
@@ -50,7 +50,7 @@ impl Repeated {
     }
 
     pub fn is_about_the_answer(&self) -> bool {
-        self.path.split('.').any(|name| among(&name.to_lowercase(), ABOUT_THE_ANSWER))
+        self.path.split('.').any(|name| name_words(name).last().is_some_and(|word| among(word, ABOUT_THE_ANSWER)))
     }
 
     pub fn is_within(&self, outer: &Self) -> bool {
@@ -62,7 +62,7 @@ impl Repeated {
     pub fn envelops(&self, inner: &Self) -> bool {
         let is_nearly_all = inner.records >= FEWEST_ENVELOPED && inner.values * 4 >= self.values * 3;
         inner.is_within(self)
-            && (inner.records >= MOST_PARTS_OF_A_RECORD * self.records
+            && ((inner.records >= MOST_PARTS_OF_A_RECORD * self.records && (self.records == 1 || !inner.is_part()))
                 || (self.records == 1 && is_nearly_all && !inner.is_part()))
     }
 }
@@ -126,19 +126,21 @@ pub fn shown(path: &str) -> String {
     format!("{:?}", personal::mask(path, true).unwrap_or(if path.is_empty() { "$" } else { path }))
 }
 
-/// Says that another path might hold the records, if one is as likely.
+/// A path as a profile may keep it.
+pub fn kept(path: String) -> Option<String> {
+    personal::mask(&path, true).is_none().then_some(path)
+}
+
+/// Says that another path might hold the records, if one could.
 pub fn doubt(candidates: &[&Repeated], chosen: &Repeated) -> Option<String> {
     let is_rival = |other: &&&Repeated| {
-        let is_large = if other.is_within(chosen) {
-            other.values * 4 >= chosen.values * 3
-        } else {
-            other.values * 4 >= chosen.values
+        let is_table = match other.is_within(chosen) {
+            true => other.values * 4 >= chosen.values * 3,
+            false => {
+                other.values >= 2 * other.records || other.values * 4 >= chosen.values || other.name() == chosen.name()
+            }
         };
-        other.path != chosen.path
-            && other.records >= 2
-            && is_large
-            && !other.is_about_the_answer()
-            && !chosen.is_within(other)
+        other.path != chosen.path && other.records >= 2 && is_table && !other.is_about_the_answer()
     };
     let rival = candidates.iter().filter(is_rival).max_by_key(|other| other.values)?;
     Some(format!(

@@ -68,11 +68,24 @@ pub fn by_ruler(lines: &[Line<'_>]) -> Option<Aligned> {
     (1..lines.len()).find_map(ruled)
 }
 
+/// Leaves out each line that names its page, and the next one if a blank line follows that.
+fn without_page_titles<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
+    let mut kept = lines.to_vec();
+    let titles: Vec<usize> = (0..lines.len()).filter(|&at| words::names_a_page(lines[at].text)).collect();
+    // Where most lines do, the page is a column.
+    for &at in titles.iter().filter(|_| titles.len() * 3 < lines.len()) {
+        let length = lines[at..].iter().take(MOST_LINES_ABOVE).position(|line| line.text.is_empty()).unwrap_or(1);
+        kept[at..at + length].iter_mut().for_each(|line| line.text = "");
+    }
+    kept
+}
+
 /// The columns of lines that have no ruler. `is_headerless` is what the settings say.
 pub fn by_alignment(lines: &[Line<'_>], is_headerless: bool) -> Option<Aligned> {
     if lines.iter().any(|line| line.text.len() > LONGEST_LINE || line.text.contains('\t')) {
         return None;
     }
+    let lines = &without_page_titles(lines)[..];
     let is_text = |line: &&Line<'_>| {
         !line.text.is_empty() && !words::is_ruler(line.text.as_bytes()) && !words::is_comment(line.text.as_bytes())
     };
@@ -85,7 +98,15 @@ pub fn by_alignment(lines: &[Line<'_>], is_headerless: bool) -> Option<Aligned> 
     // A second table has other columns, so the first block that is a table decides.
     let blocks = lines.split(|line| line.text.is_empty()).filter(|block| block.len() >= FEWEST_LINES_OF_A_BLOCK);
     let is_table = |found: &Aligned| found.has_header && found.places.len() >= FEWEST_BARE_COLUMNS;
-    blocks.take(FEWEST_LINES_OF_A_BLOCK).filter_map(aligned).find(is_table).or_else(|| aligned(lines))
+    match (blocks.take(FEWEST_LINES_OF_A_BLOCK).filter_map(aligned).find(is_table), aligned(lines)) {
+        // A blank line may also stand between the header and its rows.
+        (Some(block), Some(whole))
+            if whole.top < block.top && is_table(&whole) && whole.places.len() >= block.places.len() =>
+        {
+            Some(whole)
+        }
+        (block, whole) => block.or(whole),
+    }
 }
 
 /// A stretch of places that some line writes in, between two that none does.
@@ -184,14 +205,18 @@ fn align(lines: &[Line<'_>], measure: Measure, is_headerless: bool) -> Option<Al
     let named = |columns: &[Stretch]| columns.iter().filter(|column| column.name.is_some()).count();
     let could_be_header = |at: &usize| !is_headerless && data_words(lines[*at].text) < words[*at].len().div_ceil(2);
     let headers = (first_row.saturating_sub(MOST_LINES_ABOVE)..first_row).rev().filter(could_be_header);
-    let headed =
-        headers.map(|at| (at, columns_under(Some(at)))).max_by_key(|(at, columns)| (!has_data(at), named(columns)));
+    // A row of words would make a column of each word that lines up, so wide gaps count first.
+    let score = |(at, columns): &(usize, Vec<Stretch>)| {
+        let wide_gaps =
+            columns.windows(2).filter(|pair| pair[0].places.end + 1 < pair[1].places.start && pair[1].name.is_some());
+        (!has_data(at), if has_data(&last) { named(columns) } else { wide_gaps.count() })
+    };
+    let headed = headers.map(|at| (at, columns_under(Some(at)))).max_by_key(score);
     let is_padded = |at: &usize| lines[*at].text.trim_start().contains("  ");
     let mostly_padded = regular.iter().filter(|at| is_padded(at)).count() * 2 > regular.len();
     let (top, columns, has_header) = match headed {
         Some((at, columns)) if named(&columns) >= 2 && named(&columns) * 2 > columns.len() => {
-            let is_even = columns.len() >= FEWEST_BARE_COLUMNS && named(&columns) == columns.len() && has_data(&last);
-            (mostly_padded || is_padded(&at) || is_even).then_some((at, columns, true))?
+            (mostly_padded || is_padded(&at)).then_some((at, columns, true))?
         }
         // One word above the rows is the name of the only column.
         Some((at, _)) if words[at].len() == 1 && !has_data(&at) && !lines[at].text.contains(char::is_numeric) => {

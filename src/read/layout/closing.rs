@@ -5,7 +5,7 @@ use super::{
     cut::{Cut, Line, lines},
     row::{Row, is_number, looks_like_data, number, rows},
     types::is_type,
-    usual::leading_letters,
+    usual::{is_figure, leading_letters},
     words,
 };
 
@@ -35,7 +35,7 @@ enum Verdict {
 }
 
 impl Layout {
-    /// Whether a row with no label is a total: it lacks the first cell, which the rows above it all
+    /// Whether a row with no label is a total: it lacks the first cell or all words, which the rows above it
     /// have, and each of its numbers is at least their sum.
     fn sums_rows_above(&self, total: &Row, text: &[u8]) -> bool {
         let lines = text.rsplit(|byte| b"\r\n".contains(byte)).take(ROWS_SUMMED);
@@ -43,55 +43,76 @@ impl Layout {
         let above: Vec<Row> = above.filter(|row| !self.cut.is_printed() || self.is_like_row(row)).collect();
         let sums = |(at, cell): (usize, &String)| {
             let parts: Vec<f64> = above.iter().filter_map(|row| number(row.cells.get(at)?)).collect();
-            number(cell).is_none_or(|total| {
-                parts.len() >= 2 && total != 0.0 && total.abs() >= 0.999 * parts.iter().sum::<f64>().abs()
+            let sum = parts.iter().sum::<f64>();
+            // The total of one row or none is known exactly.
+            number(cell).is_none_or(|total| match parts.len() {
+                0 | 1 => total == sum && above.len() == parts.len(),
+                _ => total != 0.0 && total.abs() >= 0.999 * sum.abs(),
             })
         };
         let has_label = |row: &Row| !row.cell(self.margin).is_empty();
-        !has_label(total) && above.iter().all(has_label) && total.cells.iter().enumerate().all(sums)
+        let has_words = |row: &Row| row.filled_cells().any(|cell| !is_number(cell));
+        let lacks_label = (!has_label(total) && above.iter().all(has_label))
+            || (!above.is_empty() && above.iter().all(|row| has_words(row) && row.filled() > total.filled()));
+        lacks_label && total.cells.iter().enumerate().all(sums)
     }
 
-    /// Whether the row says that it is a total. `Total Energies` is a firm if its row is as full as the others.
+    /// Whether the row says that it is a total. `Total Energies` is a firm if its row fits the table.
     pub(super) fn is_total(&self, row: &Row) -> bool {
         let mut filled = row.filled_cells();
         let label = filled.next().unwrap_or_default();
-        let is_sparse = || !self.is_like_row(row) || self.usual.has_holes(row);
         let has_figure = || row.filled_cells().any(|cell| cell.contains(char::is_numeric));
         // A total may name its currency.
         let words_beside = filled.filter(|cell| !is_number(cell)).count();
-        let is_marked = words::is_stars(label) || (words::starts_as_total(label) && !self.usual.starts_alike(row));
-        (words::is_total(label) && words_beside == 0) || (is_marked && words_beside <= 1 && is_sparse() && has_figure())
+        let is_marked = match self.is_odd(row) {
+            true => words::is_stars(label) || words::starts_as_total(label),
+            false => self.usual.has_holes(row) && (words::is_stars(label) || words::is_worded_as_total(label)),
+        };
+        (words::is_total(label) && words_beside == 0)
+            || (is_marked && words_beside <= 1 && has_figure() && !self.usual.starts_alike(row))
+    }
+
+    /// Whether the row has other cells than the table's rows, or under half of them. An empty cell or two is no sign.
+    fn is_odd(&self, row: &Row) -> bool {
+        !self.is_like_row(row)
+            || self.usual.has_data_for_words(row)
+            || (row.filled() * 2 < self.names.len() && self.usual.has_holes(row))
+            || (self.usual.is_empty() && row.cells.len() != self.width())
     }
 
     fn is_trailer(&self, row: &Row) -> bool {
         let first = row.cell(0);
         if let Some(types) = &self.types {
+            let is_seen = self.above.iter().any(|above| above.cell(0) == first);
             return is_type(first)
                 && Some(first) != types.of_rows.as_deref()
-                && (words::is_trailer_type(first) || !self.is_like_row(row));
+                && (words::is_trailer_type(first) || is_seen || self.is_odd(row));
         }
-        let first = row.cell(self.margin);
-        let is_odd = !self.is_like_row(row) || self.usual.has_holes(row);
-        let has_figure = row.filled_cells().skip(1).any(|cell| cell.contains(char::is_numeric));
+        let (first, is_odd) = (row.cell(self.margin), self.is_odd(row));
+        let mut rest = row.filled_cells().skip(1).peekable();
+        let has_only_figures = rest.peek().is_some() && rest.clone().all(is_figure);
+        let is_new_type = self.usual.starts_otherwise(row) || self.usual.has_other_type(row);
         let letters = leading_letters(first);
         if letters.is_empty() {
-            // `99` also starts a row that was cut short, unless all rows start with another type.
+            // `99` also starts a row that was cut short.
+            let is_glued =
+                matches!(self.cut, Cut::Fixed(_)) && first.starts_with('9') && self.usual.has_other_type(row);
             let is_marked =
-                words::is_trailer_type(first) || (matches!(self.cut, Cut::Fixed(_)) && first.starts_with('9'));
-            return is_odd && is_marked && (self.usual.has_other_type(row) || self.usual.starts_otherwise(row));
+                (is_odd && has_only_figures) || (self.has_header_record() && self.usual.starts_otherwise(row));
+            return (words::is_trailer_type(first) && is_marked) || (is_glued && (is_odd || self.usual.has_holes(row)));
         }
-        let has_figure = has_figure || first.contains(char::is_numeric);
+        let has_figure = rest.chain([first]).any(|cell| cell.contains(char::is_numeric));
         let is_capitals = !letters.contains(char::is_lowercase);
         let is_one_word = !first[letters.len()..].contains(char::is_alphabetic);
-        let is_plain = letters.len() >= SHORTEST_PLAIN_TYPE;
-        let is_known = words::is_trailer_type(letters) && (is_one_word || is_capitals) && (has_figure || is_plain);
-        let is_new_type =
-            self.has_header_record() && (self.usual.starts_otherwise(row) || self.usual.has_other_type(row));
-        let is_trailer = match (is_known, is_capitals) {
-            (true, true) => is_odd || is_new_type || (is_plain && is_one_word && self.usual.starts_otherwise(row)),
-            // `Control` and `End` are values too.
-            (true, false) => !self.is_like_row(row),
-            (false, _) => is_capitals && first == letters && is_type(first) && is_odd && has_figure && is_new_type,
+        let is_known = words::is_trailer_type(letters) && (is_one_word || is_capitals);
+        let is_announced = self.has_header_record() && is_capitals && (is_new_type || has_only_figures);
+        let is_trailer = match is_known {
+            true if words::is_sure_trailer_type(letters) => {
+                is_odd || is_announced || self.usual.has_holes(row) || (is_one_word && self.usual.starts_otherwise(row))
+            }
+            // `TR` is a country, and `Control` a group.
+            true => (is_odd || is_announced) && (has_figure || letters.len() >= SHORTEST_PLAIN_TYPE),
+            false => is_announced && first == letters && is_type(first) && is_odd && has_figure,
         };
         is_trailer && !self.usual.starts_alike(row)
     }
@@ -116,9 +137,8 @@ impl Layout {
         } else if self.is_total(row)
             || is_bare_total()
             || (is_lone && words::is_note(label) && !self.usual.starts_alike(row))
+            || (row.is_comment && !self.could_be_row(row))
         {
-            Verdict::Closing
-        } else if row.is_comment && !self.could_be_row(row) {
             Verdict::Closing
         } else if is_lone || !(self.is_like_row(row) || self.usual.starts_alike(row) || self.is_sparse_row(strict)) {
             Verdict::ClosingIfSetApart
@@ -138,19 +158,27 @@ impl Layout {
         let is_end = |byte: &u8| b"\r\n".contains(byte);
         let mut closing = Closing { end: text.len(), ..Closing::default() };
         let (mut scanned, mut waiting) = (text.len(), Vec::new());
-        let has_quotes = matches!(self.cut, Cut::Delimited(_) | Cut::Padded(_));
-        for _ in 0..MOST_CLOSING_LINES {
+        let delimiter = match self.cut {
+            Cut::Delimited(dialect) | Cut::Padded(dialect) => Some(dialect.delimiter),
+            Cut::Bordered(_) | Cut::Fixed(_) => None,
+        };
+        while closing.lines.len() + waiting.len() < MOST_CLOSING_LINES && !self.is_plain {
             let body = text[..scanned].strip_suffix(b"\n").unwrap_or(&text[..scanned]);
             let body = body.strip_suffix(b"\r").unwrap_or(body);
             let start = body.iter().rposition(is_end).map_or(0, |at| at + 1);
             let line = &body[start..];
-            let is_in_cell = has_quotes && memchr::memchr_iter(b'"', line).count() % 2 == 1;
+            // The last line of a quoted cell has one quote too many, and that one ends the cell.
+            let ends_cell = |at: usize| line.get(at + 1).is_none_or(|&next| Some(next) == delimiter);
+            let quotes = || memchr::memchr_iter(b'"', line);
+            let is_in_cell = delimiter.is_some() && quotes().count() % 2 == 1 && quotes().any(ends_cell);
             if scanned == 0 || is_in_cell || (self.names.len() < 2 && !self.cut.is_printed()) {
                 break;
             }
             scanned = start;
             let Some(strict) = rows(line, &self.cut, true, 1).pop() else {
-                if !waiting.is_empty() {
+                if line.iter().any(u8::is_ascii_alphanumeric) {
+                    break;
+                } else if !waiting.is_empty() {
                     closing.end = start;
                     closing.lines.append(&mut waiting);
                 }
@@ -179,7 +207,7 @@ impl Layout {
             let role = self.after_break(Piece { text, is_last: true }, closing.end + line.start, line.text.is_empty());
             matches!(role, Some(Role::NextTable(_)))
         };
-        if lines(&text[closing.end..]).any(starts_table) {
+        if lines(&text[closing.end..]).take(2 * MOST_CLOSING_LINES).any(starts_table) {
             Closing { end: text.len(), ..Closing::default() }
         } else {
             closing

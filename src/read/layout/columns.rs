@@ -6,6 +6,9 @@ use unicode_width::UnicodeWidthChar;
 
 use crate::read::tokens::Span;
 
+/// SQL*Plus pads with tabs, for a terminal with these stops.
+const TAB_STOP: usize = 8;
+
 /// How the program that padded a line counted its characters. They agree on ASCII.
 #[derive(Clone, Copy)]
 pub enum Measure {
@@ -31,10 +34,12 @@ impl Measure {
     /// The runs of a line between its spaces.
     pub fn words(self, line: &str) -> impl Iterator<Item = Word> {
         let (mut place, mut byte) = (0, 0);
-        line.split(' ').filter_map(move |text| {
+        line.split([' ', '\t']).filter_map(move |text| {
             let width: usize = if text.is_ascii() { text.len() } else { text.chars().map(|c| self.of(c)).sum() };
             let word = Word { places: place..place + width, bytes: byte..byte + text.len() };
-            (place, byte) = (word.places.end + 1, word.bytes.end + 1);
+            let is_tab = line.as_bytes().get(word.bytes.end) == Some(&b'\t');
+            (place, byte) =
+                ((word.places.end + 1).next_multiple_of(if is_tab { TAB_STOP } else { 1 }), word.bytes.end + 1);
             (!text.is_empty()).then_some(word)
         })
     }

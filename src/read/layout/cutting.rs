@@ -4,7 +4,7 @@ use super::{
     alignment::{self, Aligned},
     borders::Borders,
     columns::Columns,
-    cut::{Cut, Line, lines},
+    cut::{Cut, Line, line_length, lines},
     row::{ROWS_SNIFFED, Row, rows, usual_width},
 };
 use crate::read::{settings::ReadSettings, tokens::Dialect};
@@ -55,7 +55,10 @@ impl Cutting {
                 Self::unruled(&text[..end], &lines[..lines.partition_point(|line| line.start < end)], is_last, settings)
             }
         };
-        match bordered.or_else(ruled) {
+        // A ruler in a quoted cell is text.
+        let is_quoted =
+            |top: usize| memchr::memchr_iter(b'"', &text[..top + line_length(&text[top..])]).count() % 2 == 1;
+        match bordered.or_else(ruled).filter(|(top, _)| !is_quoted(*top)) {
             // The ruler may be that of a second table.
             Some((top, ruled)) => {
                 Some(unruled(top, true)).filter(|first| first.has_table(&text[..top])).unwrap_or(ruled)
@@ -92,7 +95,11 @@ fn may_be_aligned(rows: &[Row], width: usize) -> bool {
     let is_padded = |row: &Row| row.filled_cells().any(|cell| cell.contains("  "));
     let header = rows.windows(2).find(|pair| pair.iter().all(|row| row.cells.len() == width)).map(|pair| &pair[0]);
     let has_header = || header.is_some_and(|row| row.is_names() && !is_padded(row));
-    width == 1 || (rows.iter().filter(|row| is_padded(row)).count() * 2 > rows.len() && !has_header())
+    let parts_words = |row: &Row| {
+        row.cells.windows(2).any(|pair| !pair[0].ends_with(char::is_numeric) || !pair[1].starts_with(char::is_numeric))
+    };
+    let is_even = rows.iter().all(|row| row.cells.len() == width && parts_words(row));
+    width == 1 || (rows.iter().filter(|row| is_padded(row)).count() * 2 > rows.len() && !has_header() && !is_even)
 }
 
 pub fn guess_dialect(text: &[u8], is_last: bool) -> Dialect {

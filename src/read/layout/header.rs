@@ -44,13 +44,17 @@ pub fn position(rows: &[Row], width: usize) -> usize {
 fn is_record_or_comment(row: &Row, below: &[Row], width: usize) -> bool {
     let Some(next) = below.iter().find(|next| !next.is_comment) else { return false };
     let is_names = next.is_names() && next.cells.len() == width && next.filled() + 1 >= width;
-    let names_follow = is_names && (row.has_data() || below.iter().any(Row::has_data));
-    let is_other_width = row.cells.len() != width && row.filled() != width;
+    let names_follow =
+        is_names && (row.has_data() || below.iter().filter(|row| row.has_data()).count() * 4 > below.len());
+    let is_other_width = row.cells.len() != width && row.filled() != width && row.filled() != next.filled();
     let has_own_type = words::is_header_type(row.cell(0)) && below.iter().all(|other| other.cell(0) != row.cell(0));
     // `0` and `1` start many a row of data, and `h` is a name.
-    let is_record = has_own_type && (is_other_width || (row.has_data() && !is_number(row.cell(0))));
+    let is_capitals = !row.cell(0).contains(char::is_lowercase);
+    let is_record = has_own_type && is_capitals && (is_other_width || (row.has_data() && !is_number(row.cell(0))));
     // Only a comment that fits the table can be its header, as `# of orders` is.
-    let is_comment = row.is_comment && (is_other_width || row.has_data() || below[0].is_comment);
+    let is_prose = row.cells.iter().skip(1).any(|cell| cell.starts_with(' '))
+        && !next.cells.iter().any(|cell| cell.starts_with(' '));
+    let is_comment = row.is_comment && (is_other_width || is_prose || row.has_data() || below[0].is_comment);
     is_record || is_comment || (names_follow && (has_own_type || row.is_comment || is_other_width))
 }
 
@@ -75,19 +79,16 @@ pub fn unit_rows(below: &[Row], margin: usize, width: usize) -> usize {
     let is_units = |row: &Row| {
         let cells = || (margin..row.cells.len()).map(|at| (at, row.cell(at))).filter(|(_, cell)| !cell.is_empty());
         let is_unit = |cell: &str| !is_null_word(cell.as_bytes()) && !words::is_excuse(cell);
-        let mut units: Vec<&str> =
-            cells().filter(|&(at, cell)| usual.holds_data(at) && is_unit(cell)).map(|c| c.1).collect();
-        units.dedup();
+        let has_unit = cells().any(|(at, cell)| usual.holds_data(at) && is_unit(cell));
         // A row of data with words among its numbers still has its own name or key.
         let is_no_value = |(at, cell): (usize, &str)| {
-            let is_new = || below[skipped..].iter().all(|other| other.cell(at) != cell);
-            let is_keyed = || cell.contains(char::is_numeric) && below[skipped].cell(at).contains(char::is_numeric);
-            usual.holds_data(at) || (is_new() && (words::is_written_as_unit(cell) || (units.len() >= 2 && !is_keyed())))
+            usual.holds_data(at)
+                || (words::is_written_as_unit(cell) && below[skipped..].iter().all(|other| other.cell(at) != cell))
         };
         // With no rows to compare it with, only its own words can tell.
         let stands_alone = usual.is_empty() && cells().all(|(_, cell)| words::is_written_as_unit(cell));
         let is_short = cells().all(|(_, cell)| cell.chars().count() <= LONGEST_UNIT);
-        is_short && ((stands_alone && row.cells.len() > 1) || (!units.is_empty() && cells().all(is_no_value)))
+        is_short && ((stands_alone && row.cells.len() > 1) || (has_unit && cells().all(is_no_value)))
     };
     below[..skipped].iter().take_while(|row| row.cells.len() > 1 && is_units(row)).count()
 }

@@ -5,17 +5,19 @@
 //! 1. How does a line fall into cells? That is the `Cut`: a delimiter, borders, or fixed columns.
 //! 2. What is each line? `header` and `types` find the names, the titles above them and the units below them.
 //!    The first rows give the `Usual`. Every later line is held against that: `body` gives its `Role` among
-//!    the rows, and `closing` finds the totals and the trailer below them.
+//!    the rows, `breaks` finds the next page or table, and `closing` the totals and the trailer.
 //!
 //! A line is only left out if it is both unlike the rows and like some furniture. Any other is a row, or a malformed one.
 
 mod alignment;
 mod body;
 mod borders;
+mod breaks;
 mod closing;
 mod columns;
 mod cut;
 mod cutting;
+mod empty;
 mod header;
 mod row;
 mod types;
@@ -28,6 +30,7 @@ pub use closing::Closing;
 use cut::{Cut, line_length};
 use cutting::Cutting;
 pub use cutting::guess_dialect;
+pub use empty::closing_of_empty_report;
 pub use row::Row;
 use row::{ROWS_SNIFFED, rows, usual_width};
 use types::Types;
@@ -66,6 +69,8 @@ pub struct Layout {
     plain_cells: usize,
     /// The settings say which table to read, so tables are counted from the top.
     picks_table: bool,
+    /// The settings say that every line below the header is a row.
+    is_plain: bool,
 }
 
 /// The delimiter that a first line such as `sep=;` names.
@@ -121,13 +126,16 @@ impl Layout {
         let text = &text[start..];
         let Cutting { mut cut, top, is_aligned } = match known.dialect.or(announced) {
             Some(dialect) if known.is_sheet => Cutting::of(Cut::Delimited(dialect)),
+            given if settings.plain && settings.widths.is_none() => {
+                Cutting::of(Cut::Delimited(given.unwrap_or_else(|| guess_dialect(text, is_last))))
+            }
             given => Cutting::find(text, is_last, settings, given),
         };
         let rows = rows(text, &cut, is_last, ROWS_SNIFFED);
         let width = usual_width(&rows).0;
         let typed =
             Types::find(&rows, &settings.usual.names).filter(|_| settings.header != Some(false) && top.is_none());
-        let typed = typed.filter(|&(at, _)| skipped.is_none() || at == 0);
+        let typed = typed.filter(|&(at, _)| !settings.plain && (skipped.is_none() || at == 0));
         let known_header =
             || rows.iter().take(header::MOST_TITLE_ROWS).position(|row| row.has_names(0, &settings.usual.names));
         let mut title_rows = match (&typed, top) {
@@ -138,9 +146,15 @@ impl Layout {
                 known_header().filter(|_| settings.table.is_none()).unwrap_or_else(|| header::position(&rows, width))
             }
         };
-        if settings.table.is_some() && typed.is_none() {
-            title_rows = header::tables_above(&rows[..title_rows]).next().unwrap_or(title_rows);
-        }
+        // Tables count from the top. Unasked, a small one is taken for the summary of a longer one below it.
+        let length = |at: usize| rows[at + 1..].iter().take_while(|row| !row.after_gap).count();
+        let is_first = |&at: &usize| {
+            settings.table.is_some() || (known_header().is_none() && length(at) > length(title_rows).max(2))
+        };
+        title_rows = header::tables_above(&rows[..title_rows])
+            .next()
+            .filter(|at| typed.is_none() && is_first(at))
+            .unwrap_or(title_rows);
         let (above, (first, below)) = (&rows[..title_rows], rows.get(title_rows..)?.split_first()?);
         let is_data = || match top {
             _ if typed.is_some() || (first.above_ruler && !first.has_data()) => false,
@@ -148,6 +162,16 @@ impl Layout {
             None => header::is_data(first, below) || (settings.usual.headerless && first.has_data()),
         };
         let headerless = settings.header.map_or_else(is_data, |header| !header);
+
+        // Later pages repeat the titles and the header, which say nothing of the rows.
+        let tables_above = header::tables_above(above).count();
+        let is_as_full =
+            |row: &Row| row.cells.len() == first.cells.len() && row.filled() >= first.filled() && row.has_data();
+        let titles = || above.iter().filter(|row| tables_above == 0 && (top.is_some() || !is_as_full(row)));
+        let line = |row: &Row| &text[row.start..row.end];
+        let of_pages = Repeats::of(titles().map(line), std::iter::empty());
+        let is_repeat = |row: &&Row| of_pages.has(line(row)) || (!headerless && row.has_names(0, &first.cells));
+        let below: Vec<&Row> = below.iter().filter(|row| !is_repeat(row)).collect();
 
         let mut names = if headerless { vec![String::new(); width] } else { first.cells.clone() };
         // A delimiter at the end of every line, or a spreadsheet's spare columns, make no column.
@@ -158,33 +182,34 @@ impl Layout {
         let is_margin = |at: &usize| !headerless && names[*at].trim().is_empty() && is_spare(*at);
         let margin = if typed.is_some() { 1 } else { (0..names.len() - 1).take_while(is_margin).count() };
         let header: Vec<String> = names.iter().filter(|_| !headerless).map(|name| name.trim().to_owned()).collect();
-        let (units, below) =
-            below.split_at(if headerless { 0 } else { header::unit_rows(below, margin, first.cells.len()) });
+        let types = typed.map(|(_, types)| types);
+        let is_of_table = |row: &&Row| types.as_ref().is_none_or(|types| Some(row.cell(0)) == types.of_rows.as_deref());
+        let studied = headerless.then_some(first).into_iter().chain(below).filter(is_of_table);
+        let studied: Vec<Row> = studied.take(2 * usual::ROWS_STUDIED).cloned().collect();
+        let has_heading = !headerless && !settings.plain;
+        let (units, studied) =
+            studied.split_at(if has_heading { header::unit_rows(&studied, margin, first.cells.len()) } else { 0 });
         let last_heading = units.last().unwrap_or(first);
         if let Cut::Delimited(dialect) = cut
-            && !headerless
+            && has_heading
             && (first.above_ruler || last_heading.above_ruler)
         {
             cut = Cut::Padded(dialect);
         }
-        let types = typed.map(|(_, types)| types);
-        let body_rows = if headerless { &rows[title_rows..] } else { below };
-        let of_rows = types.as_ref().map(|types| types.of_rows.as_deref());
-        let is_of_table = |row: &&Row| of_rows.is_none_or(|kind| Some(row.cell(0)) == kind);
-        let studied: Vec<Row> = body_rows.iter().filter(is_of_table).take(2 * usual::ROWS_STUDIED).cloned().collect();
-        let usual = Usual::of(&studied, margin, first.cells.len());
-        let tables_above = header::tables_above(above).count();
-        let repeated = || above.iter().filter(|row| tables_above == 0 && !usual.starts_alike(row)).chain(units);
+        let ruler = if has_heading && last_heading.above_ruler { line_length(&text[last_heading.end..]) } else { 0 };
+        let usual = Usual::of(studied, margin, first.cells.len());
+        let repeated = || titles().chain(units);
         let first_cells = repeated().chain((!headerless).then_some(first)).map(|row| row.cells[0].as_str());
         let title_rows = title_rows + comments.len();
         comments.truncate(COMMENTS_KEPT);
         Some(Self {
             plain_cells: if cut.is_printed() || types.is_some() { usize::MAX } else { first.cells.len() },
-            repeats: Repeats::of(repeated().map(|row| &text[row.start..row.end]), first_cells),
-            body: start + if headerless { first.start } else { last_heading.end },
+            repeats: Repeats::of(repeated().map(line), first_cells),
+            body: start + if headerless { first.start } else { last_heading.end + ruler },
             above: comments.into_iter().chain(above.iter().cloned()).collect(),
             names: names.split_off(margin),
             has_units: !units.is_empty(),
+            is_plain: settings.plain,
             picks_table: settings.table.is_some(),
             cut,
             is_aligned,
@@ -224,13 +249,19 @@ impl Layout {
 
     /// Whether a line that starts as a comment does is a row all the same.
     fn could_be_row(&self, row: &Row) -> bool {
-        self.is_like_row(row) && !(self.usual.data_columns.is_empty() && self.usual.starts_otherwise(row))
+        // In a table of words alone, any comment with enough commas fits.
+        let is_telling = !self.usual.data_columns.is_empty() || !row.cell(0).starts_with('#');
+        self.is_like_row(row) && (is_telling || !self.usual.starts_otherwise(row))
     }
 
     /// Fixed columns cut a title or a note anywhere. Such a line is taken apart at its own gaps.
     fn loosened(&self, row: Row, line: &[u8]) -> Row {
+        if !matches!(self.cut, Cut::Fixed(_)) {
+            return row;
+        }
         let line = String::from_utf8_lossy(line);
-        if !matches!(self.cut, Cut::Fixed(_)) || (self.is_like_row(&row) && !words::is_row_count(line.trim())) {
+        let is_prose = words::is_note(&line) && !line.trim().contains("  ") && self.usual.starts_otherwise(&row);
+        if self.is_like_row(&row) && !words::is_row_count(line.trim()) && !is_prose {
             return row;
         }
         let cells = line.split("  ").map(str::trim).filter(|cell| !cell.is_empty());

@@ -54,8 +54,8 @@ impl Row {
 /// The rows of a text that have anything in them. Rulers are left out, and noted in the row above.
 pub fn rows(text: &[u8], cut: &Cut, is_last: bool, most: usize) -> Vec<Row> {
     let (mut records, mut spans, mut rows) = (cut.records(text, is_last), Vec::new(), Vec::<Row>::new());
-    let (mut after_gap, mut rulers) = (false, 0);
-    while rows.len() < most && rulers < 3 * most {
+    let (mut after_gap, mut passed) = (false, 0);
+    while rows.len() < most && passed < 3 * most {
         let start = records.tokens.position;
         let record = records.next(&mut spans);
         let (end, line) = (records.tokens.position, &text[start..records.tokens.position]);
@@ -63,9 +63,9 @@ pub fn rows(text: &[u8], cut: &Cut, is_last: bool, most: usize) -> Vec<Row> {
             break;
         } else if words::is_ruler(line) {
             rows.last_mut().into_iter().for_each(|above| above.above_ruler |= above.end == start);
-            rulers += 1;
+            passed += 1;
         } else if spans.iter().all(|&span| records.tokens.cell(span).trim_ascii().is_empty()) {
-            after_gap = true;
+            (after_gap, passed) = (true, passed + usize::from(record == Record::Unclosed));
         } else {
             spans.truncate(limits::COLUMNS + 1);
             let (cells, after_gap) = (records.tokens.strings(&spans), std::mem::take(&mut after_gap));

@@ -40,7 +40,10 @@ impl Types {
         {
             return None;
         }
-        let is_closing = |row: &Row| words::is_trailer_type(row.cell(0)) || row.filled() * 2 <= names.filled();
+        let is_closing = |row: &Row| {
+            let is_seen = above.iter().any(|other| other.cell(0) == row.cell(0));
+            words::is_trailer_type(row.cell(0)) || is_seen || row.filled() * 2 <= names.filled()
+        };
         let table = below.iter().take_while(|row| row.cell(0) != of_names || row.cells == names.cells);
         let mut records = table.filter(|row| row.cells.len() == width && row.cell(0) != of_names && !is_closing(row));
         let Some(first) = records.next() else {

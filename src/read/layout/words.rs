@@ -7,13 +7,17 @@ const TOTALS: &str = "total totals grandtotal subtotal sum summe gesamt gesamtsu
 /// A longer label that starts with one of these may be a total's, or a firm's name.
 const TOTAL_STARTS: &str = "total totals grand subtotal sum summe gesamt zwischensumme totale totaal totaux carried \
     brought ubertrag count record records number control";
+/// The other words of a label that is surely a total's.
+const OF_TOTALS: &str = "of for all the amount amounts net gross row rows lines items value forward page";
 const NOTES: &str = "generated exported printed created source end page report confidential copyright note notes \
     rows row records record completion elapsed time continued seite";
-const PAGES: &str = "page seite pagina blatt continued";
+const PAGES: &str = "page seite pagina blatt";
 /// The types of record that stand before the rows, and of those that close them.
-const HEADER_TYPES: &str = "H HD HDR HEAD HEADER FH RH SH BH FHDR BOF START 0 00 000 01";
+const HEADER_TYPES: &str = "H HD HDR HEAD HEADER FH RH SH BH FHDR BOF 0 00 000 01";
 const TRAILER_TYPES: &str = "T TR TL TRL TLR TRLR TRAIL TRAILER FTR FOOT FOOTER FT FF RF SF BT EOF END Z ZZ ZZZ CTL CTRL \
     CONTROL TOT SUM CNT COUNT 9 90 99 999 9999";
+/// Of those, the ones that are no country, state or label too.
+const SURE_TRAILER_TYPES: &str = "TRL TLR TRLR TRAILER FTR FOOTER EOF";
 /// The types of record that hold the column names, and of those that hold a row.
 const NAMES_TYPES: &str = "H HD HDR HEAD HEADER CH TH C COL COLS COLUMNS COLHDR F FLD FIELDS I N NAMES";
 const ROW_TYPES: &str = "D DT DTL DET DETAIL DATA SB B R ROW REC RECORD L LINE";
@@ -30,6 +34,14 @@ pub fn is_total(label: &str) -> bool {
 
 pub fn starts_as_total(label: &str) -> bool {
     is_total(label) || name_words(label).first().is_some_and(|word| among(word, TOTAL_STARTS))
+}
+
+/// Such as `Total amount` or `Total (12 records)`, and not `Total Energies`.
+pub fn is_worded_as_total(label: &str) -> bool {
+    let is_known = |word: &String| [TOTALS, TOTAL_STARTS, OF_TOTALS].iter().any(|words| among(word, words));
+    let words = name_words(label);
+    starts_as_total(label)
+        && (label.contains(':') || (words.iter().all(is_known) && (words.len() > 1 || is_total(label))))
 }
 
 /// SAP marks a total with a star for each level.
@@ -49,7 +61,8 @@ pub fn is_row_count(text: &str) -> bool {
 
 /// Such as `Page 2 of 7`.
 pub fn names_a_page(text: &str) -> bool {
-    name_words(text).iter().any(|word| among(word, PAGES))
+    let words = name_words(text);
+    words.iter().any(|word| word == "continued" || (among(word, PAGES) && text.contains(char::is_numeric)))
 }
 
 pub fn is_header_type(cell: &str) -> bool {
@@ -58,6 +71,10 @@ pub fn is_header_type(cell: &str) -> bool {
 
 pub fn is_trailer_type(cell: &str) -> bool {
     among(&cell.to_ascii_uppercase(), TRAILER_TYPES)
+}
+
+pub fn is_sure_trailer_type(cell: &str) -> bool {
+    among(&cell.to_ascii_uppercase(), SURE_TRAILER_TYPES)
 }
 
 pub fn is_names_type(cell: &str) -> bool {
@@ -82,7 +99,7 @@ pub fn is_excuse(cell: &str) -> bool {
 pub fn is_comment(line: &[u8]) -> bool {
     match line {
         [b'#' | b'%', b' ' | b'\r' | b'\n', ..] | [b'#'] | [b'#', b'#' | b'!', ..] => true,
-        [b'/', b'/' | b'*', ..] | [b'-', b'-', b' ', ..] => !is_ruler(line),
+        [b'/', b'/' | b'*', b' ', ..] | [b'-', b'-', b' ', ..] => !is_ruler(line),
         _ => false,
     }
 }

@@ -68,7 +68,7 @@ impl Feed {
 
 fn described(opened: &Opened<'_>) -> (usize, String) {
     let crate::source::Opened::Files { parts, manifest } = opened else { panic!("no files") };
-    (parts.len(), manifest.map(|file| fs::read_to_string(file.path()).unwrap()).unwrap_or_default())
+    (parts.len(), manifest.as_ref().map(|file| fs::read_to_string(file.path()).unwrap()).unwrap_or_default())
 }
 
 #[test]

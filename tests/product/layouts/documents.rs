@@ -53,6 +53,23 @@ fn rival_arrays_name_the_setting_that_decides() {
 }
 
 #[test]
+fn one_record_with_a_list_stays_one_and_rows_of_cells_are_refused() {
+    let visits = json!(vec![json!({"day": 1, "n": 2}); 25]);
+    for record in [
+        json!([{"id": 1, "visits": visits}]),
+        json!({"order_no": "A1", "date": "2026-01-05", "lines": [{"n": 1, "p": 2}, {"n": 2, "p": 2}, {"n": 3, "p": 2}]}),
+        json!({"user": "A1", "score": 3, "events": []}),
+        json!({"name": "Acme", "city": "Ulm", "contacts": [{"n": "a", "p": 1}, {"n": "b", "p": 2}]}),
+    ] {
+        assert_eq!(profile(&record.to_string(), "")["rows"], 1, "{record}");
+    }
+    assert!(notes(&profile(&json!({"data": [], "visits": visits}).to_string(), "")).contains("read.records"));
+    assert_fails(&Site::new("").pipe("profile -", r#"{"columns":["a","b"],"data":[[1,2],[3,4]]}"#), "arrays of cells");
+    let nil = profile("<r xmlns:i='x'><x><a>1</a><b i:nil='true'/></x><x><a>2</a><b>3</b></x></r>", "");
+    assert_eq!((names(&nil), &nil["columns"][1]["nulls"]), (vec!["a", "b"], &json!(1)));
+}
+
+#[test]
 fn the_element_that_repeats_is_the_row() {
     assert_all_read_alike(&[1, 3, 12, 300], |ledger| {
         let prefixed = ledger.xml("Entry").replace('<', "<s:").replace("<s:/", "</s:");

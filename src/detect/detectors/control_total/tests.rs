@@ -7,8 +7,14 @@ use crate::{
 };
 
 fn state(load: &mut Load, rows: usize) {
-    let figure =
-        Figure { place: Place::Below, slot: 1, value: (rows as u64).into(), is_named: true, is_fragment: false };
+    let figure = Figure {
+        place: Place::Below,
+        slot: 1,
+        value: (rows as u64).into(),
+        in_every_file: None,
+        is_named: true,
+        is_fragment: false,
+    };
     load.source.stated = Stated { figures: vec![figure], has_trailer: true, ..Stated::default() };
     load.source.reader = READER;
 }

@@ -27,23 +27,33 @@ const ANSWER_WORDS: &str = "total status success ok error errors message warning
 /// An id with one of these words is that of a delivery, and not of a record.
 const DELIVERY_WORDS: &str =
     "batch export file report run job request message msg account statement merchant vendor feed";
-/// An envelope says who made it and when, in no more values than this.
-const FEW_VALUES: u64 = 4;
+/// A member with one of these words may be a record's id.
+const ID_WORDS: &str = "id no nr number ref key uuid";
+/// Records with under this many times the values that stand beside them may be the parts of one record.
+const ENVELOPED_FROM: u64 = 10;
+/// This many times is enough where nothing else speaks for one record.
+const MOSTLY_FROM: u64 = 3;
 
-/// The elements of an array that are no objects.
+/// What else an array shows.
 #[derive(Default)]
-struct Others(u64);
+struct Elements {
+    /// Those that are no objects.
+    others: u64,
+    /// Its objects have an id of their own.
+    have_id: bool,
+}
 
 /// What the start of a document shows.
 #[derive(Default)]
 pub struct Envelope {
-    arrays: Paths<Others>,
+    arrays: Paths<Elements>,
     /// The members of the outermost object, up to a number that no envelope has.
     members: Vec<String>,
     values: u64,
     /// Those of them that stand in no array, which a record has more of than an envelope.
     loose_values: u64,
-    open_arrays: usize,
+    /// The innermost open array.
+    in_array: Option<usize>,
     path: String,
     depth: usize,
     /// The path that the settings or the feed's earlier loads name, and whether it has turned up.
@@ -90,7 +100,7 @@ macro_rules! count_scalars {
     ($($visit:ident($($scalar:ty)?)),+) => {
         $(fn $visit<E>(self $(, _: $scalar)?) -> Result<bool, E> {
             self.envelope.values += 1;
-            self.envelope.loose_values += u64::from(self.envelope.open_arrays == 0);
+            self.envelope.loose_values += u64::from(self.envelope.in_array.is_none());
             Ok(false)
         })+
     };
@@ -113,6 +123,10 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
         while let Some(name) = members.next_key::<String>()? {
             let envelope = &mut *self.envelope;
             envelope.path.extend([if outer > 0 { "." } else { "" }, &name]);
+            // Only a first element matters, since it takes just one to be an envelope.
+            if let Some((array, shown)) = envelope.in_array.map(|at| &mut envelope.arrays.found[at]) {
+                shown.have_id |= array.records == 0 && array.path.len() == outer && is_own_id(&name);
+            }
             if envelope.depth == 1 && envelope.members.len() < limits::COLUMNS {
                 envelope.members.push(name);
             }
@@ -136,13 +150,13 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
         let is_decisive = is_decisive && !self.envelope.arrays.found[at].0.is_about_the_answer();
         loop {
             let (values, bytes) = (self.envelope.values, self.bytes.get());
-            self.envelope.open_arrays += 1;
+            let outer = self.envelope.in_array.replace(at);
             let element = elements.next_element_seed(&mut *self);
-            self.envelope.open_arrays -= 1;
-            let (array, others) = &mut self.envelope.arrays.found[at];
+            self.envelope.in_array = outer;
+            let (array, shown) = &mut self.envelope.arrays.found[at];
             match element {
                 Ok(None) => return Ok(false),
-                Ok(Some(false)) => others.0 += 1,
+                Ok(Some(false)) => shown.others += 1,
                 // An element that the survey ends in counts as far as it was read.
                 Ok(Some(true)) | Err(_) => {
                     array.records += 1;
@@ -152,7 +166,7 @@ impl<'de> Visitor<'de> for &mut Survey<'_> {
             }
             element?;
             let is_long =
-                array.records >= MOST_PARTS_OF_A_RECORD || (array.path.is_empty() && array.records + others.0 > 1);
+                array.records >= MOST_PARTS_OF_A_RECORD || (array.path.is_empty() && array.records + shown.others > 1);
             if (is_wrapped && is_long) || (is_decisive && array.bytes > DECISIVE_BYTES) {
                 return Err(enough());
             }
@@ -168,6 +182,14 @@ pub struct Chosen {
 
 fn has_word(name: &str, words: &str) -> bool {
     name_words(name).iter().any(|word| among(word, words))
+}
+
+fn is_about_delivery(name: &str) -> bool {
+    [PAGING_WORDS, ANSWER_WORDS, DELIVERY_WORDS].iter().any(|words| has_word(name, words))
+}
+
+fn is_own_id(name: &str) -> bool {
+    has_word(name, ID_WORDS) && !has_word(name, DELIVERY_WORDS)
 }
 
 impl Envelope {
@@ -195,22 +217,45 @@ impl Envelope {
         self.arrays
             .found
             .iter()
-            .filter(|(array, others)| others.0 <= array.records || array.path.is_empty())
+            .filter(|(array, shown)| shown.others <= array.records || array.path.is_empty())
             .map(|found| &found.0)
             .collect()
     }
 
     /// The first array that is reached through common names alone, or else the longest.
-    fn guess<'a>(candidates: &[&'a Repeated]) -> Option<&'a Repeated> {
+    fn guess<'a>(&self, candidates: &[&'a Repeated]) -> Option<&'a Repeated> {
         let likeliest = |among: &[&'a Repeated]| records::likeliest(among, |array| (array.records, array.values));
         let Some(&wrapped) = candidates.iter().find(|array| is_wrapped(&array.path)) else {
             return likeliest(candidates);
         };
+        // Its only element may be one more envelope.
+        let has_id = self.arrays.found.iter().any(|(array, shown)| array.path == wrapped.path && shown.have_id);
         let within: Vec<_> = candidates.iter().copied().filter(|array| array.is_within(wrapped)).collect();
-        let is_table = |inner: &&Repeated| {
-            inner.records >= MOST_PARTS_OF_A_RECORD || (WRAPPERS.contains(&inner.name()) && wrapped.envelops(inner))
-        };
-        likeliest(&within).filter(|inner| wrapped.records == 1 && !inner.is_part()).filter(is_table).or(Some(wrapped))
+        likeliest(&within)
+            .filter(|inner| wrapped.records == 1 && !has_id && wrapped.envelops(inner) && !inner.is_part())
+            .or(Some(wrapped))
+    }
+
+    /// Whether the rows stand under a common name as arrays of cells, as `pandas` and Google's APIs can write them.
+    fn has_rows_of_cells(&self) -> bool {
+        let is_table = |path: &str| !path.is_empty() && (is_wrapped(path) || path == "values");
+        // An array within an array has the same path, so each row counts along with its cells.
+        self.members.iter().any(|name| has_word(name, "columns column fields range"))
+            && self
+                .arrays
+                .found
+                .iter()
+                .any(|(array, shown)| is_table(&array.path) && array.records == 0 && shown.others > 0)
+    }
+
+    /// Whether the document says that it has no records today, where the feed's last load had them at `usual`.
+    fn is_empty_at(&self, usual: &str) -> bool {
+        let top = usual.split('.').next().unwrap_or_default();
+        self.members.iter().any(|name| name == top || has_word(name, "count total"))
+            && self
+                .members
+                .iter()
+                .all(|name| name == top || (is_about_delivery(name) && !has_word(name, "error message")))
     }
 
     /// None where the document has no array of objects.
@@ -219,12 +264,20 @@ impl Envelope {
         let certain = |path: &str| Ok(Some(Chosen { path: path.to_owned(), note: None }));
         match (&self.wanted, &settings.records) {
             (Some(wanted), _) if self.has_wanted => certain(wanted),
+            _ if self.has_rows_of_cells() && !self.has_more => {
+                Err(Fault::content("its rows are arrays of cells; ask for an object for each row, or for CSV"))
+            }
+            _ if candidates.is_empty()
+                && settings.usual.records.as_ref().is_some_and(|usual| self.is_empty_at(usual)) =>
+            {
+                certain(settings.usual.records.as_deref().unwrap_or_default())
+            }
             (Some(wanted), Some(setting)) => certain(
                 &records::named(&candidates, wanted).ok_or_else(|| records::not_found(setting, &candidates))?.path,
             ),
-            _ => Ok(Self::guess(&candidates).map(|array| Chosen {
+            _ => Ok(self.guess(&candidates).map(|array| Chosen {
                 path: array.path.clone(),
-                note: records::doubt(&candidates, array).filter(|_| !is_wrapped(&array.path)),
+                note: records::doubt(&candidates, array).filter(|_| !is_wrapped(&array.path) || array.records <= 1),
             })),
         }
     }
@@ -238,22 +291,20 @@ impl Envelope {
         if settings.records.is_none() && settings.usual.names.iter().any(|name| name == path) {
             return false;
         }
-        let is_about_answer = |name: &String| has_word(name, PAGING_WORDS) || has_word(name, ANSWER_WORDS);
-        let has_no_fields = self.members.iter().filter(|name| *name != top).all(is_about_answer);
+        let has_no_fields = self.members.iter().filter(|name| *name != top).all(|name| is_about_delivery(name));
         let before = || self.members.iter().take_while(|name| *name != top);
-        let is_own_id = |name: &String| has_word(name, "id") && !has_word(name, DELIVERY_WORDS);
-        let has_id = before().any(is_own_id) && !before().any(|name| has_word(name, PAGING_WORDS));
+        let has_id = before().any(|name| is_own_id(name)) && !before().any(|name| has_word(name, PAGING_WORDS));
+        let is_nearly_all = records.values >= ENVELOPED_FROM * self.loose_values;
         match records.name() {
             _ if settings.records.is_some() => true,
             // An empty array is a day without records, or a record's empty list.
-            _ if records.records == 0 => {
-                has_no_fields || (!has_id && !records.is_part() && self.loose_values <= FEW_VALUES)
-            }
+            _ if records.records == 0 => has_no_fields,
             // An order with its items has an id where an envelope has paging.
             "items" => !has_id,
             _ if is_wrapped(path) || has_no_fields || records.records >= MOST_PARTS_OF_A_RECORD => true,
-            _ if has_id => !records.is_part() && records.values >= 10 * self.loose_values,
-            _ => records.values > self.loose_values,
+            _ if has_id => is_nearly_all && !records.is_part(),
+            _ if records.is_part() => is_nearly_all,
+            _ => records.values >= MOSTLY_FROM * self.loose_values,
         }
     }
 }

@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::records::{Replay, shown};
+use super::records::{Replay, kept, shown};
 use crate::{
     profile::{SourceFormat, composed, personal},
     read::{
@@ -291,6 +291,7 @@ fn read_surveyed(
     let path = chosen.as_ref().ok().and_then(|chosen| Some(chosen.as_ref()?.path.as_str()));
     if shape == Shape::OneLine
         && !is_set
+        && chosen.is_ok()
         && (envelope.has_more || path.is_none_or(|path| !envelope.wraps(path, settings)))
     {
         let mut source = read_lines(text, records, sink)?;
@@ -303,7 +304,7 @@ fn read_surveyed(
     // Damage is the likelier cause where no records were found, so the document is read in any case.
     let figures = document::read_document(text, path.unwrap_or("\0"), is_set, records, sink)?;
     let chosen = chosen?.ok_or_else(|| Fault::content("the JSON holds no array of records"))?;
-    let mut source = SourceFormat { records: Some(chosen.path), ..SourceFormat::named("json") };
+    let mut source = SourceFormat { records: kept(chosen.path), ..SourceFormat::named("json") };
     source.notes.extend(chosen.note);
     source.stated.figures = figures;
     Ok(source)

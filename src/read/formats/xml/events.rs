@@ -81,7 +81,12 @@ fn attributes_of(tag: &BytesStart<'_>) -> Option<Vec<(String, String)>> {
     for attribute in tag.attributes().with_checks(false) {
         let attribute = attribute.ok()?;
         let key = attribute.key.as_ref();
-        if !(key == b"xmlns" || [&b"xmlns:"[..], b"xsi:", b"xml:"].iter().any(|prefix| key.starts_with(prefix))) {
+        // XML Schema's own two go under any prefix.
+        if !(key == b"xmlns"
+            || key.ends_with(b":nil")
+            || key == b"i:type"
+            || [&b"xmlns:"[..], b"xsi:", b"xml:"].iter().any(|prefix| key.starts_with(prefix)))
+        {
             let name = String::from_utf8_lossy(attribute.key.local_name().as_ref()).into_owned();
             attributes.push((name, unescaped(&attribute.value)));
         }

@@ -13,7 +13,7 @@ use survey::Survey;
 
 use super::{
     json::{Field, JsonType, Records},
-    records::Replay,
+    records::{self, Replay},
 };
 use crate::{
     model::wording::among,
@@ -75,7 +75,7 @@ impl Format for Xml {
         rows.records.flush(rows.sink);
         let stated = Stated { figures: rows.figures.finish(), ..Stated::default() };
         Ok(SourceFormat {
-            records: Some(path),
+            records: records::kept(path),
             notes: note.into_iter().collect(),
             stated,
             ..SourceFormat::named("xml")
