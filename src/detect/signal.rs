@@ -190,12 +190,15 @@ mod tests {
         message: String,
     }
 
-    /// The fixture has a line for each sort of evidence in store format 2, with the message that it gave.
+    /// The fixtures have a line for each sort of evidence that a store format brought, with the message that it gave.
     #[test]
     fn every_sort_of_stored_evidence_is_still_read() {
-        let lines = include_str!("../../tests/fixtures/format-2/signals.jsonl");
-        assert!(!lines.is_empty());
-        for line in lines.lines() {
+        let fixtures = [
+            include_str!("../../tests/fixtures/format-2/signals.jsonl"),
+            include_str!("../../tests/fixtures/format-4/signals.jsonl"),
+        ];
+        assert!(fixtures.iter().all(|lines| !lines.is_empty()));
+        for line in fixtures.into_iter().flat_map(str::lines) {
             let stored: Stored = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
             assert_eq!(stored.signal.sentence().to_string(), stored.message);
         }

@@ -58,6 +58,7 @@ fn header_and_trailer_records_are_no_rows() {
             format!("AAA;SALES;05.01.2026\n{}ZZZ;{rows}\n", csv.replace(',', ";")),
             format!("FH,SALES,20260105\n{csv}FX,{rows},{total}\n"),
             format!("{csv}EOF\n"),
+            format!("{csv}{rows:06}\n"),
             format!("{csv}99,{rows},{total}\n"),
             format!("{csv}T,{rows},,,\n"),
             format!("{csv}TRL,{rows}\nOur screens are 27\" wide\n{}", "\n".repeat(40)),
@@ -155,6 +156,19 @@ fn pages_rulers_and_borders_are_no_rows() {
             ledger.pages(|number, page| {
                 format!("05.01.2026\t\tSales\t{number}\n\n{}\n", page.table(|row| format!("\t{}", row.join("\t"))))
             }),
+            format!(
+                "\t{}\n{}",
+                NAMES.join("\t"),
+                ledger.pages(|_, page| {
+                    page.rows(|row| format!("\t{}", row.join("\t"))) + &format!("*\t\t\t\t\t{}\n", page.total())
+                })
+            ),
+            format!(
+                "{}\n-{}-\n{}({rows} rows)\n\n count \n-------\n {rows:5}\n(1 row)\n",
+                psql(NAMES),
+                ruler("-", "-+-"),
+                ledger.rows(psql)
+            ),
             ledger.pages(|_, page| page.csv()),
             ledger.pages(|_, page| format!("\u{feff}{}", page.csv())),
             ledger.pages(|number, page| format!("Sales by site,,,,Page {number}\n{}", page.csv())),
@@ -177,6 +191,8 @@ fn units_and_comments_are_no_rows() {
         vec![
             with(",,,pcs,EUR"),
             with(",,,,kEUR"),
+            with("number,day,town,pcs,EUR"),
+            with("7s,10d,12s,5n,10n"),
             with("-,YYYY-MM-DD,-,Stk.,€"),
             with("[-],[d],[],[1/d],[EUR]").replace(",[", ",(").replace("],", "),").replace('[', "(").replace(']', ")"),
             with("text,date,text,int,decimal\n,,,pieces,euros"),
@@ -244,11 +260,27 @@ fn fixed_width_is_cut_by_its_ruler_or_its_alignment() {
                     page.rows(wide)
                 )
             }),
+            ledger
+                .pages(|number, page| format!("ACME LTD     PAGE {number}\n{}\n\n{}\n", wide(NAMES), page.rows(wide))),
             format!("HDR20260105SALES\n{}TRL{rows:06}\n", ledger.table(wide)),
             format!("Sales by site, January\n\n{}\n{}\n", ledger.table(wide), wide(["Total", "", "", "", &total])),
             ledger.pages(|number, page| format!("\u{c}Sales by site   Page {number}\n\n{}\n", page.table(wide))),
         ]
     });
+}
+
+#[test]
+fn a_printed_reports_subtotals_are_no_rows_whatever_group_they_name() {
+    let line = |site: &str, day: &str, net: &str| format!("{site:18}{day:12}{net:>8}\n");
+    let page = [("Bad Ems", "1.50"), ("Kiel", "20.00"), ("La Paz", "3.25"), ("Ulm", "4.00")]
+        .map(|(site, net)| line(site, "2026-01-05", net))
+        .concat();
+    let header = line("site", "day", "net");
+    for label in ["PAGE TOTAL", "North total", "Total for North"] {
+        let subtotal = line(label, "", "28.75");
+        let printed = format!("{header}{page}{subtotal}{page}\n{subtotal}{}", line("REPORT TOTAL", "", "57.50"));
+        assert_eq!(gist(&profile(&printed, "")), gist(&profile(&format!("{header}{page}{page}"), "")), "{label}");
+    }
 }
 
 #[test]

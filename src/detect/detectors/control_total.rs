@@ -117,7 +117,7 @@ impl Detector<AllColumns<'_>> for ControlTotal {
         proposal
     }
 
-    /// A file that is cut off has too few rows, and may end in half of one.
+    /// A file that is cut off has too few rows, by chance a round number of them, and may end in half of one.
     fn explains(&self, cause: &Signal, other: &Signal, case: &Case<'_, AllColumns<'_>>) -> bool {
         let AnyEvidence::ControlTotal(Evidence { faults }) = &cause.evidence else { return false };
         // A trailer that stays away must not hide every short load.
@@ -129,6 +129,7 @@ impl Detector<AllColumns<'_>> for ControlTotal {
         });
         is_cut
             && (other.goes(Kind::Volume, Direction::Down)
+                || other.kind() == Kind::RowCap
                 || (other.kind() == Kind::MalformedRows && other.rows == Some(1)))
     }
 }

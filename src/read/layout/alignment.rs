@@ -68,13 +68,15 @@ pub fn by_ruler(lines: &[Line<'_>]) -> Option<Aligned> {
     (1..lines.len()).find_map(ruled)
 }
 
-/// Leaves out each line that names its page, and the next one if a blank line follows that.
+/// Leaves out each line that names its page, and the next one if a blank line follows that and it is no header.
 fn without_page_titles<'a>(lines: &[Line<'a>]) -> Vec<Line<'a>> {
     let mut kept = lines.to_vec();
     let titles: Vec<usize> = (0..lines.len()).filter(|&at| words::names_a_page(lines[at].text)).collect();
     // Where most lines do, the page is a column.
     for &at in titles.iter().filter(|_| titles.len() * 3 < lines.len()) {
         let length = lines[at..].iter().take(MOST_LINES_ABOVE).position(|line| line.text.is_empty()).unwrap_or(1);
+        let has_data = |at: usize| lines.get(at).is_some_and(|line| data_words(line.text) > 0);
+        let length = if length > 1 && !has_data(at + 1) && has_data(at + length + 1) { 1 } else { length };
         kept[at..at + length].iter_mut().for_each(|line| line.text = "");
     }
     kept

@@ -44,7 +44,7 @@ impl Repeats {
         let has_letters =
             |line: &&[u8]| outline(line).filter(|word| word != b"9").flatten().count() >= FEWEST_LETTERS_OF_A_TITLE;
         let mut first_bytes = [false; 256];
-        let marks = "#/%\u{c}\u{feff}".bytes();
+        let marks = "#/%*\u{c}\u{feff}".bytes();
         for byte in first_cells.map(|cell| cell.bytes().next().unwrap_or(0)).chain(marks) {
             first_bytes[usize::from(byte)] = true;
         }
@@ -105,6 +105,9 @@ impl Layout {
         let is_comment =
             words::is_comment(line) || (line.starts_with(b"#") && !is_sound && !self.usual.starts_alike(&row()));
         if is_comment && !(is_sound && self.could_be_row(&row())) {
+            return Role::Furniture;
+        }
+        if self.margin > 0 && cell(0).starts_with(b"*") && self.is_total(&row()) {
             return Role::Furniture;
         }
         if self.repeats.has(line) || ((is_printed || !is_sound) && words::is_ruler(line)) {

@@ -65,7 +65,7 @@ impl Layout {
         // A total may name its currency.
         let words_beside = filled.filter(|cell| !is_number(cell)).count();
         let is_marked = match self.is_odd(row) {
-            true => words::is_stars(label) || words::starts_as_total(label),
+            true => words::is_stars(label) || words::starts_as_total(label) || words::is_worded_as_total(label),
             false => self.usual.has_holes(row) && (words::is_stars(label) || words::is_worded_as_total(label)),
         };
         (words::is_total(label) && words_beside == 0)
@@ -130,9 +130,10 @@ impl Layout {
         let is_bare_total = || strict.filled_cells().all(is_number) && self.sums_rows_above(strict, above);
         let marks_end =
             is_lone && label.to_ascii_lowercase().trim_start_matches(['*', '-', '=', '<', ' ']).starts_with("end of");
+        let is_count = row.cells.len() == 1 && is_figure(label);
         if self.names.len() == 1 {
             if words::is_row_count(label) { Verdict::Closing } else { Verdict::Row }
-        } else if self.is_trailer(row) || marks_end {
+        } else if self.is_trailer(row) || marks_end || (is_count && self.usual.starts_with_letters()) {
             Verdict::Trailer
         } else if self.is_total(row)
             || is_bare_total()
@@ -140,7 +141,10 @@ impl Layout {
             || (row.is_comment && !self.could_be_row(row))
         {
             Verdict::Closing
-        } else if is_lone || !(self.is_like_row(row) || self.usual.starts_alike(row) || self.is_sparse_row(strict)) {
+        } else if is_lone
+            || (is_count && self.cut.is_printed())
+            || !(self.is_like_row(row) || self.usual.starts_alike(row) || self.is_sparse_row(strict))
+        {
             Verdict::ClosingIfSetApart
         } else {
             Verdict::Row

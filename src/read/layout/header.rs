@@ -15,6 +15,8 @@ const TITLE_BLOCK_ROWS: usize = 6;
 const ROWS_COMPARED: usize = 50;
 /// Units and types take a row each.
 const MOST_UNIT_ROWS: usize = 2;
+/// A row with this many known units in place of numbers is one of units, whatever it says of the other columns.
+const FEWEST_SURE_UNITS: usize = 2;
 /// `milliseconds` and `[YYYY-MM-DD hh:mm:ss]` are about as long as units get.
 const LONGEST_UNIT: usize = 24;
 
@@ -80,10 +82,15 @@ pub fn unit_rows(below: &[Row], margin: usize, width: usize) -> usize {
         let cells = || (margin..row.cells.len()).map(|at| (at, row.cell(at))).filter(|(_, cell)| !cell.is_empty());
         let is_unit = |cell: &str| !is_null_word(cell.as_bytes()) && !words::is_excuse(cell);
         let has_unit = cells().any(|(at, cell)| usual.holds_data(at) && is_unit(cell));
+        // One letter may also be a flag in place of a number, as `M` for missing is.
+        let is_known_unit = |cell: &str| cell.len() > 1 && is_unit(cell) && words::is_written_as_unit(cell);
+        let is_sure =
+            cells().filter(|&(at, cell)| usual.holds_data(at) && is_known_unit(cell)).count() >= FEWEST_SURE_UNITS;
         // A row of data with words among its numbers still has its own name or key.
         let is_no_value = |(at, cell): (usize, &str)| {
             usual.holds_data(at)
-                || (words::is_written_as_unit(cell) && below[skipped..].iter().all(|other| other.cell(at) != cell))
+                || ((is_sure || words::is_written_as_unit(cell))
+                    && below[skipped..].iter().all(|other| other.cell(at) != cell))
         };
         // With no rows to compare it with, only its own words can tell.
         let stands_alone = usual.is_empty() && cells().all(|(_, cell)| words::is_written_as_unit(cell));

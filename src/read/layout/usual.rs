@@ -55,7 +55,8 @@ impl Usual {
             let is_only_one =
                 || below.iter().filter(|other| leading_letters(other.cell(margin)) == letters).count() == 1;
             let says_so = words::is_trailer_type(letters) || words::starts_as_total(label);
-            (says_so && is_only_one()) || words::is_stars(label)
+            let is_subtotal = words::is_worded_as_total(label) && row.filled() < width - margin;
+            (says_so && is_only_one()) || words::is_stars(label) || is_subtotal
         };
         let is_break = |at: usize| {
             let (row, follows_data) = (&below[at], at > 0 && below[at - 1].has_data());
@@ -138,6 +139,11 @@ impl Usual {
     /// Whether its first cell is spelled as none of the others is: a word among numbers, say.
     pub fn starts_otherwise(&self, row: &Row) -> bool {
         self.first_cells().all(|other| form(other) != form(row.cell(self.margin)))
+    }
+
+    /// Whether all rows start with a letter, so that a number alone is none of them cut short.
+    pub fn starts_with_letters(&self) -> bool {
+        !self.is_empty() && self.first_cells().all(|cell| cell.starts_with(char::is_alphabetic))
     }
 
     /// Whether all rows start with one character and this one with another, as types of record do.

@@ -7,6 +7,8 @@ const TOTALS: &str = "total totals grandtotal subtotal sum summe gesamt gesamtsu
 /// A longer label that starts with one of these may be a total's, or a firm's name.
 const TOTAL_STARTS: &str = "total totals grand subtotal sum summe gesamt zwischensumme totale totaal totaux carried \
     brought ubertrag count record records number control";
+/// A label that ends in one of these is a total's, as `Page total` and `Leeds total` are.
+const TOTAL_ENDS: &str = "total totals subtotal summe gesamt";
 /// The other words of a label that is surely a total's.
 const OF_TOTALS: &str = "of for all the amount amounts net gross row rows lines items value forward page";
 const NOTES: &str = "generated exported printed created source end page report confidential copyright note notes \
@@ -36,12 +38,14 @@ pub fn starts_as_total(label: &str) -> bool {
     is_total(label) || name_words(label).first().is_some_and(|word| among(word, TOTAL_STARTS))
 }
 
-/// Such as `Total amount` or `Total (12 records)`, and not `Total Energies`.
+/// Such as `Total amount`, `Total for Leeds` or `Page total`, and not `Total Energies`.
 pub fn is_worded_as_total(label: &str) -> bool {
     let is_known = |word: &String| [TOTALS, TOTAL_STARTS, OF_TOTALS].iter().any(|words| among(word, words));
     let words = name_words(label);
-    starts_as_total(label)
-        && (label.contains(':') || (words.iter().all(is_known) && (words.len() > 1 || is_total(label))))
+    let is_plain = words.iter().all(is_known) && (words.len() > 1 || is_total(label));
+    let names_a_group = words.len() > 1 && is_total(&words[0]) && words[1] == "for";
+    (starts_as_total(label) && (label.contains(':') || is_plain || names_a_group))
+        || (words.len() > 1 && among(&words[words.len() - 1], TOTAL_ENDS))
 }
 
 /// SAP marks a total with a star for each level.
@@ -88,7 +92,10 @@ pub fn is_row_type(cell: &str) -> bool {
 /// Such as `[kg]`, `(EUR)`, `%` or a dash, which no value looks like.
 pub fn is_written_as_unit(cell: &str) -> bool {
     let is_bracketed = cell.starts_with(['[', '(', '<']) && cell.ends_with([']', ')', '>']);
-    is_bracketed || !cell.contains(char::is_alphanumeric) || among(&cell.to_ascii_lowercase(), UNITS)
+    // An RDB file gives each column's width and type, as in `14s`.
+    let width = cell.strip_suffix(['s', 'd', 'n']);
+    let is_width = width.is_some_and(|width| width.parse::<u8>().is_ok());
+    is_bracketed || is_width || !cell.contains(char::is_alphanumeric) || among(&cell.to_ascii_lowercase(), UNITS)
 }
 
 pub fn is_excuse(cell: &str) -> bool {
