@@ -5,7 +5,7 @@ use sha2::Digest;
 
 use crate::{
     layouts::ledger::{Ledger, NAMES, bars, commas, money, padded},
-    site::{FEED, Site, alarms, date, items, text},
+    site::{FEED, Site, alarms, assert_fails, date, items, text},
 };
 
 const APPROVED: u32 = 6;
@@ -260,4 +260,22 @@ fn a_manifest_in_any_syntax_is_held_against_its_load() {
         let report = check(&site, day + 1, &ledger(day + 1).csv().replacen("K5", "X5", 1));
         assert_eq!(alarms(&report).contains(&"control_total".to_owned()), has_checksum, "manifest {at}");
     }
+}
+
+#[test]
+fn a_load_on_stdin_takes_the_manifest_of_its_date() {
+    let tell = |site: &Site, day: u32| site.write(&format!("in/{}.ctl", date(day)), ledger(day).0.len().to_string());
+    let site = approved(&format!("{FEED}manifest = \"in/{{date}}.ctl\"\n"), |site, day| {
+        site.write(&file(day), ledger(day).csv());
+        tell(site, day);
+    });
+    let short = short_of(APPROVED, 3).csv();
+    assert_fails(&site.pipe(&format!("check feed - --date {}", date(APPROVED)), &short), "has no manifest at");
+    tell(&site, APPROVED);
+    assert_eq!(message(&dry_run(&site, &short)), "the manifest says 419 rows where there are 416");
+
+    site.write("semdrift.toml", site.read("semdrift.toml").replace("manifest =", "# manifest ="));
+    let report = dry_run(&site, &short);
+    assert_eq!(report["verdict"], "pass");
+    assert!(report["skipped"].to_string().contains("came without its manifest"), "{report}");
 }
