@@ -192,6 +192,9 @@ fn units_and_comments_are_no_rows() {
             with(",,,pcs,EUR"),
             with(",,,,kEUR"),
             with("number,day,town,pcs,EUR"),
+            with(",,,-,"),
+            with(",,Kiel,pcs,EUR"),
+            format!("```csv\n{}```\n", ledger.csv()),
             with("7s,10d,12s,5n,10n"),
             with("-,YYYY-MM-DD,-,Stk.,€"),
             with("[-],[d],[],[1/d],[EUR]").replace(",[", ",(").replace("],", "),").replace('[', "(").replace(']', ")"),
@@ -212,6 +215,22 @@ fn units_and_comments_are_no_rows() {
             format!("{}\n# doc, day, site, units, net\n{}", commas(NAMES), ledger.rows(commas)),
         ]
     });
+}
+
+#[test]
+fn a_first_row_whose_numbers_are_withheld_is_a_row() {
+    for marks in ["..,..", "[c],[x]", "(D),(S)", "***,***", "M,M", "-,-"] {
+        let found = profile(&format!("land,people,area\nAruba,{marks}\nChad,18,1284\nFiji,1,18\nPeru,34,1285\n"), "");
+        assert_eq!(found["rows"], 4, "{marks}");
+    }
+}
+
+#[test]
+fn a_space_in_a_name_parts_no_columns_where_a_cells_space_falls_under_it() {
+    let found = profile("id  ship mode   net\n1   Same Day    1.50\n2   Air         2.00\n3   Sea         3.25\n", "");
+    assert_eq!(names(&found), ["id", "ship mode", "net"]);
+    let found = profile("id  ccy note    net\n1   EUR late    1.50\n2   USD         2.00\n3   EUR         3.25\n", "");
+    assert_eq!(names(&found), ["id", "ccy", "note", "net"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Finding the columns of a fixed-width table: from its ruler, or from how its words line up.
 
-use std::ops::Range;
+use std::{cmp::Ordering, ops::Range};
 
 use hashbrown::HashMap;
 
@@ -118,10 +118,24 @@ struct Stretch {
     /// From the header's first word in it to its last.
     name: Option<Range<usize>>,
     rows: usize,
+    /// The rows that write in its last place.
+    rows_at_end: usize,
+    /// The rows that come into it one space after a word.
+    rows_running_on: usize,
 }
 
 impl Stretch {
+    /// Whether only the long cells to the left reach into it, as where `Same Day` stands under `ship mode`.
+    fn is_rest_of(&self, left: &Self) -> bool {
+        self.rows_running_on == self.rows && left.rows_at_end < left.rows
+    }
+
     fn absorb(&mut self, right: &Self) {
+        self.rows_at_end = match right.places.end.cmp(&self.places.end) {
+            Ordering::Less => self.rows_at_end,
+            Ordering::Equal => self.rows_at_end + right.rows_at_end,
+            Ordering::Greater => right.rows_at_end,
+        };
         self.places.end = self.places.end.max(right.places.end);
         self.rows = self.rows.max(right.rows);
         self.name = match (&self.name, &right.name) {
@@ -151,16 +165,21 @@ fn stretches(header: Option<&Words>, rows: &[&Words]) -> Vec<Stretch> {
     let mut words: Vec<_> = of_header.chain(of_rows).collect();
     words.sort_unstable_by_key(|(word, _)| word.start);
     let mut stretches: Vec<Stretch> = Vec::new();
-    let mut last_stretch_of = vec![0; rows.len()];
+    // For each row, the stretch of its last word, counted from 1, and where that word ended.
+    let mut last_word_of = vec![(0, 0); rows.len()];
     for (word, row) in words {
-        let next = Stretch { places: word.clone(), name: row.is_none().then(|| word.clone()), rows: 0 };
+        let (name, rows_at_end) = (row.is_none().then(|| word.clone()), usize::from(row.is_some()));
+        let next = Stretch { places: word.clone(), name, rows: 0, rows_at_end, rows_running_on: 0 };
         match stretches.last_mut().filter(|last| word.start <= last.places.end) {
             Some(last) => last.absorb(&next),
             None => stretches.push(next),
         }
         let count = stretches.len();
-        if row.is_some_and(|row| std::mem::replace(&mut last_stretch_of[row], count) != count) {
+        let Some(row) = row else { continue };
+        let (last_stretch, last_end) = std::mem::replace(&mut last_word_of[row], (count, word.end));
+        if last_stretch != count {
             stretches[count - 1].rows += 1;
+            stretches[count - 1].rows_running_on += usize::from(last_stretch > 0 && last_end + 1 == word.start);
         }
     }
     stretches
@@ -171,7 +190,9 @@ fn columns_of(stretches: Vec<Stretch>, rows: usize, has_header: bool) -> Vec<Str
     let touch = |left: &Range<usize>, right: &Range<usize>| left.end + 1 == right.start;
     let belong_together = |left: &Stretch, right: &Stretch| match (&left.name, &right.name) {
         _ if !has_header => touch(&left.places, &right.places) && right.rows < rows,
-        (Some(first), Some(second)) => touch(first, second) && left.rows.min(right.rows) == 0,
+        (Some(first), Some(second)) => {
+            touch(first, second) && (left.rows.min(right.rows) == 0 || right.is_rest_of(left))
+        }
         // A name may stand beside its values, and not above them.
         (Some(_), None) => left.rows == 0 || touch(&left.places, &right.places),
         (None, _) => touch(&left.places, &right.places),

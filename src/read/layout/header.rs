@@ -83,19 +83,20 @@ pub fn unit_rows(below: &[Row], margin: usize, width: usize) -> usize {
         let is_unit = |cell: &str| !is_null_word(cell.as_bytes()) && !words::is_excuse(cell);
         let has_unit = cells().any(|(at, cell)| usual.holds_data(at) && is_unit(cell));
         // One letter may also be a flag in place of a number, as `M` for missing is.
-        let is_known_unit = |cell: &str| cell.len() > 1 && is_unit(cell) && words::is_written_as_unit(cell);
+        let is_known_unit = |cell: &str| cell.matches(char::is_alphanumeric).count() > 1 && words::is_known_unit(cell);
         let is_sure =
             cells().filter(|&(at, cell)| usual.holds_data(at) && is_known_unit(cell)).count() >= FEWEST_SURE_UNITS;
         // A row of data with words among its numbers still has its own name or key.
         let is_no_value = |(at, cell): (usize, &str)| {
             usual.holds_data(at)
-                || ((is_sure || words::is_written_as_unit(cell))
-                    && below[skipped..].iter().all(|other| other.cell(at) != cell))
+                || (words::is_written_as_unit(cell) && below[skipped..].iter().all(|other| other.cell(at) != cell))
         };
         // With no rows to compare it with, only its own words can tell.
         let stands_alone = usual.is_empty() && cells().all(|(_, cell)| words::is_written_as_unit(cell));
         let is_short = cells().all(|(_, cell)| cell.chars().count() <= LONGEST_UNIT);
-        is_short && ((stands_alone && row.cells.len() > 1) || (has_unit && cells().all(is_no_value)))
+        // A dash says that a column has no unit. A row of nulls would have it in every cell.
+        let has_only_dashes = cells().all(|(at, cell)| cell == "-" && usual.holds_data(at)) && usual.has_holes(row);
+        is_short && (stands_alone || is_sure || has_only_dashes || (has_unit && cells().all(is_no_value)))
     };
     below[..skipped].iter().take_while(|row| row.cells.len() > 1 && is_units(row)).count()
 }

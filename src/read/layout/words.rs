@@ -92,10 +92,14 @@ pub fn is_row_type(cell: &str) -> bool {
 /// Such as `[kg]`, `(EUR)`, `%` or a dash, which no value looks like.
 pub fn is_written_as_unit(cell: &str) -> bool {
     let is_bracketed = cell.starts_with(['[', '(', '<']) && cell.ends_with([']', ')', '>']);
+    is_bracketed || !cell.contains(char::is_alphanumeric) || is_known_unit(cell)
+}
+
+/// Such as `pcs` or `[EUR]`, and not a mark such as `..` or `[x]` that stands for a withheld number.
+pub fn is_known_unit(cell: &str) -> bool {
     // An RDB file gives each column's width and type, as in `14s`.
-    let width = cell.strip_suffix(['s', 'd', 'n']);
-    let is_width = width.is_some_and(|width| width.parse::<u8>().is_ok());
-    is_bracketed || is_width || !cell.contains(char::is_alphanumeric) || among(&cell.to_ascii_lowercase(), UNITS)
+    let is_width = cell.strip_suffix(['s', 'd', 'n']).is_some_and(|width| width.parse::<u8>().is_ok());
+    is_width || among(&cell.trim_matches(['[', ']', '(', ')']).to_ascii_lowercase(), UNITS)
 }
 
 pub fn is_excuse(cell: &str) -> bool {
@@ -115,7 +119,7 @@ pub fn is_comment(line: &[u8]) -> bool {
 pub fn is_ruler(line: &[u8]) -> bool {
     /// One or two dashes stand for a missing value.
     const SHORTEST_RULE: usize = 3;
-    let is_rule = |c: char| matches!(c, '-' | '=' | '_' | '─' | '━' | '═');
+    let is_rule = |c: char| matches!(c, '-' | '=' | '_' | '`' | '─' | '━' | '═');
     let is_joint = |c: char| c.is_control() || "+|:,;\" ".contains(c) || ('\u{2500}'..='\u{257f}').contains(&c);
     if line.iter().any(u8::is_ascii_alphanumeric) {
         return false;
