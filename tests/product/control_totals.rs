@@ -225,8 +225,9 @@ fn a_manifest_in_any_syntax_is_held_against_its_load() {
     fn hex(bytes: &[u8]) -> String {
         bytes.iter().map(|byte| format!("{byte:02x}")).collect()
     }
+    type Manifest = fn(&Ledger) -> String;
     // Each says whether it would show a changed letter.
-    let manifests: [(fn(&Ledger) -> String, bool); 6] = [
+    let manifests: [(Manifest, bool); 6] = [
         (|told| format!("{}\n", told.0.len()), false),
         (|told| format!("FILE=sales_20260105.csv\r\nROWS={}\r\nTOTAL={}\r\n", told.0.len(), told.total()), false),
         (|told| format!("file,records,amount\nsales.csv,{},{}\n", told.0.len() + 1, told.total()), false),
