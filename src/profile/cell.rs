@@ -83,10 +83,9 @@ impl Reading {
         let text = text.trim_ascii();
         let (Some(&first), Some(&last)) = (text.first(), text.last()) else { return Parsed::Text };
         if !(first | last).is_ascii()
-            && text.len() <= 3 * LONGEST_PARSED
-            && let Some(narrowed) = unicode::narrowed(text)
+            && let Some(parsed) = self.parse_full_width(text)
         {
-            return self.parse(narrowed.as_bytes()).in_full_width();
+            return parsed;
         }
         if first.is_ascii_alphabetic() {
             return self.parse_word(text, last);
@@ -118,6 +117,13 @@ impl Reading {
             None if is_null_word(text) => Parsed::NullWord,
             None => Parsed::Text,
         }
+    }
+
+    /// `None` where the text has no full-width characters, or is too long for a number or date.
+    #[cold]
+    fn parse_full_width(self, text: &[u8]) -> Option<Parsed> {
+        let narrowed = (text.len() <= 3 * LONGEST_PARSED).then(|| unicode::narrowed(text))??;
+        Some(self.parse(narrowed.as_bytes()).in_full_width())
     }
 
     #[inline]

@@ -255,10 +255,18 @@ impl Tallier {
         self.span = Some(self.span.map_or(span, |known| (known.0.min(span.0), known.1.max(span.1))));
     }
 
-    /// A day that is dropped has enough later ones never to be kept, so the counts are exact in any order.
-    #[inline]
+    #[inline(always)]
     fn add_day(&mut self, day: i32, count: u64) {
-        *self.days.entry(day).or_default() += count;
+        match self.days.get_mut(&day) {
+            Some(known) => *known += count,
+            None => self.add_new_day(day, count),
+        }
+    }
+
+    /// A day that is dropped has enough later ones never to be kept, so the counts are exact in any order.
+    #[inline(never)]
+    fn add_new_day(&mut self, day: i32, count: u64) {
+        self.days.insert(day, count);
         if self.days.len() > 4 * DAYS_KEPT {
             self.days = self.latest_days().into_iter().collect();
         }

@@ -1,8 +1,8 @@
 //! The usual spellings of dates and times. The order of day and month comes from the column.
 
+mod days;
 mod zones;
 
-use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use super::form::pack;
@@ -287,14 +287,10 @@ pub fn parse_iso(text: &[u8]) -> Option<Moment> {
     {
         return None;
     }
-    let days = NaiveDate::from_ymd_opt((century * 100 + year) as i32, month, day)?.to_epoch_days();
+    let days = days::since_1970(century * 100 + year, month, day)?;
     let form = u128::from_be_bytes(*b"\0\0\0\0\0Y-m-d\0H:M:S") | u128::from(mark) << 40;
     let form = if zone.is_empty() { form } else { form << 8 | u128::from(OFFSET) };
-    Some(Moment {
-        seconds: i64::from(days) * 86_400 + i64::from(hour * 3600 + minute * 60 + second),
-        has_time: true,
-        form,
-    })
+    Some(Moment { seconds: days * 86_400 + i64::from(hour * 3600 + minute * 60 + second), has_time: true, form })
 }
 
 pub fn parse(text: &[u8], order: DateOrder) -> Option<Moment> {
@@ -313,8 +309,7 @@ fn parse_year_last(text: &[u8]) -> Option<Moment> {
     cursor.rest = cursor.rest.trim_ascii_start();
     let day = cursor.digits(2)?.0;
     cursor.take(b" ")?;
-    let local =
-        i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days()) * 86_400 + cursor.clock()?;
+    let local = days::since_1970(year, month, day)? * 86_400 + cursor.clock()?;
     let seconds = local - cursor.zone(local)?;
     cursor.rest.is_empty().then_some(Moment { seconds, has_time: true, form: cursor.form })
 }
@@ -322,7 +317,7 @@ fn parse_year_last(text: &[u8]) -> Option<Moment> {
 fn parse_date_first(text: &[u8], order: DateOrder) -> Option<Moment> {
     let mut cursor = Cursor { rest: text, form: 0 };
     let (year, month, day) = cursor.date(order)?;
-    let days = i64::from(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days());
+    let days = days::since_1970(year, month, day)?;
     let has_time = !cursor.rest.is_empty();
     let mut seconds = days * 86_400;
     if has_time {

@@ -12,7 +12,7 @@ const LONGEST_COMPOSED: usize = 1024;
 /// A buffer with more bytes than this for each cell may be mostly other rows' text, so its cells are looked at singly.
 const SWEPT_BYTES_A_CELL: usize = 64;
 /// So many bytes are tested together, which the processor does in a few steps.
-const LANE_BYTES: usize = 64;
+const LANE_BYTES: usize = 1024;
 /// Every full-width character starts with this byte in UTF-8.
 pub(super) const FULL_WIDTH_START: u8 = 0xef;
 /// `！` to `～` lie this far above their ASCII twins.
@@ -22,9 +22,11 @@ const FULL_WIDTH_OFFSET: u32 = 0xfee0;
 /// Arabic, an Indic vowel sign, a part of a Hangul syllable, or the voicing mark of a kana.
 fn may_have_marks(text: &[u8]) -> bool {
     let in_lane = |lane: &[u8]| {
-        lane.iter().fold(false, |any, byte| any | matches!(byte, 0xcc | 0xcd | 0xd9 | 0xe0 | 0xe1 | 0xe3))
+        // The highest byte is the cheaper test, and rules out ASCII and the Western letters.
+        lane.iter().fold(0, |highest, &byte| byte.max(highest)) >= 0xcc
+            && lane.iter().fold(false, |any, byte| any | matches!(byte, 0xcc | 0xcd | 0xd9 | 0xe0 | 0xe1 | 0xe3))
     };
-    !text.is_ascii() && text.chunks(LANE_BYTES).any(in_lane)
+    text.chunks(LANE_BYTES).any(in_lane)
 }
 
 /// The text with each accent joined to its letter, as a profile keeps codes and names.

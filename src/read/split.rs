@@ -12,6 +12,8 @@ use crate::profile::{Batch, Cell, Cells};
 const MOST_CELLS: usize = 1 << 19;
 /// So many cells stay in the cache between being split and being hashed.
 const BLOCK_CELLS: usize = 4096;
+/// So much text holds enough lines to show their usual length.
+const SAMPLED_BYTES: usize = 32 << 10;
 
 /// Why a batch ends where it does.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,6 +46,13 @@ pub struct Splitter<'a> {
     pub longest_row: usize,
 }
 
+/// A little more than the lines that the text's start suggests. It only sizes buffers, so a wrong guess is harmless.
+fn likely_lines(text: &[u8]) -> usize {
+    let start = &text[..text.len().min(SAMPLED_BYTES)];
+    let lines = (memchr::memchr_iter(b'\n', start).count() + 1) * text.len() / start.len().max(1);
+    lines + lines / 16
+}
+
 /// A line end is no part of a row.
 #[cold]
 fn is_longer(row: &[u8], longest: usize) -> bool {
@@ -55,7 +64,7 @@ impl Splitter<'_> {
     pub fn split(self, mut text: Vec<u8>, is_last: bool) -> Split {
         let Self { layout, pads_rows, longest_row } = self;
         let (width, length) = (layout.names.len(), text.len());
-        let lines = memchr::memchr_iter(b'\n', &text).count().min(MOST_CELLS / width) + 1;
+        let lines = likely_lines(&text).min(MOST_CELLS / width) + 1;
         let mut columns: Vec<Vec<Cell>> = (0..width).map(|_| Vec::with_capacity(lines)).collect();
         let mut records = layout.cut.records(&text, is_last);
         (records.tokens.width, records.tokens.data_columns) = (layout.width(), layout.data_columns());

@@ -52,6 +52,8 @@ pub struct Tokens<'a> {
     pub unescaped: Vec<u8>,
     /// One bit for each delimiter or line end in the 64 bytes from `block`.
     stops: u64,
+    /// One bit for each quote or line end in those bytes. Before the next of them, every stop is a delimiter.
+    quotes_and_ends: u64,
     block: usize,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Tokens<'a> {
             position: 0,
             unescaped: Vec::new(),
             stops: 0,
+            quotes_and_ends: 0,
             block: 0,
         };
         tokens.scan(0);
@@ -85,7 +88,7 @@ impl<'a> Tokens<'a> {
         spans.iter().map(|&span| String::from_utf8_lossy(self.cell(span)).into_owned()).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     fn scan(&mut self, from: usize) {
         let rest = &self.text[from.min(self.text.len())..];
         let mut padded = [b'\n'; 64];
@@ -93,13 +96,42 @@ impl<'a> Tokens<'a> {
             padded[..rest.len()].copy_from_slice(rest);
             &padded
         });
-        let [delimiter, feed, back] = [self.dialect.delimiter, b'\n', b'\r'].map(u8x16::splat);
-        self.block = from;
-        self.stops = (0..).zip(block.as_chunks::<16>().0).fold(0, |stops, (lane, bytes)| {
+        let [delimiter, quote, feed, back] = [self.dialect.delimiter, b'"', b'\n', b'\r'].map(u8x16::splat);
+        (self.block, self.stops, self.quotes_and_ends) = (from, 0, 0);
+        for (lane, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
             let bytes = u8x16::from_array(*bytes);
-            let found = bytes.simd_eq(delimiter) | bytes.simd_eq(feed) | bytes.simd_eq(back);
-            stops | u64::from(found.to_bitmask()) << (16 * lane)
-        });
+            let ends = bytes.simd_eq(feed) | bytes.simd_eq(back);
+            self.stops |= u64::from((ends | bytes.simd_eq(delimiter)).to_bitmask()) << (16 * lane);
+            self.quotes_and_ends |= u64::from((ends | bytes.simd_eq(quote)).to_bitmask()) << (16 * lane);
+        }
+    }
+
+    /// The bits of `quotes_and_ends` from a place in the text on.
+    #[inline]
+    fn quotes_and_ends_from(&self, from: usize) -> u64 {
+        self.quotes_and_ends & u64::MAX.unbounded_shl(from.saturating_sub(self.block).min(64) as u32)
+    }
+
+    /// Takes the cells that end before the next quote or line end, and gives the start of the one that follows.
+    /// Most cells are of this kind, and their text need not be looked at.
+    #[inline]
+    fn plain_cells(&mut self, mut start: usize, spans: &mut Vec<Span>) -> usize {
+        let mut ahead = self.quotes_and_ends_from(start);
+        loop {
+            let before = ahead.wrapping_sub(1) & !ahead;
+            let (block, mut delimiters) = (self.block, self.stops & before);
+            spans.extend((0..delimiters.count_ones()).map(|_| {
+                let end = block + delimiters.trailing_zeros() as usize;
+                delimiters &= delimiters - 1;
+                Span { start: std::mem::replace(&mut start, end + 1), end }
+            }));
+            if ahead != 0 {
+                self.stops &= !before;
+                return start;
+            }
+            self.scan(block + 64);
+            ahead = self.quotes_and_ends;
+        }
     }
 
     /// The next delimiter or line end, or the end of the text.
@@ -130,8 +162,10 @@ impl<'a> Tokens<'a> {
         }
         let (mut start, mut spans_lines) = (self.position, false);
         let stop = loop {
-            while self.dialect.skips_spaces && text.get(start) == Some(&b' ') {
-                start += 1;
+            if self.dialect.skips_spaces {
+                start += text[start..].iter().take_while(|&&byte| byte == b' ').count();
+            } else if text.get(start) != Some(&b'"') {
+                start = self.plain_cells(start, spans);
             }
             let (span, stop) = if text.get(start) == Some(&b'"') {
                 match self.quoted(start, &mut spans_lines) {
@@ -207,7 +241,20 @@ impl<'a> Tokens<'a> {
     }
 
     /// The cell that opens at `open`, and the stop that follows it.
+    #[inline]
     fn quoted(&mut self, open: usize, spans_lines: &mut bool) -> Result<(Span, usize), Record> {
+        // Most quoted cells are short, and hold no quote and no line end.
+        let ahead = self.quotes_and_ends_from(open + 1);
+        let close = self.block + ahead.trailing_zeros() as usize;
+        if ahead != 0 && self.text.get(close..close + 2) == Some(&[b'"', self.dialect.delimiter]) {
+            self.seek(close + 2);
+            return Ok((Span { start: open + 1, end: close }, close + 1));
+        }
+        self.any_quoted(open, spans_lines)
+    }
+
+    /// Like `quoted`, without the shortcut.
+    fn any_quoted(&mut self, open: usize, spans_lines: &mut bool) -> Result<(Span, usize), Record> {
         let text = self.text;
         let (mut close, mut has_escapes) = (open + 1, false);
         loop {
@@ -278,6 +325,15 @@ mod tests {
             let mut writer = csv::Writer::from_writer(Vec::new());
             rows.iter().for_each(|row| writer.write_record(row).unwrap());
             prop_assert_eq!(records(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), 3, &[]), rows);
+        }
+
+        #[test]
+        fn a_quote_inside_a_cell_is_text_wherever_it_stands(
+            rows in prop::collection::vec(prop::collection::vec("(a[a\"]{0,3}|a{0,70})", 2..30), 1..6),
+            end in "\n|\r\n|\r",
+        ) {
+            let lines: Vec<String> = rows.iter().map(|row| row.join(",")).collect();
+            prop_assert_eq!(records(&lines.join(&end), 0, &[]), rows);
         }
     }
 }
