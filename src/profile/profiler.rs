@@ -143,7 +143,8 @@ impl<'a> Profiler<'a> {
             whole_rows();
             columns.iter_mut().enumerate().for_each(count);
         } else {
-            rayon::join(whole_rows, || columns.par_iter_mut().enumerate().with_max_len(1).for_each(count));
+            // Columns are the longer tasks, and starting them first leaves a core idle for less time at the end.
+            rayon::join(|| columns.par_iter_mut().enumerate().with_max_len(1).for_each(count), whole_rows);
         }
     }
 
