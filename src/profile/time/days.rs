@@ -16,7 +16,7 @@ fn by_calendar(year: u32, month: u32, day: u32) -> Option<i32> {
     Some(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days())
 }
 
-/// `None` where there is no such date. Looking a month up is several times faster than working it out.
+/// `None` where there is no such date. Looking the month up saves two calls into chrono for each cell.
 #[inline(always)]
 pub fn since_1970(year: u32, month: u32, day: u32) -> Option<i64> {
     if USUAL_YEARS.contains(&year)
