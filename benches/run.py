@@ -1,7 +1,7 @@
 """Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
 
 pip install duckdb polars pyarrow pyspark
-python benches/run.py profile|scaling|gate|ledger|growth|spark... [--rows N] [--csv FILE] [--work DIR]
+python benches/run.py profile|scaling|gate|repair|ledger|growth|spark... [--rows N] [--csv FILE] [--work DIR]
 """
 
 import argparse
@@ -128,6 +128,32 @@ def gate(bench: Bench) -> None:
     os.sched_setaffinity(0, cores)
 
 
+def repair(bench: Bench) -> None:
+    for ending in ["csv", "parquet"]:
+        print(f"\n{bench.rows:,} rows of {ending}, with a factor on every row and a recode")
+        folder = bench.work / f"repair-{ending}"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        once(tables("deliver", generated(bench, bench.rows), folder, ending))
+        config, bad = folder / "semdrift.toml", folder / f"2026-01-08.{ending}"
+        config.write_text(f'[feeds.feed]\nvendor = "v"\npath = "{{date}}.{ending}"\nsettle = "0s"\n')
+        semdrift: Command = [bench.semdrift, "--config", config]
+        once([*semdrift, "run"])
+        once([*semdrift, "baseline", "approve", "feed", "--to", "2026-01-07", "--by", "bench"])
+        listed = json.loads(subprocess.check_output([*semdrift, "changes", "list", "--format", "json"]))
+        ids = {change["kind"]: str(change["id"]) for change in listed["changes"]}
+        factor, recode = ids["scale_changed"], ids["category_recoded"]
+        rows: Command = [*semdrift, "changes", "rows", factor, "--out"]
+        fixed = folder / f"fixed.{ending}"
+        report(
+            {
+                "changes rows, as CSV": [*rows, folder / "rows.csv"],
+                "changes rows, as Parquet": [*rows, folder / "rows.parquet"],
+                "repair": [*semdrift, "repair", "feed", bad, "--change", factor, recode, "--out", fixed],
+            }
+        )
+
+
 def ledger(bench: Bench) -> None:
     print("\nthe demo's year, and that year sent by ten times the feeds")
     year, tenfold = bench.work / "year", bench.work / "tenfold"
@@ -172,7 +198,7 @@ def spark(bench: Bench) -> None:
 
 
 def main() -> None:
-    known: list[Callable[[Bench], None]] = [profile, scaling, gate, ledger, growth, spark]
+    known: list[Callable[[Bench], None]] = [profile, scaling, gate, repair, ledger, growth, spark]
     suites = {suite.__name__: suite for suite in known}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="+", choices=suites)

@@ -1,6 +1,6 @@
 """What run.py needs of DuckDB and polars, each job in a process of its own so that its memory can be measured.
 
-tables.py generate OUT ROWS COLUMNS | convert CSV PARQUET | duckdb FILE | polars FILE
+tables.py generate OUT ROWS COLUMNS | convert CSV PARQUET | deliver CSV FOLDER ENDING | duckdb FILE | polars FILE
 """
 
 import sys
@@ -74,6 +74,19 @@ def generate(out: str, rows: str, columns: str) -> None:
     duckdb.sql(f"SELECT {', '.join(cells)} FROM range({int(rows)}) AS rows(row)").write_csv(out)
 
 
+def deliver(csv: str, folder: str, ending: str) -> None:
+    """A week of small loads, and then the whole table with its amounts in cents and a code changed."""
+    import duckdb
+
+    table = duckdb.read_csv(csv, all_varchar=True)
+    loads = [table.limit(20_000, offset=20_000 * day) for day in range(7)]
+    cents, recoded = "replace(amount_16, '.', '') AS amount_16", "replace(kind_25, 'COMP', 'CX') AS kind_25"
+    loads.append(table.select(f"* REPLACE ({cents}, {recoded})"))
+    for day, load in enumerate(loads, start=1):
+        write = load.write_csv if ending == "csv" else load.write_parquet
+        write(f"{folder}/2026-01-{day:02}.{ending}")
+
+
 def convert(csv: str, parquet: str) -> None:
     import duckdb
 
@@ -104,6 +117,8 @@ if __name__ == "__main__":
             generate(out, rows, columns)
         case ["convert", csv, parquet]:
             convert(csv, parquet)
+        case ["deliver", csv, folder, ending]:
+            deliver(csv, folder, ending)
         case ["duckdb", path]:
             with_duckdb(path)
         case ["polars", path]:

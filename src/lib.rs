@@ -35,6 +35,7 @@ mod profile;
 mod read;
 mod reference;
 mod render;
+mod repair;
 mod scorecard;
 mod serve;
 mod sketch;

@@ -6,13 +6,14 @@ use super::{Context, StoredFeed};
 use crate::{
     model::{Result, Severity},
     render::alert::Alert,
-    track::{Decision, News},
+    track::{Change, Decision, News},
 };
 
 impl StoredFeed<'_> {
     /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
     pub fn tell(&self, mut news: News) -> Result<()> {
         let Context { config, store, now } = self.context;
+        self.hush(&mut news)?;
         news.findings.retain(|new| new.finding.severity() >= config.alerts.min_severity());
         news.withdrawn.retain(|finding| finding.severity() >= config.alerts.min_severity());
         if news.findings.is_empty() && news.withdrawn.is_empty() {
@@ -24,7 +25,10 @@ impl StoredFeed<'_> {
 
     /// Turns a feed's news into one message. With `reminds`, it also names the stops that nobody has reviewed.
     pub fn post_news(&self, reminds: bool) -> Result<()> {
-        let (context @ Context { config, store, now }, feed) = (self.context, self.feed);
+        let (Context { config, store, now }, feed) = (self.context, self.feed);
+        if feed.is_trial {
+            return Ok(());
+        }
         let changes = if reminds { self.changes()? } else { Vec::new() };
         store.write(|| {
             let (news, mut forgotten) = (store.take_news(&feed.name, false)?, Vec::new());
@@ -32,7 +36,7 @@ impl StoredFeed<'_> {
                 news.iter().flat_map(|news| &news.findings).filter_map(|new| new.finding.change).collect();
             for change in changes {
                 let is_unreviewed =
-                    change.severity == Severity::Stop && change.review == Decision::None && !change.withdrawn;
+                    change.severity == Severity::Stop && change.review == Decision::None && change.stands();
                 if is_unreviewed
                     && !in_news.contains(&change.id)
                     && store.told_at(change.id)?.is_some_and(|told| now - told >= config.alerts.remind_after())
@@ -43,8 +47,21 @@ impl StoredFeed<'_> {
             if news.is_empty() && forgotten.is_empty() {
                 return Ok(());
             }
-            context.outbox().post_alert(feed, &Alert::of(&feed.name, &feed.vendor.name, &news, &forgotten, false))
+            self.post_alert(&news, &forgotten, false)
         })
+    }
+
+    fn post_alert(&self, news: &[News], forgotten: &[Change], is_digest: bool) -> Result<()> {
+        let mut alert = Alert::of(&self.feed.name, &self.feed.vendor.name, news, forgotten, is_digest);
+        let shown = alert.changes_shown();
+        for change in self.changes()?.iter().filter(|change| shown.contains(&change.id)) {
+            // An alert matters more than its figures.
+            match self.assess(change) {
+                Ok(assessed) => alert.set_impact(change.id, &assessed.impact, assessed.obstacle().is_none()),
+                Err(error) => tracing::warn!("the impact of change {} is not known: {error}", change.id),
+            }
+        }
+        self.context.outbox().post_alert(self.feed, &alert)
     }
 }
 
@@ -65,7 +82,7 @@ pub(super) fn post_digest(context: Context<'_>) -> Result<()> {
         for feed in &config.feeds {
             let news: Vec<News> = store.take_news(&feed.name, true)?;
             if !news.is_empty() {
-                context.outbox().post_alert(feed, &Alert::of(&feed.name, &feed.vendor.name, &news, &[], true))?;
+                StoredFeed::open(context, feed)?.post_alert(&news, &[], true)?;
             }
         }
         Ok(())

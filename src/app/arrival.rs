@@ -19,7 +19,7 @@ use crate::{
     detect::{self, Signal},
     model::{Error, Result},
     profile::{Key, KeyHasher, KeyReader, LinkedKeys, Observer, Options, Profile, READER, hex},
-    read::{Fault, Job, UsualReading},
+    read::{Fault, Job, ReadSettings, UsualReading},
     sketch::stats::latest,
     source::{self, Candidate, Opened, Pulse, Watched},
     store::FileRecord,
@@ -84,7 +84,7 @@ impl Fetched {
 }
 
 /// This is the first reading of every byte, so it is here that a dead mount shows.
-fn sha256(path: &Path, pulse: &Pulse) -> std::io::Result<(String, u64)> {
+pub fn sha256(path: &Path, pulse: &Pulse) -> std::io::Result<(String, u64)> {
     pulse.beat();
     let (mut file, mut hasher, mut buffer, mut bytes) = (File::open(path)?, Sha256::new(), vec![0; 64 << 10], 0);
     loop {
@@ -120,10 +120,8 @@ impl StoredFeed<'_> {
     pub fn intake(&self, instance: &str) -> Result<Intake> {
         let rules = &self.feed.rules;
         // A new instance goes by the one that it is like, or else by any other.
-        let guides = [instance]
-            .into_iter()
-            .chain(self.feed.likes.get(instance).map(String::as_str))
-            .chain(self.ledger.loads.keys().map(String::as_str));
+        let guides =
+            [instance].into_iter().chain(self.lender_of(instance)).chain(self.ledger.loads.keys().map(String::as_str));
         let guide = guides
             .into_iter()
             .find(|guide| self.ledger.loads_of(guide).iter().any(Load::is_readable))
@@ -133,7 +131,7 @@ impl StoredFeed<'_> {
             .filter(|load| load.is_readable() && load.rows > 0)
             .collect();
         let baseline =
-            self.ledger.latest_baseline(guide).or_else(|| self.ledger.latest_baseline(self.feed.likes.get(instance)?));
+            self.ledger.latest_baseline(guide).or_else(|| self.ledger.latest_baseline(self.lender_of(instance)?));
         let ids = baseline
             .and_then(|baseline| baseline.loads.last())
             .map(|load| load.0)
@@ -243,8 +241,7 @@ impl Intake {
 
     fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
         let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
-        let mut settings = feed.read.clone();
-        settings.usual = self.usual.clone();
+        let settings = ReadSettings { usual: self.usual.clone(), ..feed.read.clone() };
         let mut key_reader =
             KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
         let observer = Some(&mut key_reader as &mut dyn Observer);

@@ -11,7 +11,7 @@ use crate::{
     reference::Learned,
     render,
     store::Version,
-    track::{Baseline, Load, News, Shift, screen},
+    track::{Baseline, JudgingContext, Load, News, Shift, screen},
 };
 
 /// The loads to approve. What is left out sets no limit.
@@ -72,15 +72,8 @@ pub struct CurrentBaseline {
 pub(super) fn approve(context: Context<'_>, feed: &str, by: &str, range: &LoadRange) -> Result<Approved> {
     let approved = context.update_and_send(context.config.feed(feed)?, Post::News, |stored| {
         stored.follow_links()?;
-        let (mut approvals, news) = stored.approve(by, range)?;
-        // The search is slow, so it waits until the feed is free for others again.
-        for approval in approvals.iter_mut().filter(|approval| approval.version.is_some()) {
-            let Some(baseline) = stored.ledger.latest_baseline(approval.instance.as_deref().unwrap_or("")) else {
-                continue;
-            };
-            approval.blind_spots = stored.with_trials(baseline, |trials| trials.blind_spots())?;
-        }
-        Ok((approvals, news))
+        range.instance.iter().try_for_each(|instance| stored.require_instance(instance))?;
+        stored.approve(by, std::slice::from_ref(range), &|_, _| ())
     })?;
     let (baselines, news) = approved.warn_if_unsent();
     let new_changes = news.findings.iter().filter_map(|new| new.finding.change).collect();
@@ -125,19 +118,26 @@ impl StoredFeed<'_> {
         Ok((approval, baseline))
     }
 
-    fn approve(&mut self, by: &str, range: &LoadRange) -> Result<(Vec<Approval>, News)> {
+    /// Approves each instance's loads in the first of the ranges that is for it.
+    pub(super) fn approve(
+        &mut self,
+        by: &str,
+        ranges: &[LoadRange],
+        on_replay: &dyn Fn(usize, usize),
+    ) -> Result<(Vec<Approval>, News)> {
         let judge = |stored: &mut Self| {
             let (feed, (first, newest_id)) = (stored.feed, stored.context.store.next_baseline()?);
-            range.instance.iter().try_for_each(|instance| stored.require_instance(instance))?;
-            let is_chosen = |load: &&Load| {
-                range.from.is_none_or(|from| load.stamp >= from) && range.to.is_none_or(|to| load.stamp <= to.end())
-            };
             let (mut approvals, mut baselines) = (Vec::new(), Vec::new());
             for (instance, loads) in &stored.ledger.loads {
+                let is_for_it = |range: &&LoadRange| range.instance.as_ref().is_none_or(|only| only == instance);
+                let Some(range) = ranges.iter().find(is_for_it) else { continue };
+                let is_chosen = |load: &&Load| {
+                    range.from.is_none_or(|from| load.stamp >= from) && range.to.is_none_or(|to| load.stamp <= to.end())
+                };
                 let is_misdated = |load: &&Load| range.to.is_none() && stored.ledger.is_misdated(load);
                 let (misdated, chosen): (Vec<&Load>, Vec<&Load>) =
                     loads.iter().filter(is_chosen).partition(is_misdated);
-                if chosen.is_empty() || range.instance.as_ref().is_some_and(|only| only != instance) {
+                if chosen.is_empty() {
                     continue;
                 }
                 let (mut approval, baseline) = stored.screened(instance, &chosen)?;
@@ -158,15 +158,24 @@ impl StoredFeed<'_> {
                 };
                 return Err(Error::invalid(format!("feed {} has nothing to approve: {why}", feed.name)));
             }
-            Ok(((approvals, first), stored.ledger.approve(baselines, &judging(feed, &stored.profiles))?))
+            let context = JudgingContext { on_replay, ..judging(feed, &stored.profiles) };
+            Ok(((approvals, first), stored.ledger.approve(baselines, &context)?))
         };
-        self.edit(judge, |stored, (mut approvals, first), news| {
+        let (mut approvals, news) = self.edit(judge, |stored, (mut approvals, first), news| {
             let versions = stored.store_baselines(first, by)?;
             for approval in &mut approvals {
                 approval.version = versions.get(approval.instance.as_deref().unwrap_or("")).copied();
             }
             stored.tell(news.clone()).map(|()| (approvals, news))
-        })
+        })?;
+        // The search is slow, so it waits until the feed is free for others again.
+        for approval in approvals.iter_mut().filter(|approval| approval.version.is_some()) {
+            let Some(baseline) = self.ledger.latest_baseline(approval.instance.as_deref().unwrap_or("")) else {
+                continue;
+            };
+            approval.blind_spots = self.with_trials(baseline, |trials| trials.blind_spots())?;
+        }
+        Ok((approvals, news))
     }
 
     /// Each baseline with the feed's settings laid over it.
@@ -181,11 +190,9 @@ impl StoredFeed<'_> {
             baselines.push(CurrentBaseline {
                 instance: Some(instance.clone()).filter(|instance| !instance.is_empty()),
                 like: self
-                    .feed
-                    .likes
-                    .get(instance)
+                    .lender_of(instance)
                     .filter(|_| self.ledger.latest_baseline(instance).is_none())
-                    .cloned(),
+                    .map(str::to_owned),
                 versions: versions.iter().filter(|version| version.instance == *instance).cloned().collect(),
                 learned,
             });

@@ -39,10 +39,7 @@ impl StoredFeed<'_> {
     pub fn coverage(&self, instance: Option<&str>) -> Result<Option<FeedCoverage>> {
         instance.into_iter().try_for_each(|instance| self.require_instance(instance))?;
         let baseline = match instance {
-            Some(instance) => self
-                .ledger
-                .latest_baseline(instance)
-                .or_else(|| self.ledger.latest_baseline(self.feed.likes.get(instance)?)),
+            Some(instance) => self.ledger.own_or_lent_baseline(instance, &self.feed.lending),
             None => self.ledger.baselines.last(),
         };
         let of_baseline = |baseline: &Baseline| {

@@ -1,11 +1,32 @@
 //! What stands behind one line of the scorecard.
 
-use super::StoredFeed;
+use super::{StoredFeed, stored_feed::judging};
 use crate::{
-    model::{Finding, Result},
-    render::evidence::{Evidence, FileProof, Witness, contrast},
+    model::{Finding, Impact, Kind, Result},
+    render::{
+        changes::notice_line,
+        evidence::{Evidence, FileProof, Witness, contrast},
+    },
+    repair::{Damage, Survey, impact_of},
     track::{Change, Load, Profiles},
 };
+
+/// What a change did to the cells, and how much that comes to.
+pub struct Assessed {
+    pub damages: Vec<Damage>,
+    pub impact: Impact,
+}
+
+impl Assessed {
+    /// Why it cannot be undone; none if it can.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.damages.iter().find_map(Damage::obstacle)
+    }
+
+    fn describe(self, change: Change) -> Change {
+        Change { rows: self.impact.rows, impact: Some(self.impact), ..change }
+    }
+}
 
 impl StoredFeed<'_> {
     fn witness(&self, load: &Load) -> Result<Witness> {
@@ -20,11 +41,21 @@ impl StoredFeed<'_> {
         })
     }
 
+    pub fn assess(&self, change: &Change) -> Result<Assessed> {
+        let context = judging(self.feed, &self.profiles);
+        let survey = Survey { ledger: &self.ledger, context: &context };
+        let damages = survey.damage_of(change)?;
+        Ok(Assessed { impact: impact_of(&survey, change, &damages)?, damages })
+    }
+
+    pub fn with_impact(&self, change: Change) -> Result<Change> {
+        Ok(self.assess(&change)?.describe(change))
+    }
+
     pub fn evidence(&self, change: &Change) -> Result<Evidence> {
-        let first = &change.episodes[0];
-        let is_sound = |load: &&Load| load.stamp < first.first && load.is_readable() && !load.has_delivery_fault();
-        let good = self.ledger.loads_of(&first.instance).iter().rfind(is_sound);
-        let bad = self.ledger.load(&first.instance, first.first).filter(|_| !first.is_lateness());
+        let (first, assessed) = (&change.episodes[0], self.assess(change)?);
+        let good = self.ledger.last_good_load(first, &self.profiles)?.filter(|_| change.kind != Kind::Reported);
+        let bad = self.ledger.load(&first.instance, first.first).filter(|_| first.loads > 0);
         let profile = |load: Option<&Load>| {
             load.filter(|load| load.is_readable()).map(|load| self.profiles.get(load.id)).transpose()
         };
@@ -36,9 +67,12 @@ impl StoredFeed<'_> {
             last_good: good.map(|load| self.witness(load)).transpose()?,
             first_bad: bad.map(|load| self.witness(load)).transpose()?,
             before_and_after: before_and_after.unwrap_or_default(),
-            notice_on_record: crate::render::scorecard::notice_line(change, self.feed.vendor.notice_days),
+            notice_on_record: notice_line(change),
             reviews: change.reviews.clone(),
-            change: change.clone(),
+            edits: change.entries.clone(),
+            cannot_be_undone: assessed.obstacle().map(str::to_owned),
+            // A scorecard's change may have taken in another feed's.
+            change: if change.impact.is_some() { change.clone() } else { assessed.describe(change.clone()) },
         })
     }
 }

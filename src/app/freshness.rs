@@ -12,7 +12,7 @@ use crate::{
     model::{Finding, Report, Result, Severity, Stamp, Verdict, to_utc},
     sketch::stats::{highest, latest, median},
     source::Period,
-    track::{Decision, Episode, Load, NewFinding, News},
+    track::{Decision, Episode, Load, NewFinding, News, is_rest_day},
 };
 
 /// Fewer loads than this show no rhythm.
@@ -80,6 +80,16 @@ fn usual_lag_in(period: Period, feed: &Feed, loads: &[Load]) -> i64 {
     (0..=LONGEST_LAG_PERIODS).find(is_usual).unwrap_or(i64::from(lags.iter().all(|&lag| lag > 0)))
 }
 
+/// The same time on the next working day, for a load that is due on a day off or is that of one.
+fn past_days_off(feed: &Feed, due: DateTime<Utc>, is_of_day_off: bool) -> DateTime<Utc> {
+    let (rules, local) = (&feed.rules, Stamp::local(due, feed.rules.timezone));
+    if !is_of_day_off && !rules.days_off.contains(&local.date()) {
+        return due;
+    }
+    let working_day = local.date().iter_days().skip(1).find(|&day| !is_rest_day(day, rules));
+    working_day.map_or(due, |day| to_utc(day.and_time(local.time().time()), rules.timezone))
+}
+
 /// The week or the month that the schedule says is missing.
 fn overdue_period(
     feed: &Feed,
@@ -99,7 +109,8 @@ fn overdue_period(
     }
     let local = Stamp::local(next, zone);
     let expected = Stamp::from(period.after(local.date(), -lag));
-    (now > next + feed.grace).then(|| (expected, detect::arrival::overdue(expected, local.time(), last)))
+    let is_overdue = now > past_days_off(feed, next, false) + feed.grace;
+    is_overdue.then(|| (expected, detect::arrival::overdue(expected, local.time(), last)))
 }
 
 /// The load that the schedule says is missing. What was due up to `excused` has been dismissed.
@@ -127,9 +138,19 @@ fn overdue(
     if let Some(excused) = excused.filter(|&excused| excused >= next) {
         next = due.next_after(excused, zone)?;
     }
-    let local = Stamp::local(next, zone);
-    let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
-    (now > next + feed.grace).then(|| (expected, detect::arrival::overdue(expected, local.time(), last.stamp)))
+    loop {
+        let local = Stamp::local(next, zone);
+        let expected = if last.is_whole_day() { Stamp::from((local.time() - lag).date()) } else { local };
+        let deadline = past_days_off(feed, next, feed.rules.days_off.contains(&expected.date()));
+        // The load of a day off is not owed if another is due by the next working day.
+        match due.next_after(next, zone).filter(|&after| after <= deadline && next <= now) {
+            Some(after) => next = after,
+            None => {
+                return (now > deadline + feed.grace)
+                    .then(|| (expected, detect::arrival::overdue(expected, local.time(), last.stamp)));
+            }
+        }
+    }
 }
 
 /// The load that is missing by the feed's own rhythm, where it has no schedule.
@@ -151,7 +172,9 @@ fn silent(
         Some(period) => Stamp::from(period.after(last.stamp.date(), usual_lag_in(period, feed, loads))).end().time(),
         None => last.end.time() + TimeDelta::days(usual_lag(feed, loads)),
     };
-    let since = Stamp::local(now, feed.rules.timezone).time() - came;
+    let today = Stamp::local(now, feed.rules.timezone);
+    let days_off = feed.rules.days_off.range(last.stamp.date()..).take_while(|&&day| day <= today.date());
+    let since = today.time() - came - TimeDelta::days(days_off.filter(|&&day| day > last.stamp.date()).count() as i64);
     // An archive that has only just been read in has not fallen silent on us.
     let has_been_watched = recorded_at > now || now - recorded_at > patience / 2;
     let excused_to = excused.map(|excused| Stamp::local(excused, feed.rules.timezone).date().into());
@@ -162,8 +185,14 @@ fn silent(
 }
 
 impl StoredFeed<'_> {
-    pub fn is_finished(&self, instance: &str, on: NaiveDate) -> bool {
-        self.feed.until.get(instance).is_some_and(|&until| until < on)
+    /// The last moment for which a load is expected, where the instance has an `until` or has been closed.
+    pub fn last_expected(&self, instance: &str) -> Option<Stamp> {
+        let until = self.feed.until.get(instance).map(|&day| Stamp::from(day).end());
+        until.into_iter().chain(self.ledger.closure(instance).map(|closure| closure.last)).min()
+    }
+
+    pub fn is_finished(&self, instance: &str, on: Stamp) -> bool {
+        self.last_expected(instance).is_some_and(|last| last < on)
     }
 
     /// Dismissing a missing load excuses the gap so far, and not the days after it.
@@ -228,8 +257,7 @@ impl StoredFeed<'_> {
                     (Some(due), excused) => overdue(feed, due, loads, last, excused, now),
                     (None, excused) => silent(feed, loads, last, excused, now),
                 };
-                let Some((expected, signal)) =
-                    missing.filter(|missing| !stored.is_finished(&instance, missing.0.date()))
+                let Some((expected, signal)) = missing.filter(|missing| !stored.is_finished(&instance, missing.0))
                 else {
                     stored.ledger.end_lateness(&instance);
                     continue;
@@ -264,6 +292,8 @@ impl StoredFeed<'_> {
                 verdict: Verdict::of(&findings, true),
                 findings,
                 skipped: Vec::new(),
+                trial: self.feed.is_trial,
+                closed: false,
             }
         })
         .collect()

@@ -33,7 +33,7 @@ impl StoredFeed<'_> {
     pub fn metrics_of(&self, loads: &[Load]) -> Result<Vec<LoadMetrics>> {
         let metrics = |load: &Load| {
             let profile = load.is_readable().then(|| self.context.store.profile(load.id)).transpose()?;
-            Ok(LoadMetrics::of(load, self.ledger.report(&self.feed.name, load), profile.as_ref()))
+            Ok(LoadMetrics::of(load, self.report_of(load), profile.as_ref()))
         };
         loads.iter().map(metrics).collect()
     }

@@ -1,8 +1,10 @@
 //! Everything that can be done with a configuration and its store. The command line, the scheduler, the server, the
 //! demo, the gate and the Rust API all come in through [`App`], which has one method for each use case.
 //!
-//! [`add_feed`], [`scan`] and [`diff`] are the use cases that come before there is a configuration.
+//! [`add_feeds`], [`scan`] and [`diff`] are the use cases that come before there is a configuration.
 
+mod adopt;
+mod aftermath;
 mod alerts;
 mod arrival;
 mod backup;
@@ -12,11 +14,14 @@ mod check;
 mod coverage;
 mod diff;
 mod draft;
+mod edits;
+mod events;
 mod evidence;
 mod feed_pass;
 mod freshness;
 mod history;
 mod init;
+mod instances;
 mod lanes;
 mod ledgers;
 mod links;
@@ -27,11 +32,13 @@ mod pages;
 mod pass;
 mod privacy;
 mod purge;
+mod quiet;
 mod reconcile;
 mod recording;
 mod reload;
 mod rename;
 mod reread;
+mod reviews;
 mod scan;
 mod scorecard;
 mod spelling_change;
@@ -43,21 +50,27 @@ mod unjudged;
 mod update;
 mod upgrade;
 
-use std::{path::Path, sync::Arc};
+use std::{io::Write, path::Path, sync::Arc};
 
+pub use adopt::Adopted;
+pub use aftermath::{Repair, Repaired, RowsQuery, RowsRead, Sql, SqlQuery};
 pub use baseline::{Approval, Approved, CurrentBaseline, LoadRange};
-pub use changes::{ChangeFilter, NewReview};
+pub use changes::ChangeFilter;
 pub use check::Check;
 use chrono::{DateTime, Utc};
 pub use coverage::FeedCoverage;
 pub use diff::diff;
+pub use edits::NewChange;
+pub use events::RecordedEvent;
 pub use history::History;
-pub use init::{NewFeed, add_feed};
+pub use init::{AddedFeed, NewFeed, add_feeds};
+pub use instances::Instance;
 use ledgers::Ledgers;
 pub use loads::{Forget, Forgotten, Loads};
-pub use notices::NewNotice;
+pub use notices::{NewNotice, RecordedNotice};
 pub use pass::{Note, Pace, Pass, Progress};
 pub use rename::{Rename, Renamed};
+pub use reviews::NewReview;
 pub use scan::scan;
 pub use scorecard::{MailedScorecard, ScorecardQuery};
 pub use status::{Status, StatusQuery};
@@ -70,10 +83,10 @@ use crate::{
     config::Config,
     model::{Report, Result},
     notify::{Outbox, Retried, TestOutcome},
-    render::{alert::Alert, evidence::Evidence},
+    render::{alert::Alert, evidence::Evidence, rows::RowWriter},
     scorecard::Scorecard,
     store::Store,
-    track::{Change, Notice},
+    track::{Change, Event},
 };
 
 /// The setting that holds the time of the latest whole pass.
@@ -96,6 +109,12 @@ impl App {
     pub fn run_pass(&self, feeds: &[String], pace: Pace, sends: bool, progress: &dyn Progress) -> Result<Pass> {
         let feeds = self.config.chosen(feeds)?;
         self.making_store(|context| pass::run(context, &feeds, pace, sends, progress))
+    }
+
+    /// Takes in the old exports of the named feeds, or of all, and tells nobody of what they show.
+    pub fn adopt(&self, feeds: &[String], by: &str, progress: &dyn Progress) -> Result<Vec<Adopted>> {
+        let feeds = self.config.chosen(feeds)?;
+        self.making_store(|context| adopt::adopt(context, &feeds, by, progress))
     }
 
     /// Makes the store, so that a scheduler fails at its start if it cannot. Gives the time of the latest whole pass.
@@ -121,9 +140,49 @@ impl App {
         self.with_store(|context| baseline::approve(context, feed, by, range))
     }
 
-    /// Accepts, rejects or dismisses a change, and gives it as it then stands.
-    pub fn review_change(&self, review: NewReview) -> Result<Change> {
-        self.with_store(|context| changes::review(context, review))
+    /// Accepts, rejects or dismisses some changes, and gives them as they then stand.
+    pub fn review_changes(&self, ids: &[i64], review: &NewReview) -> Result<Vec<Change>> {
+        self.with_store(|context| reviews::review(context, ids, review))
+    }
+
+    /// The same for the changes of a filter that nobody has decided about.
+    pub fn review_by_filter(&self, filter: &ChangeFilter<'_>, review: &NewReview) -> Result<Vec<Change>> {
+        self.with_store(|context| reviews::review(context, &reviews::chosen_by(context, filter)?, review))
+    }
+
+    /// Gives a change the buyer's own wording.
+    pub fn retitle_change(&self, id: i64, title: String, by: &str) -> Result<Change> {
+        self.with_store(|context| edits::retitle(context, id, title, by))
+    }
+
+    /// Makes one change of several, under the first id.
+    pub fn merge_changes(&self, ids: &[i64], by: &str) -> Result<Change> {
+        self.with_store(|context| edits::merge(context, ids, by))
+    }
+
+    /// Takes a merge back.
+    pub fn split_change(&self, id: i64, by: &str) -> Result<Vec<Change>> {
+        self.with_store(|context| edits::split(context, id, by))
+    }
+
+    /// Records a change that was found by other means.
+    pub fn add_change(&self, change: NewChange) -> Result<Change> {
+        edits::add(self, change)
+    }
+
+    /// Records our own doing, and judges its loads again.
+    pub fn add_event(&self, feed: &str, event: Event, by: &str) -> Result<RecordedEvent> {
+        events::add(self, feed, event, by)
+    }
+
+    /// Withdraws an event. It stays on record, and excuses nothing.
+    pub fn withdraw_event(&self, id: i64, by: &str) -> Result<RecordedEvent> {
+        self.with_store(|context| events::withdraw(context, id, by))
+    }
+
+    /// Says that no more loads of an instance are expected, or that they are again.
+    pub fn set_closed(&self, feed: &str, instance: Option<&str>, is_closed: bool, by: &str) -> Result<Instance> {
+        self.with_store(|context| instances::set_closed(context, feed, instance, is_closed, by))
     }
 
     /// Strikes a load out, and judges the later ones again.
@@ -142,12 +201,12 @@ impl App {
     }
 
     /// Records what a vendor has announced.
-    pub fn add_notice(&self, notice: NewNotice) -> Result<Notice> {
+    pub fn add_notice(&self, notice: NewNotice) -> Result<RecordedNotice> {
         notices::add(self, notice)
     }
 
     /// Withdraws a notice. It stays on record, and covers nothing.
-    pub fn withdraw_notice(&self, id: i64, by: String) -> Result<Notice> {
+    pub fn withdraw_notice(&self, id: i64, by: String) -> Result<RecordedNotice> {
         self.with_store(|context| notices::withdraw(context, id, by))
     }
 }
@@ -186,7 +245,7 @@ impl App {
 
     /// The changes, oldest first.
     pub fn changes(&self, filter: &ChangeFilter<'_>) -> Result<Vec<Change>> {
-        self.with_store(|context| changes::list(context, filter))
+        self.with_store(|context| changes::list(context, filter, true))
     }
 
     /// One change, with its evidence.
@@ -200,8 +259,18 @@ impl App {
     }
 
     /// The notices of one feed, or of all.
-    pub fn notices(&self, feed: Option<&str>) -> Result<Vec<Notice>> {
+    pub fn notices(&self, feed: Option<&str>) -> Result<Vec<RecordedNotice>> {
         self.with_store(|context| notices::list(context, feed))
+    }
+
+    /// The events of one feed, or of all.
+    pub fn events(&self, feed: Option<&str>) -> Result<Vec<RecordedEvent>> {
+        self.with_store(|context| events::list(context, feed))
+    }
+
+    /// A feed's instances, in the order of their first loads.
+    pub fn instances(&self, feed: &str) -> Result<Vec<Instance>> {
+        self.with_feed(feed, |stored| Ok(stored.instances()))
     }
 
     /// Tallies each vendor's changes.
@@ -232,6 +301,29 @@ impl App {
     /// Fails if the store cannot be opened.
     pub fn check_health(&self) -> Result<()> {
         self.with_store(|_| Ok(()))
+    }
+}
+
+/// From an alert to the repair. These change nothing either.
+impl App {
+    /// Reads a change's rows again from the files, and writes them as they come.
+    pub fn affected_rows(&self, query: &RowsQuery<'_>, writer: &mut dyn RowWriter) -> Result<RowsRead> {
+        self.with_store(|context| aftermath::affected_rows(context, query, writer))
+    }
+
+    /// The predicate of a change's rows, and the `SELECT` that undoes it.
+    pub fn sql(&self, query: &SqlQuery<'_>) -> Result<Sql> {
+        self.with_store(|context| aftermath::sql(context, query))
+    }
+
+    /// For each of a change's recodes, the column, the delivered code and the one that it stands for.
+    pub fn recodes(&self, id: i64) -> Result<Vec<[String; 3]>> {
+        self.with_store(|context| aftermath::recodes(context, id))
+    }
+
+    /// Writes a file with some changes undone.
+    pub fn repair(&self, request: &Repair<'_>, out: &mut (dyn Write + Send)) -> Result<Repaired> {
+        self.with_store(|context| aftermath::repair(context, request, out))
     }
 }
 

@@ -25,8 +25,7 @@ pub struct Normal {
 impl StoredFeed<'_> {
     /// None before an approval.
     pub fn normal(&self, instance: &str) -> Result<Option<Normal>> {
-        let lender = || self.ledger.latest_baseline(self.feed.likes.get(instance)?);
-        let Some(baseline) = self.ledger.latest_baseline(instance).or_else(lender) else { return Ok(None) };
+        let Some(baseline) = self.ledger.own_or_lent_baseline(instance, &self.feed.lending) else { return Ok(None) };
         let reviewed = self
             .ledger
             .live_episodes()

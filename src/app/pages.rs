@@ -37,7 +37,7 @@ fn volumes(stored: &StoredFeed<'_>, instance: &str, with_expectation: bool) -> V
         latest(stored.ledger.loads_of(instance), if with_expectation { LOADS_DRAWN } else { LOADS_IN_OVERVIEW });
     let mut normal: Vec<(Stamp, u64)> = Vec::new();
     let point = |load: &crate::track::Load| {
-        let report = stored.ledger.report(&stored.feed.name, load);
+        let report = stored.report_of(load);
         let size = (with_expectation && normal.len() >= LOADS_FOR_AN_EXPECTATION)
             .then(|| Size::of(latest(&normal, LOADS_OF_AN_EXPECTATION), load.stamp, load.rows))
             .flatten();
@@ -106,9 +106,7 @@ impl Ledgers<'_> {
         let shown = |changes: &[Change], instance: &str| -> Vec<Change> {
             changes
                 .iter()
-                .filter(|change| {
-                    !change.withdrawn && change.episodes.iter().any(|episode| episode.instance == instance)
-                })
+                .filter(|change| change.stands() && change.episodes.iter().any(|episode| episode.instance == instance))
                 .cloned()
                 .collect()
         };
@@ -156,8 +154,15 @@ impl Ledgers<'_> {
                     &shown(changes, instance),
                 )
             }
-            Page::Change(stored, change) => site::change(&stored.evidence(change)?, &stored.feed.vendor.name),
-            Page::Vendor(vendor) => render::scorecard::html(&year().only(vendor)),
+            Page::Change(stored, change) => {
+                // A change that was added may be of no instance.
+                let own = stored.ledger.loads.get_key_value(&change.episodes[0].instance);
+                let instance = own.or(stored.ledger.loads.last_key_value()).map(|known| known.0.as_str());
+                site::change(&stored.evidence(change)?, &stored.feed.vendor.name, instance)
+            }
+            Page::Vendor(vendor) => render::scorecard::html(
+                &self.scorecard_in_full(config.quarter_of(newest()), 4, Some(vendor))?.only(vendor),
+            ),
         }
     }
 }

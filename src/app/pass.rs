@@ -10,13 +10,13 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    Context, LAST_PASS, alerts,
+    Context, LAST_PASS, StoredFeed, alerts,
     feed_pass::{self, Share},
     lanes, scorecard,
     stored_feed::PASS_LOCK,
 };
 use crate::{
-    config::Feed,
+    config::{Config, Feed},
     model::{Error, Report, Result},
     source::SharedListings,
     store::Store,
@@ -29,6 +29,8 @@ const SENDING_INTERVAL: Duration = Duration::from_secs(1);
 pub trait Progress: Sync {
     fn expect(&self, _feed: &str, _loads: usize) {}
     fn advance(&self) {}
+    /// So many loads of a replay have been judged, of so many.
+    fn replayed(&self, _feed: &str, _done: usize, _loads: usize) {}
     fn should_stop(&self) -> bool {
         false
     }
@@ -93,6 +95,13 @@ fn send_meanwhile(context: Context<'_>, mut next_letter: i64, end: &Receiver<()>
     }
 }
 
+/// Feeds in one folder or bucket share its listing.
+pub(super) fn shared_listings(config: &Config) -> SharedListings<'_> {
+    SharedListings::of(config.feeds.iter().flat_map(|feed| {
+        feed.source.layouts().into_iter().chain(feed.source.manifest_layouts()).map(|layout| (layout, feed.timeout))
+    }))
+}
+
 /// Each feed's share, with none for a feed that was left to another pass, and the number of messages sent meanwhile.
 fn shares(
     context: Context<'_>,
@@ -102,9 +111,7 @@ fn shares(
     progress: &dyn Progress,
 ) -> Result<(Vec<Result<Option<Share>>>, usize)> {
     let (Context { config, now, .. }, next_letter) = (context, context.store.next_letter()?);
-    let listings = SharedListings::of(config.feeds.iter().flat_map(|feed| {
-        feed.source.layouts().into_iter().chain(feed.source.manifest_layouts()).map(|layout| (layout, feed.timeout))
-    }));
+    let listings = shared_listings(config);
     let share = |store: &Store, feed: &Feed| {
         let context = Context { config, store, now };
         let turn = match pace {
@@ -112,7 +119,7 @@ fn shares(
             Pace::OnSchedule => store.lock_on(PASS_LOCK, &feed.name, Duration::ZERO)?,
             Pace::SideBySide | Pace::InTurn => Some(context.turn_at_pass(&feed.name)?),
         };
-        turn.as_ref().map(|_| feed_pass::run(context, feed, &listings, progress)).transpose()
+        turn.as_ref().map(|_| feed_pass::run(&mut StoredFeed::open(context, feed)?, &listings, progress)).transpose()
     };
     if pace == Pace::InTurn {
         return Ok((feeds.iter().map(|feed| share(context.store, feed)).collect(), 0));

@@ -15,6 +15,7 @@ use crate::{
     detect::Signal,
     model::{Class, Report, Result, Stamp},
     profile::{LinkedKeys, READER},
+    repair::needs_sample,
     sketch::stats::latest,
     store::FileRecord,
     track::{Load, News, Profiles},
@@ -175,7 +176,8 @@ impl StoredFeed<'_> {
         Ok(report)
     }
 
-    /// Drops an instance's old row samples, but for those that a replay needs to find the same witnesses again.
+    /// Drops an instance's old row samples, but for those that a replay needs to find the same witnesses again,
+    /// and those that a change's impact is worked out from.
     pub fn prune(&self, instance: &str) -> Result<()> {
         let loads = self.ledger.loads_up_to(instance, self.horizon());
         let Some(newest) = loads.last().filter(|_| self.ledger.latest_baseline(instance).is_some()) else {
@@ -190,7 +192,14 @@ impl StoredFeed<'_> {
         let witnesses = (0..loads.len())
             .filter(|&at| opens_something(&loads[at]))
             .flat_map(|at| latest(&loads[..=at], WITNESS_SAMPLES_KEPT));
-        let kept: BTreeSet<i64> = approved.map(|load| load.0).chain(witnesses.map(|load| load.id)).collect();
+        let shows_impact = |load: &&Load| {
+            let baseline = load.judgement.baseline.and_then(|id| self.ledger.baselines.with_id(id));
+            baseline.is_some_and(|baseline| {
+                load.judgement.findings.iter().any(|finding| needs_sample(finding, &baseline.learned))
+            })
+        };
+        let evidence = witnesses.chain(loads.iter().filter(shows_impact));
+        let kept: BTreeSet<i64> = approved.map(|load| load.0).chain(evidence.map(|load| load.id)).collect();
         self.context.store.prune_samples(&self.feed.name, instance, before, &Vec::from_iter(kept))
     }
 }

@@ -12,7 +12,7 @@ use crate::{
     profile::{Key, Options, Profile},
     read::{Job, ReadSettings},
     source::{self, Candidate},
-    track::{Baseline, Decision, FeedLedger, JudgingContext, Load, NewFinding, OnArrival, Profiles, Review},
+    track::{Baseline, Decision, FeedLedger, JudgingContext, Lending, Load, NewFinding, OnArrival, Profiles, Review},
 };
 
 /// Roles and witnesses are learned afresh when the timeline reaches these lengths.
@@ -45,8 +45,8 @@ pub fn scan(loads: &[Candidate], settings: &ReadSettings, progress: &dyn Progres
 }
 
 fn timeline(loads: &[&Candidate], settings: &ReadSettings, progress: &dyn Progress) -> Result<Vec<Report>> {
-    let (rules, likes, recent) = (FeedRules::default(), BTreeMap::new(), RecentProfiles::default());
-    let judging = JudgingContext { rules: &rules, likes: &likes, contract: None, profiles: &recent };
+    let (rules, lending, recent) = (FeedRules::default(), Lending::default(), RecentProfiles::default());
+    let judging = JudgingContext::new(&rules, &lending, &recent);
     let (mut ledger, mut reports, mut personal) =
         (FeedLedger { next_change: 1, ..FeedLedger::default() }, Vec::new(), PersonalColumns::default());
     // The loads since the last change of shape or meaning, which a new baseline can be made of.

@@ -36,8 +36,11 @@ pub(super) fn tally(context: Context<'_>, query: &ScorecardQuery<'_>) -> Result<
         Some(text) => Quarter::parse(text, config.fiscal_year_start)?,
         None => config.quarter_of(config.day_of(context.now)),
     };
-    let card = Ledgers::of(context, None)?.scorecard(last, query.quarters);
+    let card = Ledgers::of(context, None)?.scorecard_in_full(last, query.quarters, query.vendor)?;
     let Some(vendor) = query.vendor else { return Ok(card) };
+    if config.feeds.iter().filter(|feed| feed.vendor.id == vendor).map(|feed| feed.is_trial).min() == Some(true) {
+        return Ok(card.only(vendor));
+    }
     Some(card.only(vendor)).filter(|of_vendor| !of_vendor.vendors.is_empty()).ok_or_else(|| {
         let hint = suggestion(vendor, card.vendors.iter().map(|score| score.vendor.as_str()));
         Error::invalid(format!("no feed has the vendor {vendor:?}{hint}"))
@@ -81,7 +84,11 @@ pub(super) fn post_due_quarters(context: Context<'_>, complete: &BTreeMap<&str, 
     let newest: Quarter =
         config.quarter_of(config.day_of(now) - TimeDelta::days(config.send_after_days.into())).plus(-1);
     let mut by_vendor: BTreeMap<&String, Vec<&Feed>> = BTreeMap::new();
-    config.feeds.iter().for_each(|feed| by_vendor.entry(&feed.vendor.id).or_default().push(feed));
+    config
+        .feeds
+        .iter()
+        .filter(|feed| !feed.is_trial)
+        .for_each(|feed| by_vendor.entry(&feed.vendor.id).or_default().push(feed));
     let mut ledgers = None;
     for quarter in (0..QUARTERS_CAUGHT_UP).rev().map(|back| newest.plus(-back)) {
         let is_within = |date: &Stamp| (quarter.start()..=quarter.end()).contains(&date.date());
@@ -91,7 +98,10 @@ pub(super) fn post_due_quarters(context: Context<'_>, complete: &BTreeMap<&str, 
         for (&vendor, feeds) in by_vendor.iter().filter(|(_, feeds)| feeds.iter().all(is_complete)) {
             let (mut is_mailed, mut has_loads) = (store.mailed_tally(&quarter.to_string(), vendor)?.is_some(), false);
             for feed in feeds {
-                if !is_mailed && store.has_judged_loads(&feed.name, quarter.start(), quarter.end())? {
+                if !is_mailed
+                    && context.is_mailed_for(feed, quarter.end())?
+                    && store.has_judged_loads(&feed.name, quarter.start(), quarter.end())?
+                {
                     has_loads = true;
                     for former in rename::former_vendors(context, feed)? {
                         is_mailed |= store.mailed_tally(&quarter.to_string(), &former)?.is_some();
@@ -105,7 +115,7 @@ pub(super) fn post_due_quarters(context: Context<'_>, complete: &BTreeMap<&str, 
                 Some(ledgers) => ledgers,
                 None => ledgers.insert(Ledgers::of(context, None)?),
             };
-            let mut card = known.scorecard(quarter, 1);
+            let mut card = known.scorecard_in_full(quarter, 1, None)?;
             card.vendors.retain(|score| due.contains(&score.vendor));
             post(context, &card)?;
         }

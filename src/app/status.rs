@@ -74,7 +74,9 @@ pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<St
     }
     let is_asked_for =
         |change: &&Change| query.instance.is_none_or(|only| change.instances.iter().any(|instance| instance == only));
-    let is_open = |change: &&Change| change.awaits_review() || (change.ongoing && change.severity > Severity::Info);
+    let is_open = |change: &&Change| {
+        change.awaits_review() || (change.stands() && change.ongoing && change.severity > Severity::Info)
+    };
     let changes = ledgers.changes().filter(is_asked_for).filter(is_open).cloned().collect();
     let (outbox, last_pass) = (context.store.unsent()?, context.store.setting(LAST_PASS)?);
     let set_aside = Waiting::count_set_aside(&outbox);
@@ -122,7 +124,7 @@ impl StoredFeed<'_> {
     fn reports_of(&self, date: Stamp) -> Vec<Report> {
         let is_of_date = |load: &&Load| (date..=date.end()).contains(&load.stamp);
         let loads = self.ledger.loads.values().filter_map(|loads| loads.iter().rfind(is_of_date));
-        loads.map(|load| self.ledger.report(&self.feed.name, load)).collect()
+        loads.map(|load| self.report_of(load)).collect()
     }
 
     /// Fields of a semi-structured feed that are not promised, and have been in most records for a while.

@@ -11,7 +11,7 @@ use crate::{
     model::{Error, Report, Result, Stamp, suggestion},
     profile::{LinkedKeys, Profile},
     store::{PATIENCE, ProfileCache, Turn},
-    track::{Change, FeedLedger, JudgingContext, Load, News, Profiles, Shift},
+    track::{Act, Change, Entry, FeedLedger, JudgingContext, Load, News, Profiles, Shift, Terms},
 };
 
 /// The lock that a pass holds on a feed.
@@ -24,6 +24,8 @@ pub struct StoredFeed<'a> {
     pub name: &'a str,
     pub ledger: FeedLedger,
     pub profiles: FeedProfiles<'a>,
+    /// Old exports are being taken in, so nothing is told and nothing is late.
+    pub(super) is_adopting: bool,
     /// The feed's revision when the ledger was read; none once the ledger may have run ahead of the store.
     revision: Option<u64>,
 }
@@ -50,7 +52,7 @@ impl Profiles for FeedProfiles<'_> {
 }
 
 pub fn judging<'a>(feed: &'a Feed, profiles: &'a dyn Profiles) -> JudgingContext<'a> {
-    JudgingContext { rules: &feed.rules, likes: &feed.likes, contract: feed.contract.as_ref(), profiles }
+    JudgingContext { contract: feed.contract.as_ref(), ..JudgingContext::new(&feed.rules, &feed.lending, profiles) }
 }
 
 impl Context<'_> {
@@ -89,7 +91,7 @@ impl<'a> StoredFeed<'a> {
             unstored_keys: BTreeMap::new(),
         };
         let ledger = FeedLedger { horizon: Some(context.config.horizon(context.now)), ..ledger };
-        Ok(Self { context, feed, name, ledger, profiles, revision: Some(revision) })
+        Ok(Self { context, feed, name, ledger, profiles, is_adopting: false, revision: Some(revision) })
     }
 
     /// Runs `judge` on the ledger as the store has it now, and then stores all that it and `keep` did, or nothing.
@@ -134,11 +136,32 @@ impl<'a> StoredFeed<'a> {
 
     pub fn changes(&self) -> Result<Vec<Change>> {
         let notices = self.context.store.notices(Some(&self.feed.name))?;
-        Ok(self.ledger.changes(&self.feed.name, &self.feed.vendor.id, &notices, self.feed.vendor.notice_days))
+        let Feed { name: feed, vendor, .. } = self.feed;
+        Ok(self.ledger.changes(Terms { feed, vendor: &vendor.id, notices: &notices, notice_days: vendor.notice_days }))
+    }
+
+    /// An entry of the ledger, as of now.
+    pub(super) fn entry(&self, act: Act, by: &str) -> Entry {
+        Entry { act, by: by.to_owned(), at: self.context.now }
+    }
+
+    /// Puts an entry on record that no judging depends on. It is for the `keep` of an edit.
+    pub(super) fn enter(&mut self, act: Act, by: &str) -> Result<()> {
+        let entry = self.entry(act, by);
+        self.context.store.add_entry(self.name, &entry).map(|()| self.ledger.entries.push(entry))
+    }
+
+    /// The instance whose baseline another borrows until it has its own.
+    pub fn lender_of(&self, instance: &str) -> Option<&str> {
+        self.ledger.lender_of(instance, &self.feed.lending)
+    }
+
+    pub fn report_of(&self, load: &Load) -> Report {
+        Report { trial: self.feed.is_trial, ..self.ledger.report(&self.feed.name, load) }
     }
 
     pub fn report(&self, instance: &str, stamp: Stamp) -> Option<Report> {
-        self.ledger.load(instance, stamp).map(|load| self.ledger.report(&self.feed.name, load))
+        self.ledger.load(instance, stamp).map(|load| self.report_of(load))
     }
 
     /// The latest load of each instance, and each load that is missing. One that is dated beyond the clock
@@ -150,7 +173,12 @@ impl<'a> StoredFeed<'a> {
             let came_last = |load: &&Load| so_far[by_today.len()..].last().is_some_and(|ahead| ahead.id < load.id);
             by_today.last().filter(came_last).into_iter().chain(so_far.last()).chain(loads[so_far.len()..].last())
         });
-        latest.map(|load| self.ledger.report(&self.feed.name, load)).chain(self.late_reports(|_| false)).collect()
+        let is_closed =
+            |load: &Load| self.ledger.closure(&load.instance).is_some_and(|closure| load.stamp <= closure.last);
+        latest
+            .map(|load| Report { closed: is_closed(load), ..self.report_of(load) })
+            .chain(self.late_reports(|_| false))
+            .collect()
     }
 
     /// A remark for each column that the feed's settings name and its loads lack: a slip there does nothing.

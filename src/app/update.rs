@@ -55,6 +55,7 @@ impl StoredFeed<'_> {
         self.purge()?;
         self.follow_read_settings()?;
         rename::note_vendor(self.context, self.feed)?;
+        self.follow_trial()?;
         let value = act(self)?;
         match post {
             Post::News => self.post_news(false)?,

@@ -181,8 +181,8 @@ impl StoredFeed<'_> {
     pub(super) fn allow_for_upgrade(&mut self, arrival: &Arrival, keep: Keep) -> Result<()> {
         let (instance, Some(new)) = (arrival.load.instance.as_str(), &arrival.profile) else { return Ok(()) };
         // A new instance is held against the one that it is like.
-        let lender = self.feed.likes.get(instance).filter(|_| self.ledger.loads_of(instance).is_empty());
-        let instance = lender.map_or(instance, String::as_str);
+        let lender = self.lender_of(instance).filter(|_| self.ledger.loads_of(instance).is_empty());
+        let instance = &lender.unwrap_or(instance).to_owned();
         let is_guide = |load: &&Load| load.is_readable() && load.rows > 0 && !load.on_arrival.is_misread;
         let Some(last) = self.ledger.loads_of(instance).iter().rfind(is_guide) else { return Ok(()) };
         if is_old(new)

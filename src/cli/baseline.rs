@@ -46,7 +46,7 @@ pub enum Command {
     },
 }
 
-fn approval_text(feed: &str, by: &str, approval: &Approval) -> String {
+pub fn approval_text(feed: &str, by: &str, approval: &Approval) -> String {
     let place = approval.instance.as_ref().map_or_else(|| feed.to_owned(), |instance| format!("{feed}/{instance}"));
     let mut lines = vec![match (approval.version, approval.from, approval.to) {
         (Some(version), Some(from), Some(to)) => (

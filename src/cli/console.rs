@@ -14,6 +14,7 @@ use serde::Serialize;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, fmt::FormatFields, layer::SubscriberExt, util::SubscriberInitExt};
 
+pub use super::output::write_file;
 use crate::{
     app::{App, Progress},
     config::{self, Config},
@@ -56,7 +57,7 @@ pub struct Console {
     /// The configuration
     #[arg(long, global = true, value_name = "FILE", default_value = config::FILE_NAME)]
     pub config: PathBuf,
-    /// `scorecard` also takes html and csv, and `history` csv and parquet
+    /// `scorecard` also takes html and csv, `history` and `changes rows` csv and parquet, and `changes list` csv
     #[arg(long, global = true, value_enum, default_value = "text")]
     pub format: Format,
     /// Set the clock, for replays and tests
@@ -117,29 +118,14 @@ pub fn write_bytes(bytes: &[u8]) -> Result<()> {
     written(stdout.write_all(bytes).and_then(|()| stdout.flush()))
 }
 
-/// The file takes its name only once it is whole.
-pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let write = || {
-        let known = std::fs::metadata(path).ok();
-        if known.as_ref().is_some_and(|known| !known.is_file()) {
-            return std::fs::write(path, content);
-        }
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(
-            known.map_or_else(|| std::os::unix::fs::PermissionsExt::from_mode(0o666), |known| known.permissions()),
-        );
-        let mut draft = builder.tempfile_in(folder)?;
-        draft.write_all(content)?;
-        draft.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(Error::io("write", path))
-}
-
 /// A person's name, for an approval or a review.
 pub fn person(name: &str) -> std::result::Result<String, &'static str> {
     Some(name.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("give the name of the person who decides")
+}
+
+/// A title or a note.
+pub fn words(text: &str) -> std::result::Result<String, &'static str> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or("say in a few words what it is")
 }
 
 pub struct Bar(pub ProgressBar);
@@ -164,6 +150,14 @@ impl Progress for Bar {
 
     fn advance(&self) {
         self.0.inc(1);
+    }
+
+    fn replayed(&self, feed: &str, done: usize, loads: usize) {
+        self.0.set_message(format!("judging {}", printable(feed)));
+        self.0.update(|state| {
+            state.set_len(loads as u64);
+            state.set_pos(done as u64);
+        });
     }
 }
 
@@ -229,7 +223,10 @@ impl Console {
 
     /// What to do about the worst of some loads, if anything.
     pub fn advice<'a>(&self, reports: impl IntoIterator<Item = &'a Report>) -> String {
-        let Some(worst) = reports.into_iter().max_by_key(|report| report.verdict) else { return String::new() };
+        let Some(worst) = reports.into_iter().filter(|report| !report.closed).max_by_key(|report| report.verdict)
+        else {
+            return String::new();
+        };
         let change = worst
             .findings
             .iter()
@@ -247,7 +244,8 @@ impl Console {
     pub fn exit_for<'a>(&self, reports: impl IntoIterator<Item = &'a Report>) -> Exit {
         let bar = if self.fail_on == FailOn::Warn { Severity::Warn } else { Severity::Stop };
         let of_report = |report: &Report| match report.verdict {
-            _ if report.findings.iter().any(|finding| finding.severity >= bar) => Exit::Stop,
+            _ if report.closed => Exit::Fine,
+            _ if !report.trial && report.findings.iter().any(|finding| finding.severity >= bar) => Exit::Stop,
             Verdict::NoBaseline => Exit::NoBaseline,
             _ => Exit::Fine,
         };

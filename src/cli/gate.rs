@@ -91,7 +91,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
         output: BufWriter::with_capacity(256 << 10, io::stdout().lock()),
         rejects: Rejects::new(arguments.rejects.clone().unwrap_or_else(beside_store), arguments.rejects.is_some())?,
         windows: arguments.load_every.map(move |every| Windows::new(every, now, finished)),
-        max_bad: arguments.max_bad,
+        // A feed on trial stops nothing, and no window has more bad records than all.
+        max_bad: if feed.is_trial { 1.0 } else { arguments.max_bad },
         window: arguments.window,
         counts: Counts::default(),
         state: State::default(),

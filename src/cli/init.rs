@@ -1,25 +1,35 @@
 //! `semdrift init`.
 
-use serde_json::json;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 use super::{
     console::{Console, Exit, write_file},
     profile::ReadFlags,
 };
 use crate::{
-    app::{self, NewFeed},
+    app::{self, AddedFeed, NewFeed},
     config::toml_key,
-    model::{Result, wording::counted},
-    render::{self, shell_word, terminal::Table},
+    model::{
+        Result,
+        wording::{counted, list},
+    },
+    render::{
+        self, shell_word,
+        terminal::{Table, Tone},
+    },
 };
+
+const INSTANCES_SHOWN: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A folder of exports, one of its files, or a pattern such as 'exports/orders_{date}.csv'
     path: String,
-    /// A name for the feed
+    /// A name for the feed [default: every feed that is there, each named after its files]
     #[arg(long)]
-    feed: String,
+    feed: Option<String>,
     /// A short name for who sends it
     #[arg(long)]
     vendor: String,
@@ -27,34 +37,46 @@ pub struct Arguments {
     read: ReadFlags,
 }
 
+fn as_json(feed: &AddedFeed, vendor: &str) -> Value {
+    let (patterns, newest) = (&feed.patterns, &feed.newest);
+    let paths = if let [only] = &patterns[..] { json!(only) } else { json!(patterns) };
+    let columns: Vec<_> = newest.columns.iter().map(|c| json!({"name": c.name, "type": newest.type_of(c), "values_kept": c.withheld.is_none(), "withheld": c.withheld})).collect();
+    json!({"feed": feed.name, "vendor": vendor, "path": paths, "loads": feed.loads, "instances": feed.instances, "added": !feed.is_proposed, "columns": columns})
+}
+
+fn as_text(feed: &AddedFeed, config: &Path) -> String {
+    let instances = match &feed.instances[..] {
+        [] => String::new(),
+        names => format!(", of {} ({})", counted(names.len(), "instance"), list(names, INSTANCES_SHOWN)),
+    };
+    let found = format!("{} at {}{instances}", counted(feed.loads, "load"), feed.patterns.join(", then "));
+    if feed.is_proposed {
+        return Tone::Wary.on(&format!("Also there, and proposed in comments as {}: {found}", feed.name)) + "\n";
+    }
+    let mut table = Table::new(&["column", "type", "values"]);
+    for column in &feed.newest.columns {
+        let kept = render::profile::kept(column.withheld).to_owned();
+        table.row([column.name.clone(), feed.newest.type_of(column).to_string(), kept]);
+    }
+    format!("{}\n\n{table}\n", Tone::Plain.on(&format!("Added {} to {}: {found}", feed.name, config.display())))
+}
+
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let (Arguments { feed, vendor, .. }, path) = (arguments, &console.config);
-    let added =
-        app::add_feed(path, &NewFeed { name: feed, vendor, path: &arguments.path, read: arguments.read.settings()? })?;
-    write_file(path, added.config.as_bytes())?;
+    let new = NewFeed { name: feed.as_deref(), vendor, path: &arguments.path, read: arguments.read.settings()? };
+    let (config, feeds) = app::add_feeds(path, &new)?;
+    write_file(path, config.as_bytes())?;
 
-    let (pattern, loads, newest) = (added.patterns.join(", then "), added.loads, &added.newest);
-    let paths = if added.patterns.len() == 1 { json!(pattern) } else { json!(added.patterns) };
-    let columns: Vec<_> = newest.columns.iter().map(|c| json!({"name": c.name, "type": newest.type_of(c), "values_kept": c.withheld.is_none(), "withheld": c.withheld})).collect();
-    console.print(
-        &json!({"feed": feed, "vendor": vendor, "path": paths, "loads": loads, "columns": columns}),
-        || {
-            let mut table = Table::new(&["column", "type", "values"]);
-            for column in &newest.columns {
-                table.row([
-                    column.name.clone(),
-                    newest.type_of(column).to_string(),
-                    render::profile::kept(column.withheld).to_owned(),
-                ]);
-            }
-            let added = format!("Added {feed} to {}: {} at {pattern}", path.display(), counted(loads, "load"));
-            let hint = format!(
-                "To keep no values of another column, set personal = true under [feeds.{}.columns.NAME].",
-                toml_key(feed)
-            );
-            let [added, hint] = [added, hint].map(|line| render::terminal::Tone::Plain.on(&line));
-            format!("{added}\n\n{table}\n{hint}\n{}", console.next_step(&format!("run {}", shell_word(feed))))
-        },
-    )?;
+    let mut json = as_json(&feeds[0], vendor);
+    json["feeds"] = feeds.iter().map(|feed| as_json(feed, vendor)).collect();
+    console.print(&json, || {
+        let added: Vec<&AddedFeed> = feeds.iter().filter(|feed| !feed.is_proposed).collect();
+        let name = if let [only] = &added[..] { toml_key(&only.name) } else { "FEED".to_owned() };
+        let hint =
+            format!("To keep no values of another column, set personal = true under [feeds.{name}.columns.NAME].");
+        let names: String = added.iter().map(|feed| shell_word(&feed.name) + " ").collect();
+        let all: String = feeds.iter().map(|feed| as_text(feed, path)).collect();
+        format!("{all}{}\n{}", Tone::Plain.on(&hint), console.next_step(&format!("adopt {names}--by NAME")))
+    })?;
     Ok(Exit::Fine)
 }

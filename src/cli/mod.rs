@@ -1,5 +1,6 @@
 //! The command line: one file per command. Results go to stdout, and all else to stderr.
 
+mod adopt;
 mod alerts;
 mod backup;
 mod baseline;
@@ -10,15 +11,19 @@ mod contract;
 mod coverage;
 mod demo;
 mod diff;
+mod event;
 mod explain;
 mod gate;
 mod history;
 mod init;
+mod instance;
 mod loads;
 mod merge;
 mod notice;
+mod output;
 mod profile;
 mod rename;
+mod repair;
 mod report;
 mod run;
 mod scan;
@@ -60,8 +65,10 @@ enum Command {
     Diff(diff::Arguments),
     /// Merge the profiles of a load's parts
     Merge(merge::Arguments),
-    /// Add a feed to the configuration, from the files at a path
+    /// Add the feeds at a path to the configuration
     Init(init::Arguments),
+    /// Record old exports, approve their first steady stretch, and judge the rest; no alert is sent about them
+    Adopt(adopt::Arguments),
     /// Judge and record one load
     Check(check::Arguments),
     /// Make one pass: judge unseen loads, note late feeds, and send what is due
@@ -78,9 +85,17 @@ enum Command {
     Baseline(baseline::Command),
     /// Show the smallest fault that the baseline can see in each column
     Coverage(coverage::Arguments),
-    /// List, show and review changes
+    /// List, show, review and edit changes, and get their rows and SQL
     #[command(subcommand)]
     Changes(changes::Command),
+    /// Write a file with some changes undone; the original is never touched
+    Repair(repair::Arguments),
+    /// Record our own sales and migrations, so that the vendor is not charged for them
+    #[command(subcommand)]
+    Event(event::Command),
+    /// List a feed's instances, or close one that is over
+    #[command(subcommand)]
+    Instance(instance::Command),
     /// Record what vendors have announced
     #[command(subcommand)]
     Notice(notice::Command),
@@ -112,7 +127,10 @@ enum Command {
 fn dispatch(command: Command, console: &Console) -> Result<Exit> {
     console.start(match command {
         Command::Scorecard(_) => &[console::Format::Html, console::Format::Csv],
-        Command::History(_) => &[console::Format::Csv, console::Format::Parquet],
+        Command::Changes(changes::Command::List { .. }) | Command::Repair(_) => &[console::Format::Csv],
+        Command::History(_) | Command::Changes(changes::Command::Rows(_)) => {
+            &[console::Format::Csv, console::Format::Parquet]
+        }
         _ => &[],
     })?;
     match command {
@@ -122,6 +140,10 @@ fn dispatch(command: Command, console: &Console) -> Result<Exit> {
         Command::Diff(arguments) => diff::run(&arguments, console),
         Command::Merge(arguments) => merge::run(&arguments, console),
         Command::Init(arguments) => init::run(&arguments, console),
+        Command::Adopt(arguments) => adopt::run(&arguments, console),
+        Command::Repair(arguments) => repair::run(&arguments, console),
+        Command::Event(command) => event::run(command, console),
+        Command::Instance(command) => instance::run(&command, console),
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Run(arguments) => run::run(&arguments, console),
         Command::Serve(arguments) => serve::run(&arguments, console),

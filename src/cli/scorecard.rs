@@ -62,7 +62,8 @@ fn send(app: &App, card: &Scorecard) -> Result<()> {
 
 fn text(card: &Scorecard) -> String {
     let in_full = card.vendors.iter().filter(|score| !score.changes.is_empty() || !score.delivery.is_empty());
-    let details: Vec<String> = in_full.map(|score| format!("\n{}", render::scorecard::vendor_text(score))).collect();
+    let details: Vec<String> =
+        in_full.map(|score| format!("\n{}", render::scorecard::vendor_text(card, score))).collect();
     render::scorecard::summary(card) + &details.concat()
 }
 

@@ -29,6 +29,11 @@ pub fn one_or_many<'de, D: Deserializer<'de>, T: TryFrom<String, Error: std::fmt
     }
 }
 
+/// The same for a key whose empty list differs from its absence.
+fn some_one_or_many<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Vec<String>>, D::Error> {
+    one_or_many(input).map(Some)
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
@@ -36,6 +41,8 @@ pub struct File {
     pub timezone: Option<Zone>,
     pub schedule: Option<Schedule>,
     pub keep_samples: Option<Span>,
+    #[serde(deserialize_with = "one_or_many")]
+    pub holidays: Vec<String>,
     pub email: Email,
     pub alerts: Alerts,
     pub scorecard: Scorecard,
@@ -116,6 +123,12 @@ pub struct Feed {
     pub grace: Option<Span>,
     pub settle: Option<Span>,
     pub timeout: Option<Span>,
+    #[serde(default, deserialize_with = "some_one_or_many")]
+    pub holidays: Option<Vec<String>>,
+    #[serde(default)]
+    pub trial: bool,
+    #[serde(default)]
+    pub borrow: bool,
     #[serde(default)]
     pub strict_shape: bool,
     #[serde(default, deserialize_with = "one_or_many")]

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod file;
+mod holidays;
 mod links;
 mod schedule;
 mod token;
@@ -10,6 +11,7 @@ mod values;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -28,6 +30,7 @@ use crate::{
     read::{ReadSettings, decode_document},
     scorecard::{Quarter, Vendor},
     source::{self, LoadedInto, Source},
+    track::Lending,
 };
 
 pub const FILE_NAME: &str = "semdrift.toml";
@@ -54,8 +57,13 @@ pub struct Feed {
     pub loaded_into: Option<LoadedInto>,
     pub promote: Promotion,
     pub instances: Vec<String>,
-    pub likes: BTreeMap<String, String>,
+    pub lending: Lending,
     pub until: BTreeMap<String, NaiveDate>,
+    /// It is judged and recorded, and raises no alert, stops nothing and is in no tally.
+    pub is_trial: bool,
+    /// The columns of `loaded_into` that tell its loads apart.
+    pub date_column: Option<String>,
+    pub instance_column: Option<String>,
 }
 
 #[derive(Debug)]
@@ -81,6 +89,8 @@ pub struct Config {
     pub scorecard_to: Vec<Mailbox>,
     pub send_after_days: u16,
     pub fiscal_year_start: u32,
+    /// Those of a feed that names no `holidays` of its own.
+    days_off: Arc<BTreeSet<NaiveDate>>,
     pub feeds: Vec<Feed>,
 }
 
@@ -163,6 +173,10 @@ impl Feed {
             severity: raw.severity,
             columns: raw.columns.into_iter().map(|(name, rules)| (column_name(name), rules)).collect(),
             links: Vec::new(),
+            days_off: match &raw.holidays {
+                Some(calendars) => holidays::days_off(calendars, base)?.into(),
+                None => Arc::clone(&config.days_off),
+            },
         };
         for field in contract.iter().flat_map(|contract| &contract.table().fields) {
             rules.unread.extend(field.names().filter(|_| field.is_unread()).map(str::to_owned));
@@ -173,6 +187,7 @@ impl Feed {
         let table = raw.loaded_into.as_ref().and_then(|database| database.url.as_deref());
         let server =
             raw.path.last().map(|path| server_of(path)).unwrap_or_default() + &server_of(table.unwrap_or_default());
+        let database = raw.loaded_into.as_ref().or(raw.postgres.as_ref());
         let known = vendors.get(&raw.vendor);
         let notice_days = known
             .and_then(|vendor| vendor.notice_days)
@@ -188,12 +203,18 @@ impl Feed {
             },
             source: source::configure_eras(&raw.path, &raw.manifest, settings, base, timeout)?,
             server,
+            date_column: database.and_then(|database| database.date_column.clone()),
+            instance_column: database.and_then(|database| database.instance_column.clone()),
+            is_trial: raw.trial,
             loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base, timeout)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),
             settle: raw.settle.map_or(Duration::from_secs(1), |span| span.0),
             to: mailboxes(raw.to, &config.email.to),
             instances: raw.instances.keys().cloned().collect(),
-            likes: instances().filter_map(|(name, instance)| Some((name, instance.like.clone()?))).collect(),
+            lending: Lending {
+                likes: instances().filter_map(|(name, instance)| Some((name, instance.like.clone()?))).collect(),
+                borrows: raw.borrow,
+            },
             until: instances().filter_map(|(name, instance)| Some((name, instance.until?.0))).collect(),
             linked_columns: BTreeSet::new(),
             due: raw.due,
@@ -256,6 +277,9 @@ impl Config {
             alerts: raw.alerts,
             send_after_days: raw.scorecard.send_after_days.unwrap_or(7),
             fiscal_year_start,
+            days_off: holidays::days_off(&raw.holidays, base)
+                .map_err(|cause| at_line(line_of("holidays"), cause))?
+                .into(),
             feeds: Vec::new(),
         };
         let mut written_links = Vec::new();

@@ -17,7 +17,7 @@ use chrono::TimeDelta;
 pub use enforce::Enforcer;
 pub use odcs::Logical;
 pub use relationship::{Relationship, Target};
-pub use rule::{Operator, Rule, Test};
+pub use rule::{CellType, Operator, Rule, Test};
 
 use crate::model::{Kind, Skipped, Stamp, suggestion, wording::list};
 

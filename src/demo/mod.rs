@@ -81,13 +81,10 @@ fn review(app: &App, feed: &str) -> Result<()> {
         let is_taken_on =
             change.class == Class::Shape || matches!(change.kind, Kind::CategoryRecoded | Kind::WindowChanged);
         let decision = if is_taken_on { Decision::Accepted } else { Decision::Rejected };
-        app.review_change(NewReview {
-            change: change.id,
-            decision,
-            by: REVIEWER.to_owned(),
-            note: None,
-            waive_until: None,
-        })?;
+        app.review_changes(
+            &[change.id],
+            &NewReview { decision, by: REVIEWER.to_owned(), note: None, waive_until: None },
+        )?;
     }
     Ok(())
 }
@@ -101,7 +98,9 @@ pub fn run(folder: &Path, progress: &dyn Progress) -> Result<App> {
             columns: vec![column.to_owned()],
             contract: None,
             received: day(received),
-            effective: day(effective),
+            change: None,
+            kind: None,
+            effective: Some(day(effective)),
             by: REVIEWER.to_owned(),
             reference: None,
         })?;

@@ -50,7 +50,7 @@ impl TrackedFinding {
             promise: self.promise.clone(),
             direction,
             rows: signal.rows,
-            message: signal.sentence().to_string(),
+            message: signal.sentence().and_any(self.excuse.map(|excuse| format!("excused by {excuse}"))).to_string(),
         }
     }
 }

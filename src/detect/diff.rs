@@ -26,6 +26,8 @@ pub fn diff(old: Arc<Profile>, new: &Profile, rules: &FeedRules) -> Report {
     let mut findings: Vec<Finding> = outcome.findings.iter().map(TrackedFinding::describe).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     Report {
+        trial: false,
+        closed: false,
         feed: None,
         instance: None,
         date: None,

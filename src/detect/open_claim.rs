@@ -43,6 +43,11 @@ impl OpenClaim<'_> {
 
     /// Whether the column as a whole is much more like it was under the change than like normal.
     pub fn by_likeness(&self, column: &ColumnPair<'_>) -> Support {
+        self.by_distance(column, distance)
+    }
+
+    /// The same, by one aspect of the column.
+    pub fn by_distance(&self, column: &ColumnPair<'_>, distance: impl Fn(&Column, &Column) -> f64) -> Support {
         let is_nearer =
             |(changed, normal)| distance(&column.now, changed) < NEARER_SHARE * distance(&column.now, normal);
         self.changed_and_normal(column).map(is_nearer).into()

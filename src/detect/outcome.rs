@@ -1,6 +1,6 @@
 //! The findings of one load, as they are gathered: each once, with its key and the feed's own severity.
 
-use super::{EpisodeKey, Signal, TrackedFinding, tracked::holds};
+use super::{EpisodeKey, Signal, TrackedFinding};
 use crate::{
     model::{Class, FeedRules, Skipped, Stamp},
     profile::Profile,
@@ -51,16 +51,10 @@ impl Outcome {
         let names: Vec<&str> = signal.column.iter().chain(original_names.first()).map(String::as_str).collect();
         let Some(severity) = rules.severity_of(signal.kind(), signal.severity, &names) else { return };
         if self.findings.iter().all(|finding| finding.key != key) {
-            self.findings.push(TrackedFinding {
-                key,
-                original_names,
-                holds: holds(&signal),
-                opened: stamp,
-                change: None,
-                is_new: true,
-                promise: None,
-                signal: Signal { severity, ..signal },
-            });
+            // Whether it holds goes by the detector's severity, and not by the feed's.
+            let mut finding = TrackedFinding::opening(key, original_names, signal, stamp);
+            finding.signal.severity = severity;
+            self.findings.push(finding);
         }
     }
 

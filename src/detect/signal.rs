@@ -49,6 +49,10 @@ impl Segment {
     pub fn new(column: &str, value: &str) -> Self {
         Self { column: column.to_owned(), value: value.to_owned(), others: Vec::new() }
     }
+
+    pub fn values(&self) -> impl Iterator<Item = &String> {
+        [&self.value].into_iter().chain(&self.others)
+    }
 }
 
 impl fmt::Display for Segment {
@@ -134,6 +138,12 @@ impl Signal {
         self.kind() == kind && self.claim.direction() == Some(direction)
     }
 
+    /// Whether it only says that little or nothing happened. A file that shrank, or has old rows stamped anew, says more.
+    pub fn is_of_quiet_day(&self) -> bool {
+        (self.goes(Kind::Volume, Direction::Down) && self.is_statistical())
+            || matches!(self.evidence, AnyEvidence::NothingNew(_) | AnyEvidence::Frozen(_))
+    }
+
     pub fn columns(&self) -> impl Iterator<Item = &str> {
         self.column.iter().chain(&self.related).map(String::as_str)
     }
@@ -196,11 +206,13 @@ mod tests {
         let fixtures = [
             include_str!("../../tests/fixtures/format-2/signals.jsonl"),
             include_str!("../../tests/fixtures/format-4/signals.jsonl"),
+            include_str!("../../tests/fixtures/format-5/signals.jsonl"),
         ];
         assert!(fixtures.iter().all(|lines| !lines.is_empty()));
         for line in fixtures.into_iter().flat_map(str::lines) {
             let stored: Stored = serde_json::from_str(line).unwrap_or_else(|error| panic!("{error}: {line}"));
-            assert_eq!(stored.signal.sentence().to_string(), stored.message);
+            let message = stored.message.replace("shop fixes region", "each shop has one region");
+            assert_eq!(stored.signal.sentence().to_string(), message);
         }
     }
 }

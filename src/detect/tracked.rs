@@ -56,6 +56,24 @@ impl EpisodeKey {
     }
 }
 
+/// Why a finding is not held against the vendor. It then only logs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Excuse {
+    /// Our own event, by its id.
+    Event(i64),
+    DayOff,
+}
+
+impl std::fmt::Display for Excuse {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Event(id) => write!(f, "our own event {id}"),
+            Self::DayOff => f.write_str("a day off"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TrackedFinding {
     pub key: EpisodeKey,
@@ -71,12 +89,14 @@ pub struct TrackedFinding {
     pub is_new: bool,
     /// What the feed's contract said of the column.
     pub promise: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excuse: Option<Excuse>,
     /// Its severity is the one that the feed's settings give it.
     pub signal: Signal,
 }
 
 /// Whether a signal says that its load is no guide to the next ones.
-pub fn holds(signal: &Signal) -> bool {
+fn holds(signal: &Signal) -> bool {
     match signal.class() {
         _ if matches!(signal.evidence, AnyEvidence::Respelling(_)) => false,
         // A link has a history of its own, and says nothing of the column's cells.
@@ -88,6 +108,12 @@ pub fn holds(signal: &Signal) -> bool {
 }
 
 impl TrackedFinding {
+    /// A signal as the finding of a load that is the first to show it.
+    pub fn opening(key: EpisodeKey, original_names: Vec<String>, signal: Signal, opened: Stamp) -> Self {
+        let holds = holds(&signal);
+        Self { key, original_names, holds, opened, change: None, is_new: true, promise: None, excuse: None, signal }
+    }
+
     pub fn claim(&self) -> &Claim {
         &self.signal.claim
     }

@@ -138,4 +138,10 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What could not be judged.
     pub skipped: Vec<Skipped>,
+    /// The feed is on trial, so the verdict holds nothing up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub trial: bool,
+    /// It is the last load of an instance that has been closed, so the verdict holds nothing up any more.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
 }

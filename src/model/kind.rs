@@ -164,7 +164,7 @@ kinds! {
         "Hold the load, since every sum is off by that factor. Convert and accept, or reject.";
     RelationBroken { rule: String },
         "relation_broken", Meaning, Warn,
-        "Something that held between columns in every approved load no longer does: a sum, a product, an order, or one column fixing another.",
+        "Something that held between columns in every approved load no longer does: a sum, a product, an order, or one value for each value of another column.",
         "One of the columns changed meaning. The message gives the relation and how many rows break it.";
     NullRate { direction: Direction },
         "null_rate", Meaning, Warn,
@@ -216,7 +216,7 @@ kinds! {
         "The export ran twice, or a join fanned out. Do not load it as it is.";
     Unreadable,
         "unreadable", Delivery, Stop,
-        "The file holds no table: it is empty, cut short, a login page, or past a limit.",
+        "The file holds no table: it is empty, damaged, incomplete, a login page, or past a limit.",
         "Ask for the file again. Checking the corrected file under the same date replaces this one.";
     LevelShifted { direction: Direction },
         "level_shifted", Observation, Info,
@@ -282,6 +282,10 @@ kinds! {
         "control_total", Delivery, Stop,
         "A count, sum or checksum in the trailer or manifest disagrees with the rows, or the trailer has gone missing.",
         "The vendor's own figures say that the file is not whole. Do not load it, and ask for it again.";
+    Reported,
+        "reported", Meaning, Warn,
+        "A change that a person found by other means, and put on record with `changes add`.",
+        "It counts as confirmed. Dismiss it to take it out of the tally.";
 }
 
 impl Kind {

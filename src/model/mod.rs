@@ -3,6 +3,7 @@
 mod claim;
 mod error;
 mod finding;
+mod impact;
 mod kind;
 mod link;
 mod rules;
@@ -13,6 +14,7 @@ pub mod wording;
 pub use claim::{Aspect, Direction, Fields};
 pub use error::{Error, Result, nearest, suggestion};
 pub use finding::{EvidenceKind, Finding, Report, Skipped, Verdict};
+pub use impact::{Difference, Impact, about};
 pub use kind::{Claim, Class, Kind, Severity};
 pub use link::Link;
 pub use rules::{ColumnRules, ColumnType, FeedRules, Mode, Role, SeveritySetting};

@@ -1,7 +1,12 @@
 //! What a user may say about a feed's columns, in the form that detection needs.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+};
 
+use chrono::NaiveDate;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -136,6 +141,7 @@ pub struct FeedRules {
     pub severity: BTreeMap<Kind, SeveritySetting>,
     pub columns: BTreeMap<String, ColumnRules>,
     pub links: Vec<Link>,
+    pub days_off: Arc<BTreeSet<NaiveDate>>,
 }
 
 impl FeedRules {

@@ -15,6 +15,15 @@ pub fn count(n: u64) -> String {
     grouped
 }
 
+/// `18,240.55`, for a sum that is not negative.
+pub fn amount(sum: f64) -> String {
+    let text = format!("{sum:.2}");
+    match text.split_once('.').and_then(|(whole, cents)| Some((whole.parse().ok()?, cents))) {
+        Some((whole, cents)) => format!("{}.{cents}", count(whole)),
+        None => number(sum),
+    }
+}
+
 /// `1 load`, `28 loads`.
 pub fn counted(n: impl TryInto<u64>, noun: &str) -> String {
     let n = n.try_into().unwrap_or(0);

@@ -97,6 +97,18 @@ impl From<u64> for Exact {
     }
 }
 
+impl From<Exact> for f64 {
+    /// The same float that the number's text is read as.
+    fn from(exact: Exact) -> Self {
+        let one = i128::from(TENS[PLACES as usize]);
+        if exact.0.abs() < 1 << Self::MANTISSA_DIGITS {
+            exact.0 as Self / one as Self
+        } else {
+            exact.to_string().parse().unwrap_or(0.0)
+        }
+    }
+}
+
 impl fmt::Display for Exact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (units, one) = (self.0.unsigned_abs(), u128::from(TENS[PLACES as usize]));

@@ -14,7 +14,7 @@ pub enum Decimal {
 }
 
 impl Decimal {
-    pub(super) fn mark(self) -> u8 {
+    pub fn mark(self) -> u8 {
         if self == Self::Point { b'.' } else { b',' }
     }
 

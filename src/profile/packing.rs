@@ -18,9 +18,9 @@ pub fn pack(value: &impl Serialize) -> Vec<u8> {
 
 pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
     let size = zstd::zstd_safe::get_frame_content_size(packed).ok().flatten().filter(|&size| size <= MOST_BYTES);
-    let size = size.ok_or("the profile is damaged or cut short")?;
+    let size = size.ok_or("the profile is damaged or incomplete")?;
     let mut plain = Vec::with_capacity(size as usize);
-    let damaged = |cause: &dyn std::fmt::Display| format!("the profile is damaged or cut short ({cause})");
+    let damaged = |cause: &dyn std::fmt::Display| format!("the profile is damaged or incomplete ({cause})");
     let decoder = zstd::Decoder::with_buffer(packed).map_err(|cause| damaged(&cause))?;
     decoder.take(MOST_BYTES).read_to_end(&mut plain).map_err(|cause| damaged(&cause))?;
     rmp_serde::from_slice(&plain).map_err(|cause| damaged(&cause))

@@ -25,7 +25,7 @@ impl Fault {
     }
 
     pub fn damaged<E: std::fmt::Display>(format: &'static str) -> impl Fn(E) -> Self {
-        move |cause| Self::Content(format!("the {format} file is damaged or cut short ({cause})"))
+        move |cause| Self::Content(format!("the {format} file is damaged or incomplete ({cause})"))
     }
 
     /// Makes the error that names the file.
@@ -45,7 +45,7 @@ impl From<io::Error> for Fault {
         } else if error.get_ref().is_some_and(|cause| cause.is::<PastLimit>()) {
             Self::Content(error.to_string())
         } else {
-            Self::Content(format!("it is damaged or cut short ({error})"))
+            Self::Content(format!("it is damaged or incomplete ({error})"))
         }
     }
 }

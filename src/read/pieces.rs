@@ -11,7 +11,7 @@ const HELD_BACK: usize = 8 << 10;
 /// A column is counted a piece at a time, which only pays with some hundreds of its cells in the piece.
 const BYTES_A_COLUMN: usize = 3000;
 /// DOS programs end a file with this byte.
-const END_OF_FILE: u8 = 0x1a;
+pub const END_OF_FILE: u8 = 0x1a;
 
 pub struct Pieces<R> {
     stream: R,
@@ -19,12 +19,14 @@ pub struct Pieces<R> {
     piece_bytes: usize,
     longest_line: usize,
     pub finished: bool,
+    /// The text ended in `END_OF_FILE`, which no piece has.
+    pub has_end_mark: bool,
 }
 
 impl<R: Read> Pieces<R> {
     /// `longest_line` bounds the memory. A piece may still hold a somewhat longer one, so the caller measures its rows.
     pub fn new(stream: R, longest_line: usize) -> Self {
-        Self { stream, rest: Vec::new(), piece_bytes: PIECE_BYTES, longest_line, finished: false }
+        Self { stream, rest: Vec::new(), piece_bytes: PIECE_BYTES, longest_line, finished: false, has_end_mark: false }
     }
 
     /// Gives a wide table longer pieces.
@@ -41,9 +43,7 @@ impl<R: Read> Pieces<R> {
             self.stream.by_ref().take(wanted as u64).read_to_end(&mut piece)?;
             if piece.len() < known + wanted {
                 self.finished = true;
-                if piece.last() == Some(&END_OF_FILE) {
-                    piece.pop();
-                }
+                self.has_end_mark = piece.pop_if(|last| *last == END_OF_FILE).is_some();
                 return Ok(piece);
             }
             let searched = &piece[..piece.len() - HELD_BACK];

@@ -109,7 +109,7 @@ impl ReadSettings {
     }
 
     /// The date format, if it is one that the profiler would not recognise by itself.
-    pub(super) fn unusual_date_format(&self) -> Option<&str> {
+    pub fn unusual_date_format(&self) -> Option<&str> {
         let reading: Reading = self.spelling().reading();
         let is_usual = matches!(reading.parse(self.spelled_date()?.as_bytes()), crate::profile::Parsed::Moment(_));
         self.date_format.as_deref().filter(|_| !is_usual)

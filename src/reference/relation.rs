@@ -106,6 +106,15 @@ impl fmt::Display for Relation {
     }
 }
 
+/// A relation's spelling, which stands in claims and never changes, as a person would say it.
+pub fn in_words(spelled: &str) -> String {
+    match (spelled.split_once(" fixes "), spelled.split_once(" <= ")) {
+        (Some((by, column)), _) => format!("each {} has one {column}", by.replace(" + ", " and ")),
+        (_, Some((low, high))) => format!("{low} is never past {high}"),
+        _ => spelled.to_owned(),
+    }
+}
+
 /// A load's row sample, whose columns are found by their original names.
 #[derive(Clone, Copy)]
 pub struct Table<'a> {
@@ -193,7 +202,13 @@ impl Relation {
         }
     }
 
-    fn holds_in(&self, row: &[f64]) -> bool {
+    /// Whether each row can be held to it alone.
+    pub fn is_of_numbers(&self) -> bool {
+        !matches!(self, Self::Fixes { .. })
+    }
+
+    /// `row` has a number for each of its `columns`.
+    pub fn holds_in(&self, row: &[f64]) -> bool {
         let rounding = match self {
             Self::Order { .. } => return row[0] <= row[1],
             Self::Product { .. } => ROUNDING * (1.0 + row[1].abs().min(row[2].abs())),

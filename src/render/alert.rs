@@ -7,7 +7,7 @@ use super::{Mail, with_column};
 use crate::{
     detect::TrackedFinding,
     model::{
-        Finding, Kind, Severity, Stamp,
+        Finding, Impact, Kind, Severity, Stamp,
         wording::{clipped, counted, printable},
     },
     track::{Change, NewFinding, News},
@@ -28,6 +28,10 @@ pub struct Item {
     /// It has been told before, and nobody has reviewed it.
     pub reminder: bool,
     pub findings: Vec<Finding>,
+    /// That of the whole change so far.
+    pub impact: Option<Impact>,
+    #[serde(skip)]
+    can_be_undone: bool,
     /// What its first finding says, short enough for a subject line.
     #[serde(skip)]
     headline: String,
@@ -61,29 +65,38 @@ impl Item {
     fn evidence(&self) -> Vec<String> {
         let mut lines: Vec<String> = self.findings.iter().take(12).map(with_column).collect();
         lines.extend((self.findings.len() > 12).then(|| format!("and {} more", self.findings.len() - 12)));
+        lines.extend(self.impact.as_ref().map(|impact| format!("At stake: {impact}.")));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("By the contract, {promise}.")));
         lines.iter().map(|line| printable(line).into_owned()).collect()
     }
 
-    fn commands(&self) -> Vec<String> {
+    fn commands(&self, feed: &str) -> Vec<String> {
+        let Some(id) = self.change else { return Vec::new() };
         let has = |kind: Kind| self.findings.iter().any(|finding| finding.kind == kind);
         let acceptance = match (has(Kind::Late), has(Kind::RuleViolated)) {
-            (true, _) => "real, and no more loads are expected",
+            (true, _) => "real, and it counts against the vendor",
             (_, true) => "real, and the new normal; edit the contract too",
             _ => "real, and the new normal",
         };
+        let review = |verb: &str, meaning| Some((format!("changes {verb} {id} --by NAME"), meaning));
+        let place = [feed].into_iter().chain(self.instance.as_deref()).map(super::shell_word).collect::<Vec<_>>();
         let choices = [
-            ("accept", acceptance),
-            ("reject", "real, and the vendor must undo it"),
-            ("dismiss", "not the vendor's doing"),
+            review("accept", acceptance),
+            review("reject", "real, and the vendor must undo it"),
+            review("dismiss", "not the vendor's doing"),
+            has(Kind::Late).then(|| {
+                (format!("instance close {} --by NAME", place.join(" ")), "it is over, and nobody is charged")
+            }),
+            self.impact
+                .as_ref()
+                .filter(|impact| impact.rows > 0)
+                .map(|_| (format!("changes rows {id}"), "the affected rows")),
+            self.can_be_undone.then(|| (format!("repair {} FILE --change {id}", place[0]), "the file with it undone")),
         ];
-        self.change
-            .iter()
-            .flat_map(|id| {
-                choices.map(|(verb, meaning)| {
-                    format!("{:<40}# {meaning}", format!("semdrift changes {verb} {id} --by NAME"))
-                })
-            })
+        choices
+            .into_iter()
+            .flatten()
+            .map(|(command, meaning)| format!("{:<39} # {meaning}", format!("semdrift {command}")))
             .collect()
     }
 }
@@ -108,6 +121,8 @@ impl Alert {
                     date: *date,
                     reminder: false,
                     findings: vec![finding.describe()],
+                    impact: None,
+                    can_be_undone: false,
                     headline: headline(finding),
                 }),
             }
@@ -119,6 +134,8 @@ impl Alert {
             date: change.first_seen,
             reminder: true,
             findings: change.findings().into_iter().map(TrackedFinding::describe).collect(),
+            impact: None,
+            can_be_undone: false,
             headline: headline(change.findings()[0]),
         }));
         items.sort_by_key(|item| (std::cmp::Reverse(item.severity), item.reminder, item.date));
@@ -155,6 +172,18 @@ impl Alert {
         }
     }
 
+    /// Gives the items of one change its impact.
+    pub fn set_impact(&mut self, change: i64, impact: &Impact, can_be_undone: bool) {
+        for item in self.items.iter_mut().filter(|item| item.change == Some(change) && impact.loads > 0) {
+            (item.impact, item.can_be_undone) = (Some(impact.clone()), can_be_undone);
+        }
+    }
+
+    /// The changes that a mail has room for.
+    pub fn changes_shown(&self) -> std::collections::BTreeSet<i64> {
+        self.items.iter().take(MOST_IN_MAIL).filter_map(|item| item.change).collect()
+    }
+
     pub fn test() -> Self {
         Self {
             subject: "[semdrift] test".to_owned(),
@@ -182,7 +211,12 @@ impl Alert {
     pub fn mail(&self) -> Mail {
         let indented = |lines: Vec<String>| lines.iter().map(|line| format!("  {line}\n")).collect::<String>();
         let item = |item: &Item| {
-            format!("{}\n{}\n{}", printable(&item.heading()), indented(item.evidence()), indented(item.commands()))
+            format!(
+                "{}\n{}\n{}",
+                printable(&item.heading()),
+                indented(item.evidence()),
+                indented(item.commands(&self.feed))
+            )
         };
         let parts =
             [format!("{}\n", printable(&self.lead))].into_iter().chain(self.items.iter().take(MOST_IN_MAIL).map(item));

@@ -1,9 +1,9 @@
 //! One change's evidence: the files on either side of it, and the before and after.
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Datelike, Utc};
 use serde::Serialize;
 
-use super::{terminal::Table, with_column};
+use super::{changes, terminal::Table, with_column};
 use crate::{
     model::{
         Class, Finding, Kind, Stamp,
@@ -11,7 +11,7 @@ use crate::{
     },
     profile::{Column, Profile},
     sketch::stats::{highest, ratio},
-    track::{Change, Review},
+    track::{Act, Change, Entry, Review},
 };
 
 #[derive(Debug, Serialize)]
@@ -53,6 +53,11 @@ pub struct Evidence {
     pub before_and_after: Vec<Contrast>,
     pub notice_on_record: String,
     pub reviews: Vec<Review>,
+    /// Its titles, merges and splits, and who made them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Entry>,
+    /// Why `repair` cannot undo it; none if it can.
+    pub cannot_be_undone: Option<String>,
 }
 
 /// Lines on one scale.
@@ -169,33 +174,39 @@ pub fn contrast(findings: &[Finding], before: &Profile, after: &Profile) -> Vec<
     }
 }
 
+fn edit_line(Entry { act, by, at }: &Entry) -> Option<String> {
+    let what = match act {
+        Act::Added { title, .. } => format!("added as {title:?}"),
+        Act::Retitled { title, .. } => format!("retitled {title:?}"),
+        Act::Merged { change, into } => format!("change {change} merged into {into}"),
+        Act::Split { change, from } => format!("change {change} split from {from}"),
+        _ => return None,
+    };
+    Some(format!("Edit: {what} by {by} at {at}"))
+}
+
 impl Evidence {
     pub fn text(&self) -> String {
         let change = &self.change;
-        let state = if change.withdrawn {
-            "withdrawn"
-        } else if change.ongoing {
-            "ongoing"
-        } else {
-            "over"
+        let mut lines = vec![format!("Change {}: {}", change.id, change.title)];
+        lines.extend((change.title != change.summary).then(|| format!("As it was found: {}", change.summary)));
+        lines.push(format!(
+            "{} of class {}, severity {}, in the feed {} from {}",
+            change.kind,
+            change.class,
+            change.severity,
+            changes::place(change),
+            change.vendor
+        ));
+        let state = match (change.excused, change.merged_into) {
+            _ if change.withdrawn => "withdrawn".to_owned(),
+            (Some(excuse), _) => format!("excused by {excuse}"),
+            (_, Some(whole)) => format!("merged into change {whole}"),
+            _ => changes::course(change, change.last_seen.date().year()),
         };
-        let instances =
-            if change.instances.is_empty() { String::new() } else { format!(" ({})", change.instances.join(", ")) };
-        let mut lines = vec![
-            format!("Change {}: {}", change.id, change.summary),
-            format!(
-                "{} of class {}, severity {}, in the feed {}{instances} from {}",
-                change.kind, change.class, change.severity, change.feed, change.vendor
-            ),
-            format!(
-                "Seen from {} to {}, in {} and {}; {state}",
-                change.first_seen,
-                change.last_seen,
-                counted(change.loads, "load"),
-                counted(change.rows, "row")
-            ),
-            String::new(),
-        ];
+        lines.push(format!("Seen from {} to {}; {state}", change.first_seen, change.last_seen));
+        lines.extend(changes::at_stake(change).map(|stake| format!("At stake: {stake}")));
+        lines.push(String::new());
         lines.extend(self.findings.iter().map(|finding| format!("  {}", with_column(finding))));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("  By the contract, {promise}.")));
         for (heading, witness) in [("Last good load", &self.last_good), ("First bad load", &self.first_bad)] {
@@ -203,7 +214,8 @@ impl Evidence {
             lines.extend([
                 String::new(),
                 format!(
-                    "{heading}: {}, {}, arrived {}",
+                    "{heading}: {}{}, {}, arrived {}",
+                    witness.instance.iter().map(|instance| format!("{instance} ")).collect::<String>(),
                     witness.date,
                     counted(witness.rows, "row"),
                     witness.arrived_at
@@ -225,6 +237,7 @@ impl Evidence {
         lines.extend(
             self.reviews.iter().map(reviewed).chain(self.reviews.is_empty().then(|| "Review: none yet".to_owned())),
         );
+        lines.extend(self.edits.iter().filter_map(edit_line));
         let mut table = Table::new(&["", ">before", ">after"]);
         for line in &self.before_and_after {
             table.row([line.label.clone(), line.before.clone(), line.after.clone()]);

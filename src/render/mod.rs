@@ -1,12 +1,14 @@
 //! Text, JSON, HTML, charts and mail bodies. A vendor's text stays text in each of them. No I/O.
 
 pub mod alert;
+pub mod changes;
 pub mod chart;
 pub mod contract;
 pub mod evidence;
 pub mod history;
 pub mod metrics;
 pub mod profile;
+pub mod rows;
 pub mod scorecard;
 pub mod site;
 pub mod terminal;

@@ -1,18 +1,21 @@
 //! The scorecard, for a reader who will take it to the vendor.
 
+use chrono::Datelike;
 use serde_json::{Value, json};
 
 use super::{
-    Mail, fill, inert, slug,
+    Mail,
+    changes::{self, at_stake, course, ids, notice_line, place, review_line},
+    fill, slug,
     terminal::{Table, Tone},
 };
 use crate::{
     model::{
-        Class, Error, Result,
-        wording::{count, counted, percent, printable},
+        Result, about,
+        wording::{amount, count, counted, list, percent, printable},
     },
-    scorecard::{Scorecard, VendorScore},
-    track::{Change, Decision, Declared},
+    scorecard::{Fixes, Scorecard, Stake, VendorScore},
+    track::{Change, Declared},
 };
 
 /// The lines of mailed scorecards that would read otherwise after a purge. Both lists are of the same changes.
@@ -20,30 +23,6 @@ use crate::{
 pub fn outdated_summaries(before: &[Change], after: &[Change]) -> Vec<String> {
     let outdated = before.iter().zip(after).filter(|(before, after)| before.summary != after.summary);
     outdated.map(|(before, _)| before.summary.clone()).collect()
-}
-
-/// Notice given against notice contracted.
-pub fn notice_line(change: &Change, contracted: i64) -> String {
-    let Some((notice, days)) = change.notice.as_ref().zip(change.notice_days_given) else {
-        return "no notice on record".to_owned();
-    };
-    let reference = notice.reference.as_ref().map(|reference| format!(" ({reference})")).unwrap_or_default();
-    let when = match days {
-        0 => "on the day".to_owned(),
-        1.. => format!("{} before", counted(days, "day")),
-        _ => format!("{} after", counted(-days, "day")),
-    };
-    format!("notice received {}{reference}, {when}; {} contracted", notice.received, counted(contracted, "day"))
-}
-
-fn review_line(change: &Change) -> String {
-    match (change.review, &change.reviewed_by) {
-        (Decision::None, _) | (_, None) if change.class == Class::Shape => {
-            "shown by the file's own header and types".to_owned()
-        }
-        (Decision::None, _) | (_, None) => "not yet reviewed".to_owned(),
-        (decision, Some(by)) => format!("{decision} by {by}"),
-    }
 }
 
 /// A vendor's changes under their headings, weightiest first.
@@ -67,9 +46,47 @@ fn sections(score: &VendorScore) -> Vec<(&'static str, Vec<&Change>)> {
     all.into_iter().filter(|section| !section.1.is_empty()).collect()
 }
 
-fn reach(change: &Change) -> String {
-    let rows = if change.rows > 0 { format!(", {}", counted(change.rows, "row")) } else { String::new() };
-    format!("{}{rows}{}", counted(change.days, "day"), if change.ongoing { ", ongoing" } else { "" })
+/// All that is said under a change's title.
+fn details(change: &Change, year: i32) -> Vec<String> {
+    let notice = change.counts().then(|| notice_line(change));
+    [Some(course(change, year)), at_stake(change), notice, Some(review_line(change)), Some(ids(change))]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// What a buyer negotiates with, each with its label.
+fn terms(score: &VendorScore, quarters: u32) -> Vec<(&'static str, String)> {
+    let stake = |stake: &Stake| {
+        let unit = stake
+            .currency
+            .as_ref()
+            .map_or_else(|| format!("in {}", stake.feed.as_deref().unwrap_or("")), String::clone);
+        format!("{}{} {unit}", about(stake.estimate), amount(stake.sum))
+    };
+    let at_stake = (!score.at_stake.is_empty())
+        .then(|| format!("{}, through changes without due notice", list(score.at_stake.iter().map(stake), usize::MAX)));
+    let on_time = score.on_time.as_ref().map(|on_time| {
+        format!("{} of {} ({} late)", percent(on_time.rate), counted(on_time.expected, "load"), count(on_time.late))
+    });
+    let Fixes { fixed, unfixed, median_days, longest_days } = score.fixes;
+    let fixed = median_days.zip(longest_days).map(|(median, longest)| match fixed {
+        1 => format!("{} for 1 change", counted(longest, "day")),
+        _ => format!(
+            "{} as the median of {fixed} changes, and {} at the longest",
+            counted(median, "day"),
+            count(longest.unsigned_abs())
+        ),
+    });
+    let unfixed = (unfixed > 0).then(|| format!("{} not fixed yet", counted(unfixed, "change")));
+    let fixes = Some(Vec::from_iter(fixed.into_iter().chain(unfixed)).join("; ")).filter(|fixes| !fixes.is_empty());
+    let trend = score.undeclared_before.map(|before| {
+        let way = ["down from", "level with", "up from"][(score.undeclared.cmp(&before) as i8 + 1) as usize];
+        let period = if quarters == 1 { "quarter".to_owned() } else { format!("{quarters} quarters") };
+        format!("{}, {way} {before} in the {period} before", counted(score.undeclared, "undeclared change"))
+    });
+    let all = [("At stake", at_stake), ("On time", on_time), ("Time to fix", fixes), ("Trend", trend)];
+    all.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
 
 fn renewal_line(score: &VendorScore) -> Option<String> {
@@ -133,7 +150,7 @@ pub fn summary(card: &Scorecard) -> String {
 }
 
 /// One vendor in full, with no colours, so that it serves a mail too.
-pub fn vendor_text(score: &VendorScore) -> String {
+pub fn vendor_text(card: &Scorecard, score: &VendorScore) -> String {
     let trend: Vec<String> =
         score.trend.iter().map(|point| format!("{} {}", point.quarter, point.undeclared)).collect();
     let mut lines = vec![
@@ -141,19 +158,13 @@ pub fn vendor_text(score: &VendorScore) -> String {
         shares_line(score),
         format!("Undeclared changes by quarter: {}.", trend.join(", ")),
     ];
+    lines.extend(terms(score, card.quarters).into_iter().map(|(label, text)| format!("{label}: {text}.")));
     lines.extend(renewal_line(score));
     for (heading, changes) in sections(score) {
         lines.extend([String::new(), format!("{heading} ({})", changes.len())]);
         for change in changes {
-            let notice =
-                if change.counts() { format!("; {}", notice_line(change, score.notice_days)) } else { String::new() };
-            lines.push(format!("  {}  {}: {}", change.first_seen.date(), change.feed, change.summary));
-            lines.push(format!(
-                "              change {}; {}{notice}; {}",
-                change.id,
-                reach(change),
-                review_line(change)
-            ));
+            lines.push(format!("  {}  {}: {}", change.first_seen.date(), place(change), change.title));
+            lines.push(format!("              {}", details(change, card.to.year()).join("; ")));
         }
     }
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
@@ -161,15 +172,12 @@ pub fn vendor_text(score: &VendorScore) -> String {
 
 pub fn html(card: &Scorecard) -> Result<String> {
     let vendor = |score: &VendorScore| {
-        let line = |change: &&Change| {
-            let notice = change.counts().then(|| notice_line(change, score.notice_days));
-            json!({"id": change.id, "date": change.first_seen.date(), "feed": change.feed, "summary": change.summary, "reach": reach(change), "notice": notice, "review": review_line(change)})
-        };
+        let line = |change: &&Change| json!({"date": change.first_seen.date(), "place": place(change), "title": change.title, "details": details(change, card.to.year())});
         let sections = sections(score).into_iter().map(
             |(heading, changes)| json!({"heading": heading, "lines": changes.iter().map(line).collect::<Vec<_>>()}),
         );
         let tallest = score.trend.iter().map(|point| point.undeclared).max().unwrap_or(0).max(1);
-        json!({"score": score, "lead": lead(score), "renewal": renewal_line(score), "tallest": tallest, "sections": sections.collect::<Vec<_>>()})
+        json!({"score": score, "lead": lead(score), "renewal": renewal_line(score), "terms": terms(score, card.quarters), "tallest": tallest, "sections": sections.collect::<Vec<_>>()})
     };
     fill(
         "scorecard.html",
@@ -179,45 +187,7 @@ pub fn html(card: &Scorecard) -> Result<String> {
 
 /// One row for each change and delivery fault.
 pub fn csv(card: &Scorecard) -> Result<String> {
-    let failed = |error: &dyn std::fmt::Display| Error::invalid(format!("cannot write the CSV: {error}"));
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let header = "vendor,feed,instances,change,first_seen,last_seen,class,kind,column,summary,declared,confirmed,review,reviewed_by,\
-        notice_received,notice_days_given,notice_days_contracted,days,loads,rows";
-    writer.write_record(header.split(',')).map_err(|error| failed(&error))?;
-    for (score, change) in card
-        .vendors
-        .iter()
-        .flat_map(|score| score.changes.iter().chain(&score.delivery).map(move |change| (score, change)))
-    {
-        let (declared, received) =
-            (change.counts().then_some(change.declared), change.notice.as_ref().map(|notice| notice.received));
-        let texts =
-            [&score.vendor, &change.feed, &change.instances.join(" "), &change.columns.join(" "), &change.summary]
-                .map(|text| inert(text));
-        let who = (
-            &texts[0],
-            &texts[1],
-            &texts[2],
-            change.id,
-            change.first_seen,
-            change.last_seen,
-            change.class,
-            change.kind,
-            &texts[3],
-            &texts[4],
-        );
-        let how = (
-            declared,
-            change.confirmed,
-            change.review,
-            change.reviewed_by.as_deref().map(inert),
-            received,
-            change.notice_days_given,
-            score.notice_days,
-        );
-        writer.serialize((who, how, change.days, change.loads, change.rows)).map_err(|error| failed(&error))?;
-    }
-    Ok(String::from_utf8_lossy(&writer.into_inner().map_err(|error| failed(&error))?).into_owned())
+    changes::csv(card.vendors.iter().flat_map(|score| score.changes.iter().chain(&score.delivery)), "change")
 }
 
 /// `card` holds one vendor.
@@ -230,7 +200,7 @@ pub fn mail(card: &Scorecard) -> Result<Mail> {
             card.period(),
             counted(score.confirmed_undeclared, "confirmed undeclared change")
         ),
-        text: format!("Scorecard for {}, {} to {}\n\n{}", card.period(), card.from, card.to, vendor_text(score)),
+        text: format!("Scorecard for {}, {} to {}\n\n{}", card.period(), card.from, card.to, vendor_text(card, score)),
         html: Some(html(card)?),
         csv: Some((format!("{}-{}.csv", slug(&score.vendor), card.quarter), csv(card)?)),
     })

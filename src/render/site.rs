@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    changes,
     chart::{Chart, Timeline, Volume},
     evidence::Evidence,
     fill,
@@ -131,11 +132,11 @@ pub fn feed(
     )
 }
 
-pub fn change(evidence: &Evidence, vendor: &str) -> Result<String> {
+pub fn change(evidence: &Evidence, vendor: &str, instance: Option<&str>) -> Result<String> {
     let change = &evidence.change;
-    let feed_page = Names::feed(&change.feed, &change.episodes[0].instance);
+    let feed_page = instance.map_or_else(|| "index.html".to_owned(), |instance| Names::feed(&change.feed, instance));
     fill(
         "change.html",
-        json!({"change": evidence, "vendor": vendor, "feed_page": feed_page, "meaning": change.kind.meaning(), "advice": change.kind.advice().replace('`', "")}),
+        json!({"change": evidence, "vendor": vendor, "place": changes::place(change), "course": changes::course(change, 0), "at_stake": changes::at_stake(change), "feed_page": feed_page, "meaning": change.kind.meaning(), "advice": change.kind.advice().replace('`', "")}),
     )
 }

@@ -114,13 +114,23 @@ pub fn finding(finding: &Finding) -> String {
     )
 }
 
+/// Why a verdict holds nothing up, if it does not.
+fn standing(report: &Report) -> &'static str {
+    match (report.trial, report.closed) {
+        (_, true) => " (closed)",
+        (true, _) => " (on trial)",
+        _ => "",
+    }
+}
+
 pub fn headline(report: &Report) -> String {
     let shape = report
         .shape_hash
         .as_ref()
         .map(|hash| format!("{}, shape {hash}", counted(report.rows, "row")))
         .unwrap_or_default();
-    let verdict = Tone::from(report.verdict).on(&report.verdict.to_string().replace('_', " ").to_uppercase());
+    let verdict = Tone::from(report.verdict)
+        .on(&(report.verdict.to_string().replace('_', " ").to_uppercase() + standing(report)));
     let parts = [verdict, Tone::Strong.on(&title_of(report)), Tone::Faint.on(&shape)];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ") + "\n"
 }
@@ -151,7 +161,11 @@ pub fn loads<'a>(reports: impl IntoIterator<Item = &'a Report>) -> Table {
         kinds.dedup();
         let place = [&report.feed, &report.instance, &report.date].map(|part| part.clone().unwrap_or_default());
         table
-            .row(place.into_iter().chain([count(report.rows), report.verdict.to_string(), kinds.join(", ")]))
+            .row(place.into_iter().chain([
+                count(report.rows),
+                format!("{}{}", report.verdict, standing(report)),
+                kinds.join(", "),
+            ]))
             .tone(4, report.verdict);
     }
     table
@@ -163,14 +177,16 @@ pub fn changes<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Table {
     for change in changes {
         let review = match (change.withdrawn, change.reviewed_by.is_some(), change.ongoing) {
             (true, ..) => "withdrawn".to_owned(),
+            _ if change.excused.is_some() => "excused".to_owned(),
+            _ if let Some(whole) = change.merged_into => format!("merged into {whole}"),
             (_, true, _) => change.review.to_string(),
             (_, _, is_ongoing) => if is_ongoing { "none, ongoing" } else { "none" }.to_owned(),
         };
         let notice = if change.counts() { change.declared.to_string() } else { String::new() };
-        let summary = crate::model::wording::clipped(&change.summary, 90);
+        let summary = crate::model::wording::clipped(&change.title, 90);
         let cells = [
             change.id.to_string(),
-            change.feed.clone(),
+            super::changes::place(change),
             change.first_seen.to_string(),
             count(change.loads),
             change.severity.to_string(),

@@ -1,10 +1,12 @@
 //! The tally: each vendor's changes, each counted once, in the quarter of its first load. No I/O.
 
 mod quarter;
+mod terms;
 
 use chrono::NaiveDate;
 pub use quarter::Quarter;
 use serde::Serialize;
+pub use terms::{Fixes, OnTime, Stake};
 
 use crate::{
     model::{Mode, Stamp},
@@ -13,6 +15,8 @@ use crate::{
 };
 
 const TREND_QUARTERS: i32 = 4;
+/// A period whose first load comes within so many days was watched in full, even in a weekly feed.
+const FIRST_DAYS: i64 = 7;
 
 #[derive(Clone, Debug, Default)]
 pub struct Vendor {
@@ -25,6 +29,8 @@ pub struct Vendor {
 pub struct FeedRecord<'a> {
     pub vendor: &'a Vendor,
     pub mode: Option<Mode>,
+    /// It has a schedule, so a load can be said to be on time.
+    pub is_due: bool,
     pub ledger: &'a FeedLedger,
     pub changes: &'a [Change],
 }
@@ -54,6 +60,11 @@ pub struct VendorScore {
     pub renewal: Option<NaiveDate>,
     pub days_to_renewal: Option<i64>,
     pub trend: Vec<TrendPoint>,
+    /// In as many quarters before the period; none unless the vendor was watched from their start.
+    pub undeclared_before: Option<u64>,
+    pub at_stake: Vec<Stake>,
+    pub on_time: Option<OnTime>,
+    pub fixes: Fixes,
     /// Confirmed undeclared ones first, and then by date.
     pub changes: Vec<Change>,
     pub delivery: Vec<Change>,
@@ -93,6 +104,22 @@ fn is_undeclared(change: &Change) -> bool {
     change.counts() && change.declared == Declared::Undeclared
 }
 
+/// A vendor's changes, with each that was merged into another feed's as a part of that one.
+fn across_feeds<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Change> {
+    let (parts, mut wholes): (Vec<Change>, Vec<Change>) =
+        changes.cloned().partition(|change| change.merged_into.is_some());
+    for mut part in parts {
+        let id = part.merged_into.take();
+        match wholes.iter_mut().find(|whole| Some(whole.id) == id) {
+            Some(whole) if whole.feed == part.feed => {}
+            Some(whole) if whole.counts() || (whole.is_delivery_fault() && !part.counts()) => whole.take_in(&part),
+            // The whole is not counted, which must not hide the part.
+            _ => wholes.push(part),
+        }
+    }
+    wholes
+}
+
 /// Loads and rows in a period. A snapshot or a register repeats its rows, so only its last sound load counts.
 /// Of a rolling or a period-to-date file, the new rows count.
 fn deliveries(feed: &FeedRecord<'_>, is_within: impl Fn(Stamp) -> bool) -> (u64, u64) {
@@ -123,7 +150,8 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
     known.dedup_by_key(|vendor| &vendor.id);
     let score = |vendor: &Vendor| {
         let of_vendor = || feeds.iter().filter(|feed| feed.vendor.id == vendor.id);
-        let all = || of_vendor().flat_map(|feed| feed.changes);
+        let of_feeds = across_feeds(of_vendor().flat_map(|feed| feed.changes));
+        let all = || of_feeds.iter();
         let chosen = |test: fn(&Change) -> bool| {
             let mut changes: Vec<Change> =
                 all().filter(|change| is_within(change.first_seen) && test(change)).cloned().collect();
@@ -147,7 +175,19 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
         let (loads, rows) = of_vendor()
             .map(|feed| deliveries(feed, is_within))
             .fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
+        let earlier = last.plus(1 - 2 * quarters as i32).start()..from;
+        let first_load = of_vendor().flat_map(|feed| feed.ledger.loads.values()).filter_map(|loads| loads.first());
+        let was_watched = first_load
+            .map(|load| load.stamp.date())
+            .min()
+            .is_some_and(|first| (first - earlier.start).num_days() <= FIRST_DAYS);
         VendorScore {
+            undeclared_before: was_watched.then(|| {
+                number_of(all(), |change| is_undeclared(change) && earlier.contains(&change.first_seen.date()))
+            }),
+            at_stake: terms::at_stake(changes.iter()),
+            on_time: terms::on_time(of_vendor(), is_within),
+            fixes: terms::fixes(&changes),
             vendor: vendor.id.clone(),
             name: vendor.name.clone(),
             undeclared: number_of(&changes, is_undeclared),

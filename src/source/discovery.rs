@@ -35,8 +35,8 @@ pub struct Discovered {
     pub listing: Listing,
 }
 
-/// How many files have each shape.
-fn count_shapes(files: &[&Part]) -> BTreeMap<String, usize> {
+/// The shape of each file whose name has a date.
+fn dated_shapes(files: &[&Part]) -> Vec<Option<String>> {
     let of_days: Vec<Option<String>> = files.iter().map(|part| shapes::of_day(part)).collect();
     let fits_all = |glob: &String| {
         let pattern = PathPattern::new(&format!("**/{glob}"));
@@ -48,9 +48,14 @@ fn count_shapes(files: &[&Part]) -> BTreeMap<String, usize> {
     let others: Vec<usize> = (0..files.len()).filter(|&at| dated[at].is_none()).collect();
     let periods = weeks_and_months(&others.iter().map(|&at| files[at]).collect::<Vec<_>>());
     others.into_iter().zip(periods).for_each(|(at, shape)| dated[at] = shape);
+    dated
+}
+
+/// How many files have each shape.
+fn count_shapes(files: &[&Part]) -> BTreeMap<String, usize> {
     let by_ending =
         |part: &Part| part.name.rsplit_once('.').map_or("*".to_owned(), |(_, ending)| format!("*.{ending}"));
-    tally(files.iter().zip(dated).map(|(part, shape)| shape.unwrap_or_else(|| by_ending(part))))
+    tally(files.iter().zip(dated_shapes(files)).map(|(part, shape)| shape.unwrap_or_else(|| by_ending(part))))
 }
 
 fn tally(shapes: impl Iterator<Item = String>) -> BTreeMap<String, usize> {
@@ -187,6 +192,49 @@ fn guess_eras(files: &[Part]) -> Vec<String> {
     eras.into_iter().map(|era| era.glob).collect()
 }
 
+/// The files below a folder, in groups that are named alike but for their dates: each is one feed, or one of its
+/// instances or eras. Each group is in the order of its names.
+pub fn series_in(folder: &Path) -> Result<Vec<Vec<Part>>> {
+    let mut files = files_below(folder, Some(partitions::DEEPEST))?;
+    files.retain(|part| !part.is_scratch() && !is_paperwork(part));
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    let (shapes, mut series) = (dated_shapes(&files.iter().collect::<Vec<_>>()), BTreeMap::<String, Vec<Part>>::new());
+    for (part, shape) in files.into_iter().zip(shapes) {
+        shape.into_iter().for_each(|shape| series.entry(up_to_date(&shape).to_owned()).or_default().push(part.clone()));
+    }
+    Ok(series.into_values().collect())
+}
+
+/// The globs that some series follow, below their folder: one for each era, or one with `{instance}` where they differ.
+pub fn globs_of(series: &[&[Part]]) -> Vec<String> {
+    let globs = guess_eras(&series.concat());
+    if series.iter().all(|files| follows(&globs, &files[0])) {
+        return globs;
+    }
+    let each: Vec<String> =
+        series.iter().filter_map(|files| guess_pattern(&files.iter().collect::<Vec<_>>())).collect();
+    let is_mark = |c: char| "/_-. =".contains(c);
+    let with_instance = |glob: &String| {
+        let shared = |other: &String| {
+            glob.chars().zip(other.chars()).take_while(|(a, b)| a == b).map(|c| c.0.len_utf8()).sum::<usize>()
+        };
+        let start = glob[..each.iter().map(shared).min()?].rfind(is_mark).map_or(0, |mark| mark + 1);
+        let ends = glob[start..].match_indices(is_mark).map(|(end, _)| &glob[start..start + end]);
+        let marked = ends.filter(|name| !name.is_empty() && !name.contains(['/', '{', '*']));
+        let mut marked = marked.map(|name| {
+            format!("{}{{instance}}{}", &glob[..start], with_word_replaced(&glob[start + name.len()..], name))
+        });
+        marked.find(|glob| series.iter().all(|files| follows(std::slice::from_ref(glob), &files[0])))
+    };
+    each.first().and_then(with_instance).map_or(globs, |glob| vec![glob])
+}
+
+/// Whether one of some globs gives a file its date.
+pub fn follows(globs: &[String], part: &Part) -> bool {
+    let patterns = globs.iter().filter_map(|glob| PathPattern::new(&format!("?/{glob}")).ok());
+    patterns.filter_map(|pattern| pattern.matched(&format!("_/{}", part.name))).any(|matched| matched.stamp.is_some())
+}
+
 /// The patterns at a folder, a file or a glob without `{date}`.
 fn guess(path: &str) -> Result<Vec<String>> {
     let given = PathPattern::new(path).map_err(Error::Invalid)?;
@@ -216,7 +264,11 @@ fn guess(path: &str) -> Result<Vec<String>> {
 
 /// The patterns that the files at a folder or a glob follow, and their loads as a pass would find them `now`.
 pub fn discover(path: &str, now: DateTime<Utc>) -> Result<Discovered> {
-    let patterns = if path.contains("{date") { vec![path.to_owned()] } else { guess(path)? };
+    loads_at(if path.contains("{date") { vec![path.to_owned()] } else { guess(path)? }, now)
+}
+
+/// The loads that follow some patterns, one for each era.
+pub fn loads_at(patterns: Vec<String>, now: DateTime<Utc>) -> Result<Discovered> {
     let source = configure_eras(&patterns, &[], Settings::default(), Path::new(""), None).map_err(Error::Invalid)?;
     let listing = source.list(&Search {
         zone: Tz::UTC,

@@ -28,7 +28,7 @@ use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 pub use connection::{VariableName, choose_tls_provider, is_loopback};
 pub use database::Database;
-pub use discovery::{Discovered, discover};
+pub use discovery::{Discovered, discover, follows, globs_of, loads_at, series_in};
 pub use eras::configure_eras;
 pub use folder::{local_parts, look_for_folder};
 pub use grouping::{BEING_WRITTEN, FileLayout, Listing};

@@ -6,7 +6,10 @@
 use serde_json::{Value, json};
 
 use super::Store;
-use crate::model::{Result, wording::list};
+use crate::{
+    model::{Result, wording::list},
+    reference::in_words,
+};
 
 const ON_NEW_ROWS: &str = "on the new rows, ";
 const FIRST_SEEN: &str = " (as first seen on ";
@@ -120,6 +123,9 @@ fn signal(old: &Value, original_name: &Value) -> Option<Value> {
     let without_lead = rest.strip_prefix(ON_NEW_ROWS);
     let (rest, confined_to) = (without_lead.unwrap_or(rest), old["segment"].as_str());
     let rest = confined_to.and_then(|segment| rest.strip_suffix(&format!("; only where {segment}"))).unwrap_or(rest);
+    // A relation is put into other words than it was.
+    let rule = old["rule"].as_str().filter(|_| old["kind"] == "relation_broken");
+    let rest = &rule.map_or_else(|| rest.to_owned(), |rule| rest.replacen(rule, &in_words(rule), 1));
     Some(json!({
         "claim": claim(old, original_name),
         "severity": old["severity"],

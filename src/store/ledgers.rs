@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Store, from_json, instant, to_json};
 use crate::{
     model::{Result, Stamp},
-    track::{Baseline, Episode, FeedLedger, Load, Review},
+    track::{Baseline, Entry, Episode, FeedLedger, Load, Review},
 };
 
 /// One file of a load, as evidence.
@@ -61,6 +61,8 @@ impl Store {
             for review in self.rows(reviews, [feed], |row| from_json::<Review>(row, 0))? {
                 ledger.reviews.entry(review.change).or_default().push(review);
             }
+            let entries = "SELECT body FROM entries WHERE feed = ?1 ORDER BY id";
+            ledger.entries = self.rows(entries, [feed], |row| from_json(row, 0))?;
             Ok(ledger)
         })
     }
@@ -199,6 +201,15 @@ impl Store {
 
     pub fn add_review(&self, review: &Review) -> Result<()> {
         self.execute("INSERT INTO reviews (change, body) VALUES (?1, ?2)", (review.change, to_json(review))).map(drop)
+    }
+
+    pub fn add_entry(&self, feed: &str, entry: &Entry) -> Result<()> {
+        self.execute("INSERT INTO entries (feed, body) VALUES (?1, ?2)", (feed, to_json(entry))).map(drop)
+    }
+
+    /// Events are numbered across all feeds.
+    pub fn next_event(&self) -> Result<i64> {
+        Ok(self.value("SELECT count(*) + 1 FROM entries WHERE body ->> 'act' = 'event'", [])?.unwrap_or(1))
     }
 
     /// The id for the next baseline, and the highest id of any load.

@@ -30,11 +30,12 @@ use crate::model::{Error, Result};
 type Migration = fn(&Store) -> Result<()>;
 
 /// The store's format version is the number of these that it has had. None is ever edited.
-const MIGRATIONS: [Migration; 4] = [
+const MIGRATIONS: [Migration; 5] = [
     |store| store.batch(include_str!("migrations/0001_ledger.sql")),
     |store| store.batch(include_str!("migrations/0002_claims.sql")).and_then(|()| format1::upgrade(store)),
     |store| store.batch(include_str!("migrations/0003_set_aside.sql")),
     |store| store.batch(include_str!("migrations/0004_linked_keys.sql")),
+    |store| store.batch(include_str!("migrations/0005_entries.sql")),
 ];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"smdr");
 /// How long a command waits for another that holds the store, or a feed.

@@ -6,7 +6,8 @@ use super::{Store, from_json};
 use crate::{model::Result, track::Notice};
 
 /// The tables in which a row is one feed's, and nothing but its `feed` column says so.
-const TABLES_OF_FEEDS: [&str; 7] = ["loads", "sightings", "baselines", "changes", "episodes", "news", "outbox"];
+const TABLES_OF_FEEDS: [&str; 8] =
+    ["loads", "sightings", "baselines", "changes", "episodes", "entries", "news", "outbox"];
 
 impl Store {
     /// The feeds that have loads, whether or not they are still configured.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Baseline, FeedLedger, JudgingContext, Load, Profiles};
+use super::{Baseline, FeedLedger, JudgingContext, Lending, Load, Profiles};
 use crate::{
     detect::{PastLoad, TrackedFinding},
     model::{Class, FeedRules, Kind, Mode, Result, Severity, Stamp, wording::count},
@@ -69,6 +69,11 @@ fn cut_short(loads: &[&Load], at: usize, swing: f64) -> Option<f64> {
         .then_some(expected)
 }
 
+/// Whether it says that values were lost, which a week of loads is enough to tell.
+fn is_damage(kind: Kind) -> bool {
+    matches!(kind, Kind::NullRate | Kind::Unparseable | Kind::Placeholder | Kind::TextTruncated)
+}
+
 /// Judges the loads one by one, as if the first were approved, until one shows a change.
 fn first_change(
     kept: &[&Load],
@@ -76,7 +81,8 @@ fn first_change(
     profiles: &dyn Profiles,
 ) -> Result<Option<(Stamp, Stamp, TrackedFinding)>> {
     let Some((first, rest)) = latest(kept, LOADS_SEARCHED).split_first() else { return Ok(None) };
-    let context = JudgingContext { rules, likes: &BTreeMap::new(), contract: None, profiles };
+    let lending = Lending::default();
+    let context = JudgingContext::new(rules, &lending, profiles);
     let bare = |load: &Load| Load {
         on_arrival: super::OnArrival { lookups: load.on_arrival.lookups.clone(), ..Default::default() },
         judgement: super::Judgement::default(),
@@ -100,9 +106,9 @@ fn first_change(
         // A young history is only sure of shapes, and of what stops.
         let is_change = |finding: &TrackedFinding| match finding.class() {
             Class::Shape => finding.kind() != Kind::DialectChanged,
-            class => {
-                class == Class::Meaning && (finding.severity() == Severity::Stop || earlier >= LOADS_FOR_A_WARNING)
-            }
+            Class::Meaning if finding.severity() == Severity::Stop => true,
+            Class::Meaning if is_damage(finding.kind()) => earlier >= WEEK,
+            class => class == Class::Meaning && earlier >= LOADS_FOR_A_WARNING,
         };
         if let Some(new) = news.findings.into_iter().find(|new| is_change(&new.finding)) {
             return Ok(Some((before, new.stamp, new.finding)));

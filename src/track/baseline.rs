@@ -55,6 +55,15 @@ impl Baseline {
     }
 }
 
+/// Whose baseline an instance borrows until it has its own.
+#[derive(Debug, Default)]
+pub struct Lending {
+    /// By instance, the lender that the configuration names.
+    pub likes: BTreeMap<String, String>,
+    /// Every other instance borrows too.
+    pub borrows: bool,
+}
+
 /// A feed's baselines in order of approval, which is that of their ids.
 #[derive(Debug, Default)]
 pub struct Baselines {
@@ -96,12 +105,35 @@ impl FeedLedger {
         self.baselines.of(instance).next_back()
     }
 
-    pub(super) fn baseline_for(&self, load: &Load, likes: &BTreeMap<String, String>) -> Option<&Baseline> {
+    /// The instance whose baseline another borrows until it has its own. With `borrow` that is the one approved most
+    /// lately before its first load, so that a later approval of a third does not move it.
+    pub fn lender_of<'a>(&'a self, instance: &str, lending: &'a Lending) -> Option<&'a str> {
+        if let Some(like) = lending.likes.get(instance) {
+            return Some(like);
+        }
+        let loads = self.loads_of(instance);
+        if self.latest_baseline(instance).is_some() {
+            let judged_by = loads.iter().rev().filter_map(|load| self.baselines.with_id(load.judgement.baseline?));
+            let mut lenders = judged_by.map(|baseline| baseline.instance.as_str());
+            return lending.borrows.then(|| lenders.find(|lender| *lender != instance)).flatten();
+        }
+        let offered = || self.baselines.iter().filter(|_| lending.borrows);
+        let earlier = offered().filter(|baseline| loads.first().is_none_or(|first| baseline.through <= first.stamp));
+        let lender = earlier.max_by_key(|baseline| baseline.through).or_else(|| offered().next());
+        lender.map(|baseline| baseline.instance.as_str())
+    }
+
+    /// The latest baseline of an instance, or else of its lender.
+    pub fn own_or_lent_baseline(&self, instance: &str, lending: &Lending) -> Option<&Baseline> {
+        self.latest_baseline(instance).or_else(|| self.latest_baseline(self.lender_of(instance, lending)?))
+    }
+
+    pub(super) fn baseline_for(&self, load: &Load, lending: &Lending) -> Option<&Baseline> {
         let of_instance = || self.baselines.of(&load.instance).rev();
         let is_member = || of_instance().any(|baseline| baseline.has(load));
         of_instance()
             .find(|baseline| baseline.through < load.stamp)
             .or_else(|| of_instance().find(|baseline| baseline.newest_id < load.id).filter(|_| !is_member()))
-            .or_else(|| self.latest_baseline(likes.get(&load.instance)?))
+            .or_else(|| self.latest_baseline(self.lender_of(&load.instance, lending)?))
     }
 }

@@ -43,7 +43,12 @@ impl Episode {
         self.opening.kind() == Kind::Late
     }
 
-    fn opening(instance: &str, change: i64, finding: &TrackedFinding) -> Self {
+    /// Whether every load of it has an excuse.
+    pub fn is_excused(&self) -> bool {
+        self.opening.excuse.is_some()
+    }
+
+    pub(super) fn opening(instance: &str, change: i64, finding: &TrackedFinding) -> Self {
         let (first, severity) = (finding.opened, finding.severity());
         Self {
             instance: instance.to_owned(),
@@ -58,7 +63,9 @@ impl Episode {
         }
     }
 
-    fn count(&mut self, load: &Load) {
+    fn count(&mut self, load: &Load, finding: &TrackedFinding) {
+        self.severity = self.severity.max(finding.severity());
+        self.opening.excuse = if self.loads == 0 { finding.excuse } else { finding.excuse.and(self.opening.excuse) };
         self.last = load.stamp;
         self.loads += 1;
     }
@@ -153,7 +160,9 @@ impl FeedLedger {
             true => days_off(episode) <= REJOIN_DAYS && !is_closed(episode),
             false => days_off(episode) <= REJOIN_DAYS || finding.kind().is_about_names(),
         };
-        let joined = same().filter(|episode| !episode.withdrawn).filter(rejoins).max_by_key(|episode| episode.last);
+        // What is our own doing is never one act with what is the vendor's.
+        let is_alike = |episode: &&Episode| !episode.withdrawn && episode.is_excused() == finding.excuse.is_some();
+        let joined = same().filter(is_alike).filter(rejoins).max_by_key(|episode| episode.last);
         // A former episode that lies ahead will be found again in its turn, unless this is its new start.
         let is_this_one = |former: &&Episode| former.first == finding.opened || joined.is_none();
         match former.filter(is_this_one).map(|episode| (episode.id(), episode.change)) {
@@ -191,7 +200,7 @@ impl FeedLedger {
         Some(Known { change: forerunner.change, takes_more: true })
     }
 
-    fn new_change(&mut self) -> i64 {
+    pub fn new_change(&mut self) -> i64 {
         self.next_change += 1;
         self.next_change - 1
     }
@@ -230,13 +239,12 @@ impl FeedLedger {
             let id = (load.instance.clone(), finding.key.clone(), finding.opened);
             let is_waived = self.episodes.get(&id).is_some_and(|episode| self.is_waived(episode.change, load.stamp));
             let Some(episode) = self.episodes.get_mut(&id) else { continue };
-            if is_waived {
+            if is_waived || finding.excuse.is_some() {
                 (finding.signal.severity, episode.severity) = (Severity::Info, Severity::Info);
             }
             finding.change = Some(episode.change);
             finding.is_new = episode.loads == 0 || finding.severity() > episode.severity;
-            episode.severity = episode.severity.max(finding.severity());
-            episode.count(load);
+            episode.count(load, finding);
             self.edited_episodes.insert(id);
         }
         let (end, is_misdated) = (self.end_of(&load.instance, load.stamp), self.is_misdated(load));
@@ -276,8 +284,7 @@ impl FeedLedger {
                     .iter()
                     .find(|finding| finding.key == episode.opening.key && finding.opened == episode.first)
                 {
-                    episode.severity = episode.severity.max(finding.severity());
-                    episode.count(load);
+                    episode.count(load, finding);
                 }
             }
             true

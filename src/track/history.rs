@@ -157,9 +157,9 @@ impl FeedLedger {
     fn accepted_before(&self, load: &Load, baseline: &Baseline, context: &JudgingContext<'_>) -> Vec<&TrackedFinding> {
         let instance = load.instance.as_str();
         let Some(first) = self.loads_of(instance).first() else { return Vec::new() };
-        let shares_baseline = |episode: &Episode| match context.likes.get(&episode.instance) {
-            _ if episode.instance == baseline.instance => episode.first > baseline.through,
-            lender => lender == Some(&baseline.instance) && episode.instance != instance,
+        let shares_baseline = |episode: &Episode| match &*episode.instance {
+            lender if lender == baseline.instance => episode.first > baseline.through,
+            other => other != instance && self.lender_of(other, context.lending) == Some(&baseline.instance),
         };
         // A review that came after the load is not about it, so that a replay comes to the same findings.
         let was_accepted = |episode: &Episode| {
@@ -214,9 +214,18 @@ impl FeedLedger {
                     held.entry(original_name.clone()).or_default().insert(finding.key.clone());
                 }
             }
+            // An event's columns are no guide to the days after it, even where it raised no finding.
+            let profile = context.profiles.get(load.id)?;
+            for event in self.events_of(load) {
+                let names = profile.names().map(|name| [name, load.judgement.renames.original_of(name)]);
+                let is_named = |names: &[&str; 2]| event.columns.iter().any(|column| names.contains(&column.as_str()));
+                for [_, original_name] in names.filter(|names| event.columns.is_empty() || is_named(names)) {
+                    held.entry(original_name.to_owned()).or_insert_with(|| [EpisodeKey::LEAST].into());
+                }
+            }
             Ok(PastLoad {
                 stamp: load.stamp,
-                profile: context.profiles.get(load.id)?,
+                profile,
                 before: None,
                 renames: load.judgement.renames.clone(),
                 approved: false,
@@ -238,10 +247,11 @@ impl FeedLedger {
         let mut accepted =
             if borrowed { self.accepted_before(&self.loads[instance][at], baseline, context) } else { Vec::new() };
         accepted.extend(standing.decided(Decision::Accepted, through));
-        let has_grown =
-            standing.episodes.iter().map(|known| known.0).filter(|episode| {
-                episode.opening.signal.goes(Kind::Volume, Direction::Up) && episode.loads >= SUSTAINED
-            });
+        let has_grown = standing.episodes.iter().map(|known| known.0).filter(|episode| {
+            episode.opening.signal.goes(Kind::Volume, Direction::Up)
+                && episode.loads >= SUSTAINED
+                && !episode.is_excused()
+        });
         let resized = accepted
             .iter()
             .copied()
@@ -254,7 +264,10 @@ impl FeedLedger {
         };
         let delivery = |load: &'a Load| {
             let is_member = || baseline.loads.binary_search_by_key(&load.stamp, |member| member.1).is_ok();
-            let counts = if Some(load.stamp) <= through { is_member() } else { !standing.holds_any(load, is_odd_size) };
+            let is_usual = || {
+                !standing.holds_any(load, is_odd_size) && !self.events_of(load).any(|event| event.columns.is_empty())
+            };
+            let counts = if Some(load.stamp) <= through { is_member() } else { is_usual() };
             Delivery {
                 stamp: load.stamp,
                 rows: load.rows,

@@ -43,7 +43,7 @@ impl FeedLedger {
         context: &JudgingContext<'_>,
     ) -> Result<()> {
         let load = &self.loads[instance][at];
-        let baseline = self.baseline_for(load, context.likes);
+        let baseline = self.baseline_for(load, context.lending);
         // Values that were read in two ways would differ, and the vendor would be blamed for it.
         let is_apart = baseline.is_some_and(|baseline| baseline.is_misread || load.on_arrival.is_misread);
         // A misdated load is older than those that a replay would hold it against.
@@ -99,6 +99,7 @@ impl FeedLedger {
                     contract.promise(finding.signal.columns().chain(finding.original_names.iter().map(String::as_str)))
             });
         }
+        self.excuse((instance, at), &open, &mut findings, context)?;
         let open = keys_of(&open);
         let is_carried = |(key, _): &&(EpisodeKey, Stamp)| {
             undecided.contains(key) && findings.iter().all(|finding| finding.key != *key)
@@ -114,7 +115,7 @@ impl FeedLedger {
     /// Notes how many of a load's rows are new, so that the tally counts each once.
     pub(super) fn count_new_rows(&mut self, instance: &str, at: usize, context: &JudgingContext<'_>) -> Result<()> {
         let (loads, load) = (self.loads_of(instance), &self.loads[instance][at]);
-        let baseline = self.baseline_for(load, context.likes).or(self.latest_baseline(instance));
+        let baseline = self.baseline_for(load, context.lending).or(self.latest_baseline(instance));
         let export = baseline.map(|baseline| baseline.learned.export(context.rules));
         let export =
             export.filter(|export| matches!(export.mode, Mode::Rolling | Mode::PeriodToDate) && load.is_readable());

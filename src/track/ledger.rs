@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Baselines, Episode, EpisodeId, NewFinding, News, Review};
+use super::{Baseline, Baselines, Entry, Episode, EpisodeId, Lending, NewFinding, News, Review};
 use crate::{
     contract::Contract,
     detect::{EpisodeKey, Signal, TrackedFinding},
@@ -94,10 +94,17 @@ pub trait Profiles {
 /// What judging needs besides the ledger.
 pub struct JudgingContext<'a> {
     pub rules: &'a FeedRules,
-    /// By instance, the one whose baseline it borrows until it has its own.
-    pub likes: &'a BTreeMap<String, String>,
+    pub lending: &'a Lending,
     pub contract: Option<&'a Contract>,
     pub profiles: &'a dyn Profiles,
+    /// Hears how many loads of a replay have been judged, and of how many.
+    pub on_replay: &'a dyn Fn(usize, usize),
+}
+
+impl<'a> JudgingContext<'a> {
+    pub fn new(rules: &'a FeedRules, lending: &'a Lending, profiles: &'a dyn Profiles) -> Self {
+        Self { rules, lending, contract: None, profiles, on_replay: &|_, _| () }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -107,6 +114,7 @@ pub struct FeedLedger {
     pub baselines: Baselines,
     pub reviews: BTreeMap<i64, Vec<Review>>,
     pub episodes: BTreeMap<EpisodeId, Episode>,
+    pub entries: Vec<Entry>,
     pub next_change: i64,
     /// The latest date that a load can have now; none where there is no clock.
     pub horizon: Option<Stamp>,
@@ -178,7 +186,7 @@ impl FeedLedger {
         news
     }
 
-    /// Spares a trial run the replay of the loads after its own.
+    /// Spares a dry run the replay of the loads after its own.
     pub fn forget_after(&mut self, instance: &str, stamp: Stamp) {
         self.loads.entry(instance.to_owned()).or_default().retain(|load| load.stamp <= stamp);
     }
@@ -223,8 +231,10 @@ impl FeedLedger {
             }
         }
         due.sort();
-        due.into_iter()
-            .try_for_each(|(_, instance, at, original)| self.judge_at(instance, at, Some(original), context))?;
+        for (done, &(_, instance, at, original)) in (1..).zip(&due) {
+            self.judge_at(instance, at, Some(original), context)?;
+            (context.on_replay)(done, due.len());
+        }
         let reopened = self.live_episodes().filter(|episode| episode.open && self.settlement(episode).is_some());
         let reopened: Vec<EpisodeId> = reopened.map(Episode::id).collect();
         for id in reopened {
@@ -259,18 +269,15 @@ impl FeedLedger {
                 is_over && episode.opening.kind() != Kind::RuleViolated && std::mem::take(&mut episode.open)
             });
         }
-        let lenders: BTreeSet<&String> = baselines.iter().map(|baseline| &baseline.instance).collect();
-        let lent = |lender: &String| lenders.contains(lender);
-        for (borrower, _) in
-            context.likes.iter().filter(|(borrower, lender)| lent(lender) && self.latest_baseline(borrower).is_none())
-        {
-            if let Some(first) = self.loads_of(borrower).first() {
-                starts.entry(borrower.clone()).or_insert(first.stamp);
-            }
-        }
         let approved: Vec<(String, Stamp)> =
             baselines.iter().map(|baseline| (baseline.instance.clone(), baseline.through)).collect();
         baselines.into_iter().for_each(|baseline| self.baselines.push(baseline));
+        for (borrower, loads) in self.loads.iter().filter(|(instance, _)| self.latest_baseline(instance).is_none()) {
+            let lender = self.lender_of(borrower, context.lending);
+            if let Some(first) = loads.first().filter(|_| approved.iter().any(|new| Some(&*new.0) == lender)) {
+                starts.insert(borrower.clone(), first.stamp);
+            }
+        }
         for (instance, through) in approved {
             let loads = self.loads_of(&instance).partition_point(|load| load.stamp <= through);
             (0..loads).try_for_each(|at| self.count_new_rows(&instance, at, context))?;

@@ -4,11 +4,12 @@ use std::{borrow::Cow, collections::BTreeSet};
 
 use super::Change;
 use crate::{
-    detect::Signal,
+    detect::{Signal, TrackedFinding},
     model::{
-        Kind,
+        Direction, Kind,
         wording::{list, number, value},
     },
+    reference::in_words,
 };
 
 /// The line names this many columns.
@@ -27,9 +28,25 @@ fn capitalised(sentence: &str) -> String {
     letters.next().map(|initial| initial.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }
 
-/// A kind that has no line of its own here goes by its finding's message.
+/// What it did, and to which rows. Changes that were merged say each their own.
 pub fn in_plain_words(change: &Change) -> String {
-    let signals: Vec<&Signal> = change.findings().into_iter().map(|finding| &finding.signal).collect();
+    let mut findings = change.findings();
+    let lead = findings[0].change;
+    findings.sort_by_key(|finding| (finding.change != lead, finding.change));
+    let line = |of_one: &[&TrackedFinding]| {
+        let signals: Vec<&Signal> = of_one.iter().map(|finding| &finding.signal).collect();
+        let segment = signals[0]
+            .scope
+            .segment
+            .as_ref()
+            .filter(|_| signals.iter().all(|other| other.scope.segment == signals[0].scope.segment));
+        what_happened(change, &signals) + &segment.map(|segment| format!(", where {segment}")).unwrap_or_default()
+    };
+    findings.chunk_by(|a, b| a.change == b.change).map(line).collect::<Vec<_>>().join("; ")
+}
+
+/// A kind that has no line of its own here goes by its finding's message.
+fn what_happened(change: &Change, signals: &[&Signal]) -> String {
     let first = signals[0];
     let alike = || signals.iter().copied().filter(|signal| signal.kind() == first.kind());
     let columns = list(alike().flat_map(Signal::columns).collect::<BTreeSet<_>>(), COLUMNS_SHOWN);
@@ -50,8 +67,19 @@ pub fn in_plain_words(change: &Change) -> String {
         Kind::Placeholder => format!("In {columns}, sent {to} in place of real values"),
         Kind::TextTruncated => format!("Cut the text in {columns} at {to} characters"),
         Kind::TimeShifted => {
-            format!("Moved the times in {columns} by {} hours", number(first.claim.fields().hours.unwrap_or(0.0)))
+            let hours = first.claim.fields().hours.unwrap_or(0.0);
+            let (noun, way) =
+                (if hours.abs() == 1.0 { "hour" } else { "hours" }, if hours > 0.0 { "later" } else { "earlier" });
+            format!("Made the times in {columns} {} {noun} {way}", number(hours.abs()))
         }
+        Kind::RelationBroken => {
+            format!("Broke the rule that {}", in_words(first.claim.fields().rule.unwrap_or_default()))
+        }
+        Kind::NullRate if first.goes(Kind::NullRate, Direction::Up) => {
+            format!("Left {columns} empty on many more rows than before")
+        }
+        Kind::NullRate => format!("Filled {columns} on the rows that used to have none"),
+        Kind::Reported => first.sentence().to_string(),
         Kind::ScaleChanged => format!("{columns} {}", first.bare_sentence().into_headline()),
         Kind::Late if change.episodes.len() == 1 => format!("The load for {} did not come on time", change.first_seen),
         Kind::Late => format!(
@@ -72,7 +100,7 @@ pub fn in_plain_words(change: &Change) -> String {
         Kind::WindowChanged => format!("Changed the export's window from {from} days to {to}"),
         Kind::RowCap => format!("Cut the export at {to} rows"),
         Kind::Resent => format!("Sent an old file again: {}", first.sentence()),
-        _ if first.column.is_some() => format!("In {columns}, {}", first.sentence()),
-        _ => capitalised(&first.sentence().to_string()),
+        _ if first.column.is_some() => format!("In {columns}, {}", first.bare_sentence()),
+        _ => capitalised(&first.bare_sentence().to_string()),
     }
 }

@@ -44,6 +44,8 @@ impl FeedLedger {
             verdict: Verdict::of(&findings, has_baseline),
             findings,
             skipped: load.skipped(),
+            trial: false,
+            closed: false,
         }
     }
 }

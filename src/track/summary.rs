@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Decision, Declared, Episode, FeedLedger, Notice, Review, plain_words::in_plain_words};
+use super::{
+    Act, Cover, Decision, Declared, Entry, Episode, FeedLedger, Notice, Review,
+    notice::{Announced, Subject},
+    plain_words::in_plain_words,
+};
 use crate::{
-    detect::TrackedFinding,
-    model::{Claim, Class, Kind, Severity, Stamp},
-    sketch::stats::ratio,
+    detect::{self, EpisodeKey, Excuse, TrackedFinding},
+    model::{Claim, Class, Impact, Kind, Severity, Stamp},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -24,12 +27,19 @@ pub struct Change {
     pub columns: Vec<String>,
     /// One line in plain words.
     pub summary: String,
+    /// The buyer's own wording, or else the summary.
+    pub title: String,
     pub first_seen: Stamp,
     pub last_seen: Stamp,
     pub loads: u64,
     pub days: i64,
     pub rows: u64,
     pub ongoing: bool,
+    /// It was accepted while it went on, and is the normal now.
+    pub in_force: bool,
+    /// The first load with which the vendor went back.
+    pub fixed_on: Option<Stamp>,
+    pub days_to_fix: Option<i64>,
     pub withdrawn: bool,
     pub review: Decision,
     pub reviewed_by: Option<String>,
@@ -38,9 +48,25 @@ pub struct Change {
     pub notice: Option<Notice>,
     /// Days between the notice and the change; below zero if it came afterwards.
     pub notice_days_given: Option<i64>,
+    pub covered_by: Vec<Cover>,
     /// For a broken link, the feed whose own change broke it. That act is charged there, and not a second time here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub caused_by: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excused: Option<Excuse>,
+    /// The changes that were one act with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_into: Option<i64>,
+    /// It takes profiles to work out, so it is only there where it is shown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub impact: Option<Impact>,
+    /// The notice that is contracted.
+    #[serde(skip)]
+    pub notice_days: i64,
+    #[serde(skip)]
+    pub entries: Vec<Entry>,
     #[serde(skip)]
     pub episodes: Vec<Episode>,
     #[serde(skip)]
@@ -48,11 +74,16 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether it is a line of the ledger by itself.
+    pub fn stands(&self) -> bool {
+        !self.withdrawn && self.excused.is_none() && self.merged_into.is_none()
+    }
+
     /// Whether the tally holds it against the vendor, as declared or not.
     pub fn counts(&self) -> bool {
         let is_real =
             matches!(self.class, Class::Shape | Class::Meaning) || (self.class == Class::Observation && self.confirmed);
-        is_real && self.caused_by.is_none() && !self.withdrawn && self.review != Decision::Dismissed
+        is_real && self.caused_by.is_none() && self.stands() && self.review != Decision::Dismissed
     }
 
     /// Whether it changed the cells of a linked column in the load in which the link broke.
@@ -66,147 +97,194 @@ impl Change {
     pub fn is_delivery_fault(&self) -> bool {
         self.class == Class::Delivery
             && self.severity > Severity::Info
-            && !self.withdrawn
+            && self.stands()
             && self.review != Decision::Dismissed
     }
 
     /// Whether somebody still has to decide about it.
     pub fn awaits_review(&self) -> bool {
-        !self.withdrawn
+        self.stands()
+            && self.kind != Kind::Reported
             && self.severity > Severity::Info
             && (self.review == Decision::None || (self.ongoing && self.review.settles()))
     }
 
+    /// Widens it by a change of another feed that was merged into it.
+    pub fn take_in(&mut self, part: &Self) {
+        (self.first_seen, self.last_seen) = (self.first_seen.min(part.first_seen), self.last_seen.max(part.last_seen));
+        (self.loads, self.rows, self.ongoing) =
+            (self.loads + part.loads, self.rows + part.rows, self.ongoing || part.ongoing);
+        if part.declared < self.declared {
+            (self.declared, self.notice, self.notice_days_given) =
+                (part.declared, part.notice.clone(), part.notice_days_given);
+        }
+        self.fixed_on = self.fixed_on.zip(part.fixed_on).map(|(ours, theirs)| ours.max(theirs));
+        self.days_to_fix = self.fixed_on.map(|fixed_on| fixed_on.days_after(self.first_seen));
+        if let Some((ours, theirs)) = self.impact.as_mut().zip(part.impact.as_ref()) {
+            (ours.rows, ours.loads, ours.estimate) =
+                (ours.rows + theirs.rows, ours.loads + theirs.loads, ours.estimate || theirs.estimate);
+            theirs.amounts.iter().cloned().for_each(|sum| ours.add(sum));
+        }
+    }
+
     /// The opening finding of each distinct thing that the change is made of.
     pub fn findings(&self) -> Vec<&TrackedFinding> {
-        findings_of(&self.episodes)
+        findings_of(self.id, &self.episodes)
     }
 }
 
-/// What only foreshadowed another finding comes last, so that the change goes by its cause.
-fn findings_of(episodes: &[Episode]) -> Vec<&TrackedFinding> {
+/// What only foreshadowed another finding comes last, so that the change goes by its cause. Of merged changes it goes
+/// by its own findings, unless those alone would not be counted.
+fn findings_of(id: i64, episodes: &[Episode]) -> Vec<&TrackedFinding> {
     let mut keys = BTreeSet::new();
     let distinct = episodes.iter().filter(|episode| keys.insert(&episode.opening.key));
     let mut findings: Vec<&TrackedFinding> = distinct.map(|episode| &episode.opening).collect();
-    findings
-        .sort_by_cached_key(|finding| episodes.iter().any(|later| finding.claim().foreshadows(later.opening.claim())));
+    let is_merged = episodes.iter().any(|episode| episode.change != id);
+    findings.sort_by_cached_key(|finding| {
+        let is_lesser = is_merged && !matches!(finding.class(), Class::Shape | Class::Meaning);
+        let foreshadows = episodes.iter().any(|later| finding.claim().foreshadows(later.opening.claim()));
+        (is_lesser, finding.change != Some(id), foreshadows)
+    });
     findings
 }
 
-/// For each of a change's columns, the names under which a notice may speak of it.
-fn names_for_notices<'a>(episodes: &'a [Episode]) -> Vec<Vec<&'a str>> {
-    let of_episode = |Episode { opening: finding, .. }: &'a Episode| {
-        let renamed = if let Claim::ColumnRenamed { to, .. } = finding.claim() { Some(to) } else { None };
-        let other_names = finding.original_names.iter().chain(renamed).map(String::as_str);
-        let all: Vec<&str> = finding.signal.columns().chain(other_names).collect();
-        match finding.kind() {
-            Kind::ColumnsSwapped | Kind::TimeShifted => finding.signal.columns().map(|name| vec![name]).collect(),
-            _ => vec![all],
-        }
-    };
-    episodes.iter().flat_map(of_episode).collect()
+/// Each column of an episode, with the names under which a notice may speak of it.
+fn subjects_of(episode: &Episode) -> Vec<Subject<'_>> {
+    let finding = &episode.opening;
+    let subject = |names| Subject { change: episode.change, kind: finding.kind(), names };
+    let renamed = if let Claim::ColumnRenamed { to, .. } = finding.claim() { Some(to) } else { None };
+    let other_names = finding.original_names.iter().chain(renamed).map(String::as_str);
+    match finding.kind() {
+        Kind::ColumnsSwapped | Kind::TimeShifted => finding.signal.columns().map(|name| subject(vec![name])).collect(),
+        _ => vec![subject(finding.signal.columns().chain(other_names).collect())],
+    }
+}
+
+fn distinct<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+    names.filter(|name| !name.is_empty()).collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+}
+
+/// What a feed's changes are described with.
+#[derive(Clone, Copy, Default)]
+pub struct Terms<'a> {
+    pub feed: &'a str,
+    pub vendor: &'a str,
+    pub notices: &'a [Notice],
+    pub notice_days: i64,
 }
 
 impl FeedLedger {
-    /// By change and instance, the loads that show it and their rows that do. Rows that files repeat count once.
-    fn reach(&self) -> BTreeMap<i64, BTreeMap<&str, (u64, u64)>> {
-        let mut reach: BTreeMap<i64, BTreeMap<&str, (u64, u64)>> = BTreeMap::new();
-        for load in self.loads.values().flatten().filter(|load| !load.judgement.findings.is_empty()) {
-            // By change, its rows in the load, and whether they are all new ones.
-            let mut in_load: BTreeMap<i64, (u64, bool)> = BTreeMap::new();
-            for finding in &load.judgement.findings {
-                let Some(known) = finding.change.map(|change| in_load.entry(change).or_default()) else { continue };
-                // Each code has rows of its own, and the columns of one change share theirs.
-                let rows = finding.signal.rows.unwrap_or(load.rows);
-                known.0 = if finding.kind() == Kind::CategoryRecoded { known.0 + rows } else { rows.max(known.0) };
-                known.1 |= finding.signal.scope.is_new_rows;
-            }
-            let baseline = load.judgement.baseline.and_then(|id| self.baselines.with_id(id));
-            let repeats_rows = baseline.is_some_and(|baseline| baseline.learned.mode.repeats_rows());
-            for (change, (rows, are_new)) in in_load {
-                let total = reach.entry(change).or_default().entry(&load.instance).or_default();
-                let more = match load.judgement.new_rows.filter(|_| total.0 > 0) {
-                    Some(new_rows) if are_new => rows.min(new_rows),
-                    Some(new_rows) => (ratio(new_rows, load.rows) * rows as f64).round() as u64,
-                    None if repeats_rows => rows.saturating_sub(total.1),
-                    None => rows,
-                };
-                *total = (total.0 + 1, total.1 + more);
-            }
-        }
-        reach
+    /// An added change stands as an episode of no load, which no replay knows of.
+    fn added_episodes(&self) -> impl Iterator<Item = Episode> {
+        self.acts().filter_map(|act| {
+            let Act::Added { change, date, title, columns, instance } = act else { return None };
+            let signal = detect::reported(title, columns);
+            let finding =
+                TrackedFinding::opening(EpisodeKey::of(&signal, Some(title)), columns.clone(), signal, (*date).into());
+            Some(Episode { open: false, ..Episode::opening(instance, *change, &finding) })
+        })
     }
 
-    /// Every change of the feed, withdrawn ones too, by id.
-    pub fn changes(&self, feed: &str, vendor: &str, notices: &[Notice], notice_days: i64) -> Vec<Change> {
+    /// The change that some episodes make. They are its own, and those of the changes that were merged into it.
+    fn change_of(&self, id: i64, mut episodes: Vec<Episode>, (loads, rows): (u64, u64), terms: Terms<'_>) -> Change {
+        let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
+        episodes.retain(|episode| episode.withdrawn == withdrawn);
+        episodes.sort_by_key(|episode| {
+            (episode.first, episode.opening.kind(), u64::MAX - episode.opening.signal.rows.unwrap_or(0))
+        });
+        let parts: BTreeSet<i64> = episodes.iter().map(|episode| episode.change).chain([id]).collect();
+        let mut reviews: Vec<Review> = parts.iter().flat_map(|&part| self.reviews_of(part)).cloned().collect();
+        if parts.len() > 1 {
+            reviews.sort_by_key(|review| review.at);
+            reviews.dedup_by(|a, b| (a.at, a.decision, &a.by) == (b.at, b.decision, &b.by));
+        }
+        let (first_seen, lead) = (episodes[0].first, findings_of(id, &episodes)[0]);
+        let (kind, review) = (lead.kind(), reviews.last().map_or(Decision::None, |review| review.decision));
+        let subjects: Vec<Subject<'_>> = episodes.iter().flat_map(subjects_of).collect();
+        let Announced { declared, notice, covers } =
+            Announced::of(id, &subjects, first_seen.date(), terms.notices, terms.notice_days);
+        let days: BTreeSet<_> =
+            episodes.iter().flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date())).collect();
+        let excused = lead.excuse.filter(|_| episodes.iter().all(Episode::is_excused));
+        let worst = episodes.iter().map(|episode| episode.severity.max(episode.opening.severity())).max();
+        let ongoing = episodes.iter().any(|episode| episode.open && self.closure(&episode.instance).is_none());
+        let in_force = episodes.iter().any(|episode| self.is_in_force(episode));
+        // An instance that ended with the change still on leaves the last word to those after it.
+        let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first_seen);
+        let latest = episodes.iter().filter(|episode| episode.last == last_seen);
+        let fixes: Option<Vec<Stamp>> = latest.map(|episode| self.fixed_on(episode)).collect();
+        let fixed_on = fixes.into_iter().flatten().max().filter(|_| !ongoing && !in_force && !withdrawn);
+        let mut change = Change {
+            id,
+            feed: terms.feed.to_owned(),
+            vendor: terms.vendor.to_owned(),
+            instances: distinct(episodes.iter().map(|episode| episode.instance.as_str())),
+            kind,
+            class: kind.class(),
+            severity: worst.filter(|_| excused.is_none()).unwrap_or(Severity::Info),
+            column: lead.signal.column.clone(),
+            columns: distinct(episodes.iter().flat_map(|episode| episode.opening.signal.columns())),
+            summary: String::new(),
+            title: String::new(),
+            first_seen,
+            last_seen,
+            loads,
+            days: days.len() as i64,
+            rows,
+            ongoing,
+            in_force,
+            fixed_on,
+            days_to_fix: fixed_on.map(|fixed_on| fixed_on.days_after(first_seen)),
+            withdrawn,
+            review,
+            reviewed_by: reviews.last().map(|review| review.by.clone()),
+            confirmed: matches!(review, Decision::Accepted | Decision::Rejected)
+                || ((kind.class() == Class::Shape || kind == Kind::Reported) && review == Decision::None),
+            declared,
+            notice_days_given: notice.map(|notice| (first_seen.date() - notice.received).num_days()),
+            notice: notice.cloned(),
+            covered_by: covers,
+            caused_by: lead.signal.rekeyed_feed().filter(|other| *other != terms.feed).map(str::to_owned),
+            excused,
+            merged: Vec::new(),
+            merged_into: None,
+            impact: None,
+            notice_days: terms.notice_days,
+            entries: self.entries.iter().filter(|entry| entry.act.is_about(id)).cloned().collect(),
+            reviews,
+            episodes: Vec::new(),
+        };
+        change.episodes = episodes;
+        change.summary = in_plain_words(&change);
+        change.title = self.title_of(id).unwrap_or(&change.summary).clone();
+        change
+    }
+
+    /// Every change of the feed, by id: withdrawn ones too, and each that was merged as it was by itself.
+    pub fn changes(&self, terms: Terms<'_>) -> Vec<Change> {
         let mut by_change: BTreeMap<i64, Vec<Episode>> = BTreeMap::new();
-        self.episodes.values().for_each(|episode| by_change.entry(episode.change).or_default().push(episode.clone()));
-        let reach = self.reach();
-        let change = |(id, mut episodes): (i64, Vec<Episode>)| {
-            let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
-            episodes.retain(|episode| episode.withdrawn == withdrawn);
-            episodes.sort_by_key(|episode| {
-                (episode.first, episode.opening.kind(), u64::MAX - episode.opening.signal.rows.unwrap_or(0))
-            });
-            let (first, reviews) = (&episodes[0], self.reviews_of(id));
-            let lead = findings_of(&episodes)[0];
-            let (kind, review) = (lead.kind(), reviews.last().map_or(Decision::None, |review| review.decision));
-            let last_seen = episodes.iter().map(|episode| episode.last).max().unwrap_or(first.first);
-            let (declared, notice) =
-                Declared::of(&names_for_notices(&episodes), first.first.date(), notices, notice_days);
-            let in_instances = reach.get(&id).into_iter().flat_map(BTreeMap::values);
-            let (loads, rows) = in_instances.fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
-            let days: BTreeSet<_> = episodes
-                .iter()
-                .flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date()))
-                .collect();
-            let distinct = |names: Vec<&str>| {
-                names
-                    .into_iter()
-                    .filter(|name| !name.is_empty())
-                    .collect::<BTreeSet<_>>()
-                    .into_iter()
-                    .map(str::to_owned)
-                    .collect()
-            };
-            let mut change = Change {
-                id,
-                feed: feed.to_owned(),
-                vendor: vendor.to_owned(),
-                instances: distinct(episodes.iter().map(|episode| episode.instance.as_str()).collect()),
-                kind,
-                class: kind.class(),
-                severity: episodes.iter().map(|e| e.severity.max(e.opening.severity())).max().unwrap_or(Severity::Info),
-                column: lead.signal.column.clone(),
-                columns: distinct(episodes.iter().flat_map(|episode| episode.opening.signal.columns()).collect()),
-                summary: String::new(),
-                first_seen: first.first,
-                last_seen,
-                loads,
-                days: days.len() as i64,
-                rows,
-                ongoing: episodes.iter().any(|episode| episode.open),
-                withdrawn,
-                review,
-                reviewed_by: reviews.last().map(|review| review.by.clone()),
-                confirmed: matches!(review, Decision::Accepted | Decision::Rejected)
-                    || (kind.class() == Class::Shape && review == Decision::None),
-                declared,
-                notice_days_given: notice.map(|notice| (first.first.date() - notice.received).num_days()),
-                notice: notice.cloned(),
-                caused_by: lead.signal.rekeyed_feed().filter(|other| *other != feed).map(str::to_owned),
-                reviews: reviews.to_vec(),
-                episodes: Vec::new(),
-            };
-            change.episodes = episodes;
-            change.summary = in_plain_words(&change);
-            change
+        for episode in self.episodes.values().cloned().chain(self.added_episodes()) {
+            by_change.entry(episode.change).or_default().push(episode);
+        }
+        let merges = self.merges();
+        let mut reach = self.reach(|id| id);
+        if !merges.is_empty() {
+            reach.extend(self.reach(|id| merges.get(&id).copied().unwrap_or(id)));
+        }
+        for (part, whole) in &merges {
+            let episodes = by_change.get(part).cloned().unwrap_or_default();
+            by_change.entry(*whole).and_modify(|known| known.extend(episodes));
+        }
+        let change = |(id, episodes): (i64, Vec<Episode>)| Change {
+            merged: merges.iter().filter(|(_, whole)| **whole == id).map(|(part, _)| *part).collect(),
+            merged_into: merges.get(&id).copied(),
+            ..self.change_of(id, episodes, reach.get(&id).copied().unwrap_or_default(), terms)
         };
         let mut changes: Vec<Change> = by_change.into_iter().map(change).collect();
         for at in 0..changes.len() {
             let link = &changes[at];
             if link.kind == Kind::LinkBroken && changes.iter().any(|other| other.has_broken(link)) {
-                changes[at].caused_by.get_or_insert_with(|| feed.to_owned());
+                changes[at].caused_by.get_or_insert_with(|| terms.feed.to_owned());
             }
         }
         changes

@@ -1,6 +1,8 @@
 //! The product, through its real binary. One test binary keeps linking short.
 
 mod accuracy;
+mod adopting;
+mod aftermath;
 mod buckets;
 mod cells;
 mod contracts;
@@ -10,11 +12,13 @@ mod databases;
 mod delivery;
 mod detection;
 mod eras;
+mod excuses;
 mod export;
 mod faults;
 mod finding_loads;
 mod gate;
 mod history;
+mod instances;
 mod layouts;
 mod ledger;
 mod limits;
@@ -28,6 +32,7 @@ mod project;
 mod properties;
 mod reading;
 mod renaming;
+mod renewal;
 mod rereading;
 mod rules_of_the_source;
 mod same_table;

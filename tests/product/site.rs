@@ -95,7 +95,11 @@ impl Site {
 
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_semdrift"));
-        command.args(line.split(' ')).current_dir(self.0.path()).envs(self.1.iter().cloned());
+        // `~` stands for a space within one argument.
+        command
+            .args(line.split(' ').map(|word| word.replace('~', " ")))
+            .current_dir(self.0.path())
+            .envs(self.1.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
@@ -121,6 +125,13 @@ impl Site {
 
     pub fn json(&self, line: &str) -> Value {
         self.run(&format!("{line} --format json")).json()
+    }
+
+    /// The JSON of a command that must work.
+    pub fn done(&self, line: &str) -> Value {
+        let ran = self.run(&format!("{line} --format json"));
+        assert_eq!(ran.code, 0, "{line}: {}{}", ran.out, ran.err);
+        ran.json()
     }
 
     pub fn check(&self, day: u32, export: &Export) -> Value {

@@ -35,7 +35,7 @@ impl FeedPass<'_, '_> {
     pub(super) fn list(&mut self) -> Result<Option<Listing>> {
         let StoredFeed { context: Context { config, store, now }, feed, ledger, .. } = &*self.stored;
         let is_wanted = |instance: &str, stamp: Stamp| {
-            ledger.load(instance, stamp).is_none() && !self.stored.is_finished(instance, stamp.date())
+            ledger.load(instance, stamp).is_none() && !self.stored.is_finished(instance, stamp)
         };
         let failed = self.unjudged_before.values().map(|load| load.date);
         let mut listing = feed.source.list(&Search {
@@ -58,7 +58,7 @@ impl FeedPass<'_, '_> {
         let (store, setting, mut remarks) =
             (*store, format!("files of {}", feed.name), std::mem::take(&mut listing.remarks));
         if let Some(files) = listing.files {
-            let is_finished = |instance: &String| self.stored.is_finished(instance, config.day_of(*now));
+            let is_finished = |instance: &String| self.stored.is_finished(instance, config.day_of(*now).into());
             if files == 0
                 && !ledger.loads.keys().all(is_finished)
                 && store.setting::<usize>(&setting)?.is_some_and(|before| before >= LOADS_OF_AN_ARCHIVE)

@@ -9,9 +9,8 @@ use std::{
     time::Duration,
 };
 
-use super::{Context, Progress, StoredFeed, Unjudged, rename, update::Post};
+use super::{Progress, StoredFeed, Unjudged, rename, update::Post};
 use crate::{
-    config::Feed,
     model::{Error, Report, Result, Stamp, wording::counted},
     source::{Candidate, SharedListings},
     track::Episode,
@@ -86,7 +85,9 @@ impl FeedPass<'_, '_> {
         let remarks = self.stored.unknown_columns()?.into_iter().chain(rename::former_vendor_remark(context, feed)?);
         remarks.collect::<Vec<_>>().into_iter().try_for_each(|remark| self.remark_once(remark))?;
         self.share.remarks.extend(self.stored.standing_remarks()?);
-        self.stored.note_late_loads(&self.seen)?;
+        if !self.stored.is_adopting {
+            self.stored.note_late_loads(&self.seen)?;
+        }
         let awaited = self.unjudged.iter().filter(|load| load.holds_up_tally(context.now));
         self.share.complete_but_for = Some(awaited.map(|load| load.date).chain(self.untried.clone()).collect());
         self.stored.ledger.loads.keys().try_for_each(|instance| self.stored.prune(instance))?;
@@ -95,12 +96,11 @@ impl FeedPass<'_, '_> {
 }
 
 pub(super) fn run(
-    context: Context<'_>,
-    feed: &Feed,
+    stored: &mut StoredFeed<'_>,
     listings: &SharedListings<'_>,
     progress: &dyn Progress,
 ) -> Result<Share> {
-    let mut stored = StoredFeed::open(context, feed)?;
+    let context = stored.context;
     let known_late: BTreeSet<_> =
         stored.ledger.live_episodes().filter(|episode| episode.is_lateness()).map(Episode::id).collect();
     let (mut share, recorded) = stored.update_alone(Post::NewsAndReminders, |stored| {
@@ -133,6 +133,6 @@ pub(super) fn run(
         Ok((pass.share, pass.recorded))
     })?;
     share.late = stored.late_reports(|episode| !known_late.contains(&episode.id()));
-    share.report(&stored, recorded);
+    share.report(stored, recorded);
     Ok(share)
 }

@@ -45,7 +45,7 @@ pub struct Ends<'a> {
 impl<'a> Others<'a> {
     /// Those of one instance, or of all.
     fn of(column: &LinkedColumn<'a>, only: Option<&str>) -> Self {
-        let (ledger, feed) = (&column.stored.ledger, column.stored.feed);
+        let ledger = &column.stored.ledger;
         let instances = || ledger.loads.iter().filter(|(instance, _)| only.is_none_or(|only| only == *instance));
         let mut loads: Vec<&Load> =
             instances().flat_map(|(_, loads)| loads).filter(|load| load.is_readable()).collect();
@@ -57,7 +57,7 @@ impl<'a> Others<'a> {
         };
         let series = |(instance, loads): (&String, &Vec<Load>)| Series {
             stamps: loads.iter().filter(|load| column.has_keys(load)).map(|load| load.stamp).collect(),
-            until: feed.until.get(instance).map(|&day| Stamp::from(day).end()),
+            until: column.stored.last_expected(instance),
         };
         Self { loads: loads.into_iter().map(hashed).collect(), series: instances().map(series).collect() }
     }

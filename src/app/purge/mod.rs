@@ -16,7 +16,7 @@ use crate::{
     profile::{Withheld, personal::RECOGNITION},
     render::scorecard::outdated_summaries,
     store::Store,
-    track::{FeedLedger, Load, NewFinding, News},
+    track::{FeedLedger, Load, NewFinding, News, Terms},
 };
 
 /// The setting that holds the `RECOGNITION` for which every feed of the store has been searched.
@@ -145,7 +145,7 @@ impl Purge {
             return Ok(Purged::default());
         }
         let (mut replaced, mut columns) = (store.replaced_loads(feed)?, BTreeSet::new());
-        let (said_before, keys) = (ledger.changes(feed, "", &[], 0), self.new_keys(ledger, &replaced));
+        let (said_before, keys) = (ledger.changes(Terms::default()), self.new_keys(ledger, &replaced));
         let rekey = |key: &mut EpisodeKey| keys.get(key).into_iter().for_each(|purged| key.clone_from(purged));
         let of_finding = |finding: &mut TrackedFinding| {
             rekey(&mut finding.key);
@@ -175,7 +175,7 @@ impl Purge {
         store.edit_news(feed, |news| {
             news.findings.iter_mut().map(|new| &mut new.finding).chain(&mut news.withdrawn).for_each(of_finding);
         })?;
-        let said_now = ledger.changes(feed, "", &[], 0);
+        let said_now = ledger.changes(Terms::default());
         let outdated = outdated_summaries(&said_before, &said_now);
         store.recall_scorecards(&outdated)?;
         store.redact_tallies(&outdated, PURGED)?;

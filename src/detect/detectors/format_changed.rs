@@ -114,7 +114,14 @@ impl Detector<ColumnPair<'_>> for FormatChanged {
     }
 
     fn still_holds(&self, open: &OpenClaim<'_>, column: &ColumnPair<'_>) -> Support {
-        if open.claim.kind() == Kind::FormatChanged { open.by_likeness(column) } else { Support::No }
+        match open.claim.kind() {
+            // Numbers in another spelling are the same numbers, so only their forms can tell.
+            Kind::FormatChanged if column.expected.is_numeric() && column.now.column_type().is_numeric() => {
+                open.by_distance(column, |a, b| between_values(&a.tally.forms, &b.tally.forms))
+            }
+            Kind::FormatChanged => open.by_likeness(column),
+            _ => Support::No,
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         Claim, Sentence, Severity,
         wording::{count, percent},
     },
-    reference::Relation,
+    reference::{Relation, in_words},
     sketch::stats::{ratio, share},
 };
 
@@ -53,7 +53,7 @@ impl Describe for Evidence {
     fn word(&self, signal: &Signal) -> Sentence {
         Sentence::new(format!(
             "\"{}\" held in every approved load, and {} of {} sampled rows ({}) break it",
-            signal.claim.fields().rule.unwrap_or_default(),
+            in_words(signal.claim.fields().rule.unwrap_or_default()),
             count(self.broken),
             count(self.rows),
             percent(ratio(self.broken, self.rows))

@@ -144,7 +144,7 @@ fn no_entity_is_expanded_and_pages_are_refused() {
         ("<?xml version='1.0'?><html xmlns='http://www.w3.org/1999/xhtml'><p>a</p><p>b</p></html>".to_owned(), "HTML"),
         ("<div><input name='user'/><input name='password'/></div>".to_owned(), "HTML"),
         ("<Error><Code>AccessDenied</Code><Message>No</Message></Error>".to_owned(), "read.records"),
-        (format!("<sales>{}", Ledger::of(3).xml("sale")), "cut short"),
+        (format!("<sales>{}", Ledger::of(3).xml("sale")), "incomplete"),
         ("<a><b>1</c><b>2</b></a>".to_owned(), "not well formed"),
         ("<a>".repeat(100) + "</a>", "limit of 64"),
         (format!("<a><b>1</b><b>{}</b></a>", "x".repeat(17 << 20)), "limit of 16 MiB"),

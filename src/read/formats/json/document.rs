@@ -182,7 +182,7 @@ pub fn read_document(
         (_, Err(error)) if error.is_io() => Err(std::io::Error::from(error).into()),
         // The parser's own words are left out, since they may quote a personal value.
         (_, Err(error)) => {
-            let cause = if error.is_eof() { "is cut short" } else { "is not valid" };
+            let cause = if error.is_eof() { "is incomplete" } else { "is not valid" };
             Err(Fault::Content(format!("the JSON {cause} at line {}, column {}", error.line(), error.column())))
         }
     }

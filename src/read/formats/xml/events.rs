@@ -121,7 +121,7 @@ pub fn walk(stream: impl Read, handler: &mut impl Handler) -> Result<(), Fault> 
                 return Err(std::sync::Arc::into_inner(error).map_or_else(|| invalid(read.get()), Fault::from));
             }
             Err(quick_xml::Error::Syntax(_)) => {
-                return Err(Fault::content("the XML is cut short, or has a tag that is not closed"));
+                return Err(Fault::content("the XML is incomplete, or has a tag that is not closed"));
             }
             Err(_) => return Err(invalid(reader.error_position())),
         };
@@ -166,7 +166,7 @@ pub fn walk(stream: impl Read, handler: &mut impl Handler) -> Result<(), Fault> 
             (Event::CData(part), Some(text)) => text.push_str(&part.xml10_content().unwrap_or_default()),
             (Event::GeneralRef(name), Some(text)) => push_reference(text, &String::from_utf8_lossy(&name)),
             (Event::Eof, _) if path.is_empty() => return Ok(()),
-            (Event::Eof, _) => return Err(Fault::content("the XML is cut short")),
+            (Event::Eof, _) => return Err(Fault::content("the XML is incomplete")),
             _ => {}
         }
     }

@@ -1,0 +1,22 @@
+//! What a change did to the cells: which rows it touched, how far sums are off, and how to undo it. No I/O.
+//!
+//! `survey` works out a change's `Damage` from the profiles on both sides of it. The affected rows, the impact, the SQL
+//! and the repaired file all come from that one description, so they agree.
+
+mod damage;
+mod dialect;
+mod impact;
+mod mender;
+mod moments;
+mod numbers;
+mod rescaling;
+mod respelling;
+mod sql;
+mod survey;
+
+pub use damage::{Damage, Effect, LoadKey, Mark};
+pub use dialect::Dialect;
+pub use impact::{impact_of, needs_sample};
+pub use mender::{Mender, Row};
+pub use sql::{Loads, Statement, mapping};
+pub use survey::Survey;
