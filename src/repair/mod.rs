@@ -5,12 +5,14 @@
 
 mod damage;
 mod dialect;
+mod effects;
 mod impact;
 mod mender;
 mod moments;
 mod numbers;
 mod rescaling;
 mod respelling;
+mod sides;
 mod sql;
 mod survey;
 
@@ -18,5 +20,5 @@ pub use damage::{Damage, Effect, LoadKey, Mark};
 pub use dialect::Dialect;
 pub use impact::{impact_of, needs_sample};
 pub use mender::{Mender, Row};
-pub use sql::{Loads, Statement, mapping};
+pub use sql::{Loads, Spans, Statement, mapping};
 pub use survey::Survey;

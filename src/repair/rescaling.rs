@@ -1,6 +1,6 @@
 //! Undoing a factor and an offset, with the help of the prices that the column is known to have.
 
-use super::{numbers::NumberStyle, survey::Sides};
+use super::{numbers::NumberStyle, sides::Sides};
 use crate::{
     model::wording::rounded,
     profile::{Decimal, Exact},

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     moments::{MomentStyle, Written},
     numbers::NumberStyle,
-    survey::Sides,
+    sides::Sides,
 };
 use crate::{
     model::{ColumnType, wording::bare},

@@ -19,13 +19,16 @@ use crate::{
     track::FeedLedger,
 };
 
+/// A column of times, and the first and last second of each run of loads in it.
+pub type Spans = (String, Vec<(i64, i64)>);
+
 /// How a table's rows are told to be of one load or another.
 #[derive(Default)]
 pub struct Loads<'a> {
     pub date_column: Option<&'a str>,
     pub instance_column: Option<&'a str>,
     /// Without a date column: a column of times, and the spans of it that the affected loads have to themselves.
-    pub spans: Option<(String, Vec<(i64, i64)>)>,
+    pub spans: Option<Spans>,
 }
 
 pub struct Statement<'a> {

@@ -1,27 +1,18 @@
 //! Working out a change's damage, from its episodes and the profiles on both sides of each.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use super::{
     damage::{Damage, Effect, LoadKey, Mark, Names},
-    moments::{MomentStyle, Shift, Written},
-    numbers::NumberStyle,
-    rescaling::Rescaling,
-    respelling::Respelling,
+    effects::{can_be_undone, confined, lost, tells_cells, why_lost},
+    sides::Sides,
 };
 use crate::{
-    contract::Test,
     detect::TrackedFinding,
-    model::{
-        Claim, Direction, Kind, Result,
-        wording::{list, value},
-    },
+    model::{Claim, Kind, Result},
     profile::{Column, Profile},
     reference::Learned,
-    sketch::stats::{latest, median},
+    sketch::stats::latest,
     track::{Change, Episode, FeedLedger, JudgingContext, Load},
 };
 
@@ -29,74 +20,6 @@ use crate::{
 const NORMAL_LOADS: usize = 14;
 /// The delivered values are taken from so many of the first affected loads and as many of the last, to bound memory.
 const CHANGED_LOADS: usize = 20;
-/// A reason names this many codes.
-const CODES_SHOWN: usize = 4;
-const SECONDS_PER_HOUR: f64 = 3600.0;
-
-/// One column before a change and under it.
-pub struct Sides<'a> {
-    /// Oldest first.
-    pub normal: Vec<&'a Column>,
-    /// In the first load that was found to have it.
-    pub changed: &'a Column,
-    affected: Vec<&'a Column>,
-    approved_prices: &'a [f64],
-}
-
-fn examples<'a>(columns: &[&'a Column]) -> Vec<&'a str> {
-    let mut seen = BTreeSet::new();
-    let all = columns.iter().flat_map(|column| column.values.commonest_first()).map(|value| value.0);
-    all.filter(|text| seen.insert(*text)).collect()
-}
-
-/// The numbers of some columns with their counts, ascending.
-fn pooled(numbers: impl Iterator<Item = (f64, u64)>) -> Vec<(f64, u64)> {
-    let mut numbers: Vec<(f64, u64)> = numbers.collect();
-    numbers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    numbers.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.iter().map(|number| number.1).sum())).collect()
-}
-
-impl<'a> Sides<'a> {
-    /// The latest load's commonest come first.
-    pub fn old_examples(&self) -> Vec<&'a str> {
-        examples(&self.normal.iter().rev().copied().collect::<Vec<_>>())
-    }
-
-    pub fn new_examples(&self) -> Vec<&'a str> {
-        examples(&[&[self.changed], &self.affected[..]].concat())
-    }
-
-    pub fn old_number_style(&self) -> Option<NumberStyle> {
-        NumberStyle::of(self.old_examples(), self.normal.last()?.reading)
-    }
-
-    pub fn new_number_style(&self) -> Option<NumberStyle> {
-        NumberStyle::of(self.new_examples(), self.changed.reading)
-    }
-
-    /// A value that one row had once is no price, unless all values are few.
-    pub fn known_prices(&self) -> Vec<(f64, u64)> {
-        let lately = pooled(self.normal.iter().flat_map(|column| column.numbers()).copied());
-        let is_approved = |number: &&(f64, u64)| self.approved_prices.contains(&number.0);
-        // The approved prices are no guide once a change of scale has been accepted.
-        let still_hold = lately.iter().filter(is_approved).count() * 2 > lately.len();
-        let recurring = lately.iter().copied().filter(|number| number.1 > 1 || still_hold);
-        pooled(recurring.chain(self.approved_prices.iter().filter(|_| still_hold).map(|&price| (price, 0))))
-    }
-
-    pub fn delivered_numbers(&self) -> Vec<(f64, u64)> {
-        pooled(self.affected.iter().flat_map(|column| column.numbers()).copied())
-    }
-
-    /// Whether every delivered value is known.
-    pub fn is_complete(&self) -> bool {
-        self.affected.iter().all(|column| column.complete)
-    }
-
-    fn had(&self, code: &str) -> bool {
-        self.normal.iter().any(|column| column.values.count(code) > 0)
-    }
-}
 
 pub struct Survey<'a> {
     pub ledger: &'a FeedLedger,
@@ -104,9 +27,9 @@ pub struct Survey<'a> {
 }
 
 /// The loads around one episode.
-struct Scene<'a> {
-    episode: &'a Episode,
-    learned: Option<&'a Learned>,
+pub struct Scene<'a> {
+    pub episode: &'a Episode,
+    pub learned: Option<&'a Learned>,
     normal: Vec<Arc<Profile>>,
     /// The loads between the last good one and the first that was found bad.
     doubtful: Vec<&'a Load>,
@@ -114,28 +37,6 @@ struct Scene<'a> {
 
 fn key_of(load: &Load) -> LoadKey {
     (load.instance.clone(), load.stamp)
-}
-
-fn lost(mark: Mark, why: impl Into<String>) -> Effect {
-    Effect::Lost(mark, why.into())
-}
-
-fn can_be_undone(kind: Kind) -> bool {
-    use Kind::{
-        CategoriesSwapped, CategoryRecoded, ColumnRenamed, ColumnsReordered, ColumnsSwapped, FormatChanged,
-        ScaleChanged, TimeShifted,
-    };
-    matches!(
-        kind,
-        ColumnRenamed
-            | ColumnsReordered
-            | CategoryRecoded
-            | CategoriesSwapped
-            | ColumnsSwapped
-            | ScaleChanged
-            | TimeShifted
-            | FormatChanged
-    )
 }
 
 impl<'a> Survey<'a> {
@@ -328,150 +229,8 @@ impl<'a> Survey<'a> {
         let end = names.position(&profile).and_then(|at| profile.columns[at].tally.span);
         Ok(end.map(|span| (names, span.1)))
     }
-
-    /// None for a finding whose columns each have a damage of their own.
-    fn effect_across_columns(&self, scene: &Scene<'_>) -> Option<Effect> {
-        let finding = &scene.episode.opening;
-        let mark = match finding.claim() {
-            Claim::ColumnsSwapped if finding.original_names.len() == 2 => return Some(Effect::Traded),
-            Claim::RelationBroken { rule } => {
-                let relation = scene
-                    .learned
-                    .iter()
-                    .flat_map(|learned| &learned.relations)
-                    .find(|known| known.to_string() == *rule);
-                relation.filter(|relation| relation.is_of_numbers()).cloned().map(Mark::Breaks)
-            }
-            Claim::RuleViolated { rule } => {
-                let mut rules = self.context.contract.iter().flat_map(|contract| &contract.table().rules);
-                let is_of_column =
-                    |column: &String| finding.signal.is_about(column) || finding.original_names.contains(column);
-                let known = rules.find(|known| known.name == *rule && known.column.as_ref().is_none_or(is_of_column));
-                known.and_then(|known| match known.test {
-                    Test::RowCount => None,
-                    Test::Unique(_) => Some(Mark::Repeat),
-                    _ => Some(Mark::Fails(known.clone().into())),
-                })
-            }
-            _ => return None,
-        };
-        Some(lost(mark.unwrap_or(Mark::Unknown), why_lost(finding.kind())))
-    }
-
-    fn effect_in_column(&self, scene: &Scene<'_>, change: &Change, sides: &Sides<'_>, is_related: bool) -> Effect {
-        let finding = &scene.episode.opening;
-        let (claim, (from, to)) = (finding.claim(), finding.claim().sides());
-        let mark = match *claim {
-            Claim::CategoryRecoded { .. } => return recoding(finding, change, sides),
-            Claim::CategoriesSwapped { .. } => {
-                return Effect::Recoded([(from.to_string(), to.to_string()), (to.into(), from.into())].into());
-            }
-            Claim::ScaleChanged { factor, offset, .. } if factor.0.is_normal() && offset.0.is_finite() => {
-                let unknown = || lost(Mark::Unknown, "its column keeps no values to go by");
-                return Rescaling::of((factor.0, offset.0), sides, is_related).map_or_else(unknown, Effect::Rescaled);
-            }
-            Claim::TimeShifted { hours, .. } => {
-                let examples = sides.new_examples();
-                return Effect::Shifted(Shift {
-                    seconds: (hours.0 * SECONDS_PER_HOUR).round() as i64,
-                    has_zone: examples.iter().any(|text| !Written::of(text).zone.is_empty()),
-                    style: MomentStyle::of(examples, sides.changed.reading),
-                });
-            }
-            Claim::FormatChanged { .. } => {
-                return Respelling::of(&to, sides).map_or_else(|why| lost(Mark::Unknown, why), Effect::Respelled);
-            }
-            Claim::CategoryAppeared { to: Some(_) } => Mark::Values(vec![to.into()]),
-            Claim::Placeholder { to: Some(_) } => Mark::Placeholder(to.into()),
-            Claim::NullRate { direction: Direction::Up } => Mark::Null {
-                usual: median(&sides.normal.iter().map(|column| column.missing_share()).collect::<Vec<_>>()),
-            },
-            Claim::Unparseable { direction: Direction::Up } => {
-                sides.normal.last().map_or(Mark::Unknown, |column| Mark::Misfit(column.column_type()))
-            }
-            Claim::TextTruncated { to: Some(length), .. } => Mark::Length(length),
-            Claim::RangeExceeded { .. } => {
-                let ranges = sides.normal.iter().filter_map(|column| column.tally.numbers).map(|n| (n.min, n.max));
-                ranges
-                    .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-                    .map_or(Mark::Unknown, |all| Mark::Beyond(all.0, all.1))
-            }
-            _ => Mark::Unknown,
-        };
-        lost(mark, why_lost(finding.kind()))
-    }
 }
 
 fn columns_in<'a>(profiles: &'a [Arc<Profile>], names: &Names) -> Vec<&'a Column> {
     profiles.iter().filter_map(|profile| Some(&profile.columns[names.position(profile)?])).collect()
-}
-
-/// Whether a changed cell can be told from one that is not, so that a load may have both.
-fn tells_cells(effect: &Effect, finding: &TrackedFinding) -> bool {
-    match effect {
-        Effect::Recoded(_) => finding.kind() == Kind::CategoryRecoded,
-        Effect::Rescaled(rescaling) => rescaling.tells_cells,
-        Effect::Respelled(Respelling::Moments { old, order, .. }) => old.order() == *order || old.starts_with_year(),
-        Effect::Respelled(_) => true,
-        _ => false,
-    }
-}
-
-/// Damage to the new rows of a file that repeats the old ones can only be undone where the two can be told apart.
-fn confined(damage: Damage, is_of_new_rows: bool) -> Damage {
-    let is_told = match (&damage.effect, &damage.after) {
-        (Effect::Lost(..), _) => true,
-        (Effect::Shifted(shift), Some((event_time, _))) => shift.seconds > 0 || *event_time != damage.columns[0],
-        (Effect::Rescaled(rescaling), None) => rescaling.tells_cells,
-        (_, after) => after.is_some(),
-    };
-    match is_told || !is_of_new_rows {
-        true => damage,
-        false => Damage {
-            effect: lost(Mark::Unknown, "only the new rows have it, and no event time tells them from the old ones"),
-            ..damage
-        },
-    }
-}
-
-/// All the recodes of one column are undone at once, since one's new code may be another's old one.
-fn recoding(finding: &TrackedFinding, change: &Change, sides: &Sides<'_>) -> Effect {
-    let is_beside = |other: &&TrackedFinding| {
-        (other.kind(), other.change, &other.original_names) == (finding.kind(), finding.change, &finding.original_names)
-    };
-    let mut olds: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-    for (from, to) in change.findings().into_iter().filter(is_beside).map(|other| other.claim().sides()) {
-        olds.entry(to.into()).or_default().insert(from.into());
-    }
-    let has_moved_on = |code: &String| olds.values().any(|old| old.contains(code));
-    let is_merged = |(new, old): &(&String, &BTreeSet<String>)| old.len() > 1 || (sides.had(new) && !has_moved_on(new));
-    match olds.iter().find(is_merged) {
-        Some((new, old)) => {
-            let codes = old.iter().chain(Some(new).filter(|new| sides.had(new))).map(|code| value(code));
-            let why = format!(
-                "the codes {} were merged into {}, and nothing tells their rows apart",
-                list(codes, CODES_SHOWN),
-                value(new)
-            );
-            lost(Mark::Values(olds.keys().cloned().collect()), why)
-        }
-        None => Effect::Recoded(olds.into_iter().filter_map(|(new, mut old)| Some((new, old.pop_first()?))).collect()),
-    }
-}
-
-/// Why a kind cannot be undone.
-fn why_lost(kind: Kind) -> &'static str {
-    match kind {
-        Kind::NullRate => "nulls hold nothing of the values that they took the place of",
-        Kind::Placeholder => "a stand-in holds nothing of the values that it took the place of",
-        Kind::Unparseable | Kind::TypeChanged => "no rule gives the old values back from the new cells",
-        Kind::TextTruncated => "the text that was cut off is not in the file",
-        Kind::ColumnDropped => "the column is not in the file",
-        Kind::CategoryVanished => "nothing tells which rows had the code, or whether they are in the file",
-        Kind::CategoryAppeared => "the new code has taken no other's place",
-        Kind::ColumnAdded | Kind::DialectChanged => "it changed no cell",
-        Kind::Reported => "it was found by other means, so semdrift does not know what it did to the cells",
-        kind if kind.class() == crate::model::Class::Delivery => "the file itself came wrong",
-        _ => "no rule is known that gives the old values back",
-    }
 }

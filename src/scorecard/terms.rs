@@ -39,27 +39,23 @@ pub struct Fixes {
 
 /// The columns of one change may be one sum twice, such as a price and a total, so only the largest counts.
 pub fn at_stake<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Stake> {
-    let mut stakes: BTreeMap<(Option<&String>, Option<&String>), (f64, bool)> = BTreeMap::new();
+    let mut stakes: BTreeMap<_, Stake> = BTreeMap::new();
     for change in changes.filter(|change| change.declared != Declared::InTime) {
-        let mut largest: BTreeMap<Option<&String>, (f64, bool)> = BTreeMap::new();
+        let mut largest: BTreeMap<&Option<String>, (f64, bool)> = BTreeMap::new();
         for sum in change.impact.iter().flat_map(|impact| &impact.amounts).filter(|sum| sum.is_money) {
-            let known = largest.entry(sum.currency.as_ref()).or_default();
+            let known = largest.entry(&sum.currency).or_default();
             if sum.difference.abs() > known.0 {
                 *known = (sum.difference.abs(), sum.estimate);
             }
         }
         for (currency, (sum, estimate)) in largest {
-            let total = stakes.entry((currency.is_none().then_some(&change.feed), currency)).or_default();
-            *total = (total.0 + sum, total.1 || estimate);
+            let feed = currency.is_none().then_some(&change.feed);
+            let nothing = Stake { currency: currency.clone(), feed: feed.cloned(), sum: 0.0, estimate: false };
+            let total = stakes.entry((feed, currency)).or_insert(nothing);
+            (total.sum, total.estimate) = (((total.sum + sum) * 100.0).round() / 100.0, total.estimate || estimate);
         }
     }
-    let stake = |((feed, currency), (sum, estimate)): ((Option<&String>, Option<&String>), (f64, bool))| Stake {
-        currency: currency.cloned(),
-        feed: feed.cloned(),
-        sum: (sum * 100.0).round() / 100.0,
-        estimate,
-    };
-    stakes.into_iter().map(stake).collect()
+    stakes.into_values().collect()
 }
 
 /// Only feeds with a `due` count, and not the loads that were there at the first look. A run of missing loads is

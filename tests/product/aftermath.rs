@@ -6,7 +6,7 @@ mod sql;
 
 use std::{collections::BTreeMap, fs};
 
-use cases::{APPROVED, BAD_DAYS, CASES, Case, in_cents, net_of_fee, orders, table};
+use cases::{APPROVED, BAD_DAYS, CASES, Case, Fault, in_cents, net_of_fee, orders, table};
 use serde_json::{Value, json};
 
 use crate::{
@@ -92,7 +92,7 @@ fn only_change(report: &Value) -> i64 {
 #[test]
 fn what_cannot_be_undone_is_refused_with_the_reason_and_still_has_its_rows() {
     let site = Site::approved(FEED, APPROVED, orders);
-    let faults: [(fn(Export) -> Export, &str, &str, &str); 4] = [
+    let faults: [(Fault, &str, &str, &str); 4] = [
         (|export| export.set_every("amount", 2, ""), "nulls hold nothing", "amount", ""),
         (
             |export| export.recode("product", "STUDENT", "PASS").recode("product", "DAY", "PASS"),

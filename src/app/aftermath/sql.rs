@@ -9,7 +9,7 @@ use crate::{
     app::{Context, StoredFeed},
     model::{Error, Result, wording::list},
     profile::Profile,
-    repair::{Damage, Dialect, Effect, LoadKey, Loads, Statement, mapping},
+    repair::{Damage, Dialect, Effect, LoadKey, Loads, Spans, Statement, mapping},
     track::{Load, Profiles},
 };
 
@@ -42,7 +42,7 @@ pub struct Sql {
 
 impl StoredFeed<'_> {
     /// A column of times in which the affected loads overlap no other, and the span of each run of them.
-    fn spans_of(&self, damages: &[Damage], latest: &Profile) -> Result<Option<(String, Vec<(i64, i64)>)>> {
+    fn spans_of(&self, damages: &[Damage], latest: &Profile) -> Result<Option<Spans>> {
         let keys = &damages[0].loads;
         let Some(loads) = self.ledger.loads.values().next().filter(|_| self.ledger.loads.len() == 1) else {
             return Ok(None);

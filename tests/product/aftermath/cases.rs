@@ -71,13 +71,15 @@ fn reordered(mut export: Export) -> Export {
     export
 }
 
+pub type Fault = fn(Export) -> Export;
+
 pub struct Case {
     pub name: &'static str,
     pub kind: &'static str,
-    pub fault: fn(Export) -> Export,
+    pub fault: Fault,
 }
 
-const fn case(name: &'static str, kind: &'static str, fault: fn(Export) -> Export) -> Case {
+const fn case(name: &'static str, kind: &'static str, fault: Fault) -> Case {
     Case { name, kind, fault }
 }
 
@@ -109,7 +111,7 @@ pub const CASES: [Case; 16] = [
     case("times", "format_changed", |export| export.edit("ordered_at", |_, cell| cell.replace(' ', "T") + "Z")),
     case("decimal comma", "format_changed", |export| export.edit("amount", |_, cell| cell.replace('.', ","))),
     case("currency sign", "format_changed", |export| export.edit("amount", |_, cell| format!("${cell}"))),
-    case("zeros", "format_changed", |export| export.edit("zip", |_, cell| cell[1..].to_owned())),
+    case("zeros", "type_changed", |export| export.edit("zip", |_, cell| cell[1..].to_owned())),
 ];
 
 impl Case {

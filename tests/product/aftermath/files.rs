@@ -12,6 +12,8 @@ use crate::{
     site::{Site, assert_fails, date},
 };
 
+type Save<'a> = &'a dyn Fn(&Export) -> Vec<u8>;
+
 const ANY_FILE: &str = "[feeds.feed]\nvendor = \"acme\"\npath = \"in/{date}.dat\"\n";
 
 fn truth(day: u32) -> Export {
@@ -51,7 +53,7 @@ fn parquet(export: &Export) -> Vec<u8> {
 }
 
 /// The site, and the command that repairs its bad load.
-fn lived_through(save: &dyn Fn(&Export) -> Vec<u8>) -> (Site, String) {
+fn lived_through(save: Save<'_>) -> (Site, String) {
     let (site, file) = (Site::new(ANY_FILE), |day| format!("in/{}.dat", date(day)));
     (APPROVED - 8..APPROVED).for_each(|day| site.write(&file(day), save(&truth(day))));
     site.done("adopt feed --by ops");
@@ -77,7 +79,7 @@ fn every_other_byte_stays() {
         let sum: f64 = export.rows.iter().map(|row| row[3].parse::<f64>().unwrap()).sum();
         format!("Orders of the day\n\n{}Total,,,{sum:.2},,,,,,,,\n\u{1a}", text(export))
     };
-    let ways: [(&str, &dyn Fn(&Export) -> Vec<u8>); 8] = [
+    let ways: [(&str, Save<'_>); 8] = [
         ("quoted", &|export| quoted(export).into()),
         ("report", &|export| report(export).into()),
         ("no last line end", &|export| text(export).replace(',', ", ").trim_end().into()),
