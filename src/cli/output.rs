@@ -5,7 +5,10 @@ use std::{
     path::Path,
 };
 
-use crate::model::{Error, Result};
+use crate::{
+    app::App,
+    model::{Error, Result},
+};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -64,6 +67,26 @@ pub fn stream_to<T>(
     let mut draft = builder.tempfile_in(folder).map_err(&failed)?;
     let value = buffered(draft.as_file_mut(), path, write)?;
     draft.persist(path).map(|_| Some(value)).map_err(|error| failed(error.error))
+}
+
+/// Refuses an output that would take the place of the store or of a vendor's file. A new one that a pass finds would be
+/// taken for the vendor's correction, and the change would leave the tally.
+pub fn spare_inputs(app: &App, out: &Path) -> Result<()> {
+    let (config, there) = (app.config(), out.canonicalize().ok());
+    let addresses = [std::path::absolute(out).ok(), there.clone()];
+    let mut layouts = config.feeds.iter().flat_map(|feed| feed.source.layouts());
+    let is_a_feeds =
+        layouts.any(|layout| addresses.iter().flatten().any(|path| layout.matches_address(&path.to_string_lossy())));
+    if there.is_some() && (is_a_feeds || there == config.store.canonicalize().ok()) {
+        let what = if is_a_feeds { "a vendor's file" } else { "the store" };
+        return Err(Error::invalid(format!("--out would replace {}, which is {what}", out.display())));
+    } else if is_a_feeds {
+        tracing::warn!(
+            "{} follows a feed's path, so a pass will take it for the vendor's own; keep it elsewhere",
+            out.display()
+        );
+    }
+    Ok(())
 }
 
 pub fn write_file(path: &Path, content: &[u8]) -> Result<()> {

@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     console::{Console, Exit, Format},
-    output::stream_to,
+    output::{spare_inputs, stream_to},
 };
 use crate::{
     app::{App, Repair, Repaired},
@@ -55,7 +55,6 @@ fn write_packed(app: &App, request: &Repair<'_>, ending: &str, out: &mut (dyn Wr
     }
 }
 
-/// A repaired file that a pass finds is a correction, and the change would leave the vendor's tally.
 fn check_output(app: &App, arguments: &Arguments, out: &Path) -> Result<()> {
     let original = arguments.file.canonicalize().ok();
     let folder = std::path::absolute(out).ok().and_then(|out| out.parent()?.canonicalize().ok());
@@ -65,21 +64,7 @@ fn check_output(app: &App, arguments: &Arguments, out: &Path) -> Result<()> {
             arguments.file.display()
         )));
     }
-    let address = std::path::absolute(out).unwrap_or_default();
-    if app
-        .config()
-        .feed(&arguments.feed)?
-        .source
-        .layouts()
-        .iter()
-        .any(|layout| layout.matches_address(&address.to_string_lossy()))
-    {
-        tracing::warn!(
-            "{} follows the feed's path, so a pass will take it for the vendor's own; keep repaired files elsewhere",
-            out.display()
-        );
-    }
-    Ok(())
+    spare_inputs(app, out)
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
@@ -105,8 +90,9 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
     let Some(out) = out else { return Ok(Exit::Fine) };
     console.print(&repaired, || {
         let line = format!(
-            "Wrote {}: {} of {} have other cells.",
+            "Wrote {}, with {}{} of {} repaired.",
             out.display(),
+            if repaired.repaired_header { "the header and " } else { "" },
             count(repaired.repaired_rows),
             counted(repaired.rows, "row")
         );

@@ -171,6 +171,11 @@ impl Signal {
         (self.scope, self.evidence, self.notes) = (Scope::default(), recorded::Evidence::Purged.into(), Vec::new());
     }
 
+    /// Whether it repeats what an earlier load gave, since this one is only like that.
+    pub fn is_carried_on(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::FirstSeen(_)))
+    }
+
     pub fn is_purged(&self) -> bool {
         matches!(self.evidence, AnyEvidence::Recorded(recorded::Evidence::Purged))
     }

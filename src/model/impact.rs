@@ -20,7 +20,10 @@ pub struct Impact {
 #[derive(Clone, Debug, Serialize)]
 pub struct Difference {
     pub column: String,
-    /// None in a feed of one currency.
+    /// Given where it is of another feed, whose change was merged into this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub feed: Option<String>,
+    /// None in a feed that names none.
     pub currency: Option<String>,
     /// The delivered sum minus the sum as it would have been.
     pub difference: f64,
@@ -37,9 +40,19 @@ pub fn about(is_estimate: bool) -> &'static str {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let way = if self.difference < 0.0 { "short" } else { "over" };
-        write!(f, "{} is {way} by {}{}", self.column, about(self.estimate), amount(self.difference.abs()))?;
-        self.currency.iter().try_for_each(|currency| write!(f, " {currency}"))
+        write!(f, "{} {}", self.lead(), self.sum())
+    }
+}
+
+impl Difference {
+    fn lead(&self) -> String {
+        let feed = self.feed.as_ref().map(|feed| format!(" in {feed}")).unwrap_or_default();
+        format!("{}{feed} is {} by", self.column, if self.difference < 0.0 { "short" } else { "over" })
+    }
+
+    fn sum(&self) -> String {
+        let currency = self.currency.as_ref().map(|currency| format!(" {currency}")).unwrap_or_default();
+        format!("{}{}{currency}", about(self.estimate), amount(self.difference.abs()))
     }
 }
 
@@ -49,7 +62,11 @@ impl Impact {
 
     /// Adds a difference to that of the same column and currency.
     pub fn add(&mut self, more: Difference) {
-        match self.amounts.iter_mut().find(|known| (&known.column, &known.currency) == (&more.column, &more.currency)) {
+        match self
+            .amounts
+            .iter_mut()
+            .find(|known| (&known.column, &known.feed, &known.currency) == (&more.column, &more.feed, &more.currency))
+        {
             Some(known) => {
                 known.difference += more.difference;
                 known.estimate |= more.estimate;
@@ -64,10 +81,14 @@ impl fmt::Display for Impact {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (rows, loads) =
             (format!("{}{}", about(self.estimate), counted(self.rows, "row")), counted(self.loads, "load"));
-        if self.amounts.is_empty() {
+        if self.rows == 0 {
+            return f.write_str(&loads);
+        } else if self.amounts.is_empty() {
             return write!(f, "{rows} in {loads}");
         }
-        let sums = super::wording::list(self.amounts.iter().map(ToString::to_string), Self::SUMS_SHOWN);
+        let runs = self.amounts.chunk_by(|a, b| a.lead() == b.lead());
+        let sums = runs.flat_map(|run| [run[0].to_string()].into_iter().chain(run[1..].iter().map(Difference::sum)));
+        let sums = super::wording::list(sums, Self::SUMS_SHOWN);
         write!(f, "{sums} over {loads} ({rows})")
     }
 }

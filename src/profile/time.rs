@@ -16,6 +16,15 @@ pub enum DateOrder {
 }
 
 impl DateOrder {
+    /// None for a form that does not start with a day and a month in figures.
+    pub fn of_form(form: &str) -> Option<Self> {
+        match form.as_bytes() {
+            [b'd', _, b'm', ..] => Some(Self::DayFirst),
+            [b'm', _, b'd', ..] => Some(Self::MonthFirst),
+            _ => None,
+        }
+    }
+
     pub fn reversed(self) -> Self {
         if self == Self::DayFirst { Self::MonthFirst } else { Self::DayFirst }
     }

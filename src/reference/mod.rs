@@ -21,7 +21,7 @@ pub use controls::{Agreement, Cells, Compared, Controls, Quantity};
 pub use fraction::Fraction;
 pub use learn::{Habits, Learned, LearnedColumn};
 pub use matching::{changed_rows, identities, kept_share, key_overlap, matched_rows, row_hashes};
-pub use parts::looks_like_next_batch;
+pub use parts::{is_currency, looks_like_next_batch};
 pub use relation::{Relation, Table, Trial, in_words};
 pub use roles::{infer_role, is_amount, is_money};
 use serde::{Deserialize, Serialize};

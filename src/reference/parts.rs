@@ -83,12 +83,13 @@ pub fn is_counter(columns: &[&Column], column_type: ColumnType) -> bool {
         && ADVANCING_STEPS.is_exceeded((1..ranges.len()).filter(goes_on).count(), ranges.len() - 1)
 }
 
+pub fn is_currency(code: &str) -> bool {
+    let could_be = code.len() <= CODE_BYTES && !code.contains(|c: char| c.is_ascii_digit());
+    could_be && among(&code.to_uppercase(), CURRENCIES)
+}
+
 /// Whether the codes are those of several currencies.
 pub fn are_currencies<'a>(codes: impl ExactSizeIterator<Item = &'a String>) -> bool {
     let all = codes.len();
-    let is_known = |code: &&String| {
-        let could_be = code.len() <= CODE_BYTES && !code.contains(|c: char| c.is_ascii_digit());
-        could_be && among(&code.to_uppercase(), CURRENCIES)
-    };
-    all > 1 && KNOWN_CURRENCIES.is_reached(codes.filter(is_known).count(), all)
+    all > 1 && KNOWN_CURRENCIES.is_reached(codes.filter(|code| is_currency(code)).count(), all)
 }

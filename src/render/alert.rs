@@ -74,7 +74,7 @@ impl Item {
         let Some(id) = self.change else { return Vec::new() };
         let has = |kind: Kind| self.findings.iter().any(|finding| finding.kind == kind);
         let acceptance = match (has(Kind::Late), has(Kind::RuleViolated)) {
-            (true, _) => "real, and it counts against the vendor",
+            (true, _) => "it counts against the vendor, and no more loads are expected",
             (_, true) => "real, and the new normal; edit the contract too",
             _ => "real, and the new normal",
         };
@@ -82,7 +82,14 @@ impl Item {
         let place = [feed].into_iter().chain(self.instance.as_deref()).map(super::shell_word).collect::<Vec<_>>();
         let choices = [
             review("accept", acceptance),
-            review("reject", "real, and the vendor must undo it"),
+            review(
+                "reject",
+                if has(Kind::Late) {
+                    "it counts against the vendor, and the load is still owed"
+                } else {
+                    "real, and the vendor must undo it"
+                },
+            ),
             review("dismiss", "not the vendor's doing"),
             has(Kind::Late).then(|| {
                 (format!("instance close {} --by NAME", place.join(" ")), "it is over, and nobody is charged")
@@ -91,7 +98,9 @@ impl Item {
                 .as_ref()
                 .filter(|impact| impact.rows > 0)
                 .map(|_| (format!("changes rows {id}"), "the affected rows")),
-            self.can_be_undone.then(|| (format!("repair {} FILE --change {id}", place[0]), "the file with it undone")),
+            self.can_be_undone.then(|| (format!("changes sql {id} --table TABLE"), "a SELECT that undoes it")),
+            self.can_be_undone
+                .then(|| (format!("repair {} FILE --change {id} --out FIXED", place[0]), "the file with it undone")),
         ];
         choices
             .into_iter()

@@ -8,7 +8,7 @@ use crate::{
         Class, Error, Kind, Result, Stamp,
         wording::{counted, list},
     },
-    track::{Change, Decision},
+    track::{Change, Decision, Declared},
 };
 
 /// A line names this many instances.
@@ -43,11 +43,11 @@ pub fn course(change: &Change, year: i32) -> String {
     }
 }
 
-/// What it touched. The rows of one that was accepted go on, so only its sums are given.
+/// What it touched. One that was accepted at once goes on beyond its one load, so only its sums are given.
 pub fn at_stake(change: &Change) -> Option<String> {
     let impact = change.impact.as_ref().filter(|impact| impact.loads > 0)?;
     match change.in_force && !change.ongoing {
-        true => (!impact.amounts.is_empty()).then(|| format!("{impact}, until it was accepted")),
+        true => (impact.loads > 1 || !impact.amounts.is_empty()).then(|| format!("{impact}, until it was accepted")),
         false => Some(impact.to_string()),
     }
 }
@@ -72,6 +72,8 @@ pub fn notice_line(change: &Change) -> String {
         1.. => format!("{} before", counted(days, "day")),
         _ => format!("{} after", counted(-days, "day")),
     };
+    let covers =
+        if change.declared == Declared::Undeclared { format!("notice {} came too late", notice.id) } else { covers };
     format!(
         "notice received {}{reference}, {when}; {} contracted; {covers}",
         notice.received,

@@ -204,11 +204,23 @@ impl Evidence {
             (_, Some(whole)) => format!("merged into change {whole}"),
             _ => changes::course(change, change.last_seen.date().year()),
         };
-        lines.push(format!("Seen from {} to {}; {state}", change.first_seen, change.last_seen));
+        let says_more = change.ongoing
+            || change.in_force
+            || change.fixed_on.is_some()
+            || change.kind == Kind::Reported
+            || !change.stands();
+        let state = if says_more { format!("; {state}") } else { String::new() };
+        lines.push(format!("Seen from {} to {}{state}", change.first_seen, change.last_seen));
         lines.extend(changes::at_stake(change).map(|stake| format!("At stake: {stake}")));
         lines.push(String::new());
         lines.extend(self.findings.iter().map(|finding| format!("  {}", with_column(finding))));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("  By the contract, {promise}.")));
+        if self.last_good.is_none() && self.first_bad.as_ref().is_some_and(|load| load.instance.is_some()) {
+            lines.extend([
+                String::new(),
+                "Last good load: none, since the instance has had it from its start".to_owned(),
+            ]);
+        }
         for (heading, witness) in [("Last good load", &self.last_good), ("First bad load", &self.first_bad)] {
             let Some(witness) = witness else { continue };
             lines.extend([

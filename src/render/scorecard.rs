@@ -14,7 +14,7 @@ use crate::{
         Result, about,
         wording::{amount, count, counted, list, percent, printable},
     },
-    scorecard::{Fixes, Scorecard, Stake, VendorScore},
+    scorecard::{Fixes, Scorecard, Stake, TrendPoint, VendorScore},
     track::{Change, Declared},
 };
 
@@ -61,7 +61,7 @@ fn terms(score: &VendorScore, quarters: u32) -> Vec<(&'static str, String)> {
         let unit = stake
             .currency
             .as_ref()
-            .map_or_else(|| format!("in {}", stake.feed.as_deref().unwrap_or("")), String::clone);
+            .map_or_else(|| format!("in the feed {}", stake.feed.as_deref().unwrap_or("")), String::clone);
         format!("{}{} {unit}", about(stake.estimate), amount(stake.sum))
     };
     let at_stake = (!score.at_stake.is_empty())
@@ -151,12 +151,16 @@ pub fn summary(card: &Scorecard) -> String {
 
 /// One vendor in full, with no colours, so that it serves a mail too.
 pub fn vendor_text(card: &Scorecard, score: &VendorScore) -> String {
+    let is_known = |point: &&TrendPoint| point.watched || point.undeclared > 0;
     let trend: Vec<String> =
-        score.trend.iter().map(|point| format!("{} {}", point.quarter, point.undeclared)).collect();
+        score.trend.iter().filter(is_known).map(|point| format!("{} {}", point.quarter, point.undeclared)).collect();
     let mut lines = vec![
         format!("{}: {}.", score.name, lead(score)),
         shares_line(score),
-        format!("Undeclared changes by quarter: {}.", trend.join(", ")),
+        format!(
+            "Undeclared changes by quarter: {}.",
+            if trend.is_empty() { "no load yet".to_owned() } else { trend.join(", ") }
+        ),
     ];
     lines.extend(terms(score, card.quarters).into_iter().map(|(label, text)| format!("{label}: {text}.")));
     lines.extend(renewal_line(score));

@@ -38,6 +38,8 @@ pub struct Damage {
     pub segment: Option<(Names, Vec<String>)>,
     /// In a file that repeats its rows, it is confined to those whose event time, in seconds, is later than this.
     pub after: Option<(Names, i64)>,
+    /// And to those up to this event time, once the new rows have stopped showing it.
+    pub until: Option<i64>,
     pub effect: Effect,
     /// Its column was stored as numbers or booleans, in a format with types.
     pub was_typed: bool,
@@ -101,6 +103,27 @@ impl Damage {
             Effect::Recoded(codes) => codes.values().all(|old| !codes.contains_key(old)),
             _ => false,
         }
+    }
+
+    /// Whether its rows can still be told in a later file that repeats them, which the vendor may have put right.
+    pub fn tells_old_rows(&self) -> bool {
+        self.until.is_some() && matches!(&self.effect, Effect::Rescaled(rescaling) if rescaling.tells_cells)
+    }
+
+    /// Itself, as it is to be undone in one load: a factor may begin or end within it.
+    pub fn fitted_to(&self, profile: &Profile) -> Self {
+        let mut fitted = self.clone();
+        if let Effect::Rescaled(rescaling) = &mut fitted.effect
+            && let Some(at) = self.columns[0].position(profile).filter(|_| !self.is_confined())
+        {
+            rescaling.is_partial = rescaling.is_in_part_of(&profile.columns[at]);
+        }
+        fitted
+    }
+
+    /// Whether only the amounts of some size have it.
+    pub fn is_partial(&self) -> bool {
+        matches!(&self.effect, Effect::Rescaled(rescaling) if rescaling.is_partial)
     }
 
     pub fn is_confined(&self) -> bool {

@@ -15,15 +15,20 @@ use super::{
 };
 use crate::{
     detect::TrackedFinding,
-    model::{Class, Difference, Impact, Kind, Mode, Result},
+    model::{
+        Class, Difference, Impact, Kind, Mode, Result,
+        wording::{among, name_words},
+    },
     profile::{Column, Profile, Reading},
-    reference::{Learned, is_money},
+    reference::{Learned, is_currency, is_money},
     sketch::stats::ratio,
     track::{Change, Load},
 };
 
 /// Sums are given to the cent.
 const CENTS: f64 = 100.0;
+/// One value proves little, since `ALL` and `TOP` are currencies too. So its column must have one of these words.
+const CURRENCY_NAMES: &str = "currency ccy curr cur devise moneda moeda valuta waehrung währung";
 
 /// Whether a finding's impact can only be worked out from its load's sample, which is then kept.
 pub fn needs_sample(finding: &TrackedFinding, learned: &Learned) -> bool {
@@ -98,7 +103,8 @@ impl Sums {
             column: column(side).name.clone(),
             currency: currency.map(str::to_owned),
             difference,
-            estimate: is_sampled || !is_exact,
+            estimate: is_sampled || !is_exact || step.damage.is_partial(),
+            feed: None,
             is_money: currency.is_some() || is_money(&column(side).name),
         };
         let lost = |usual: f64| {
@@ -225,7 +231,7 @@ fn from_tally(effect: &Effect, column: &Column, sums: &mut Sums) -> Option<u64> 
     let cells = classes.integer + classes.decimal;
     sums.kept = (cells as f64, numbers.map_or(0.0, |numbers| numbers.sum));
     let rows = match effect {
-        Effect::Rescaled(rescaling) => {
+        Effect::Rescaled(rescaling) if !rescaling.is_partial => {
             let (sum, rows) = (numbers?.sum, cells - if rescaling.keeps_zero { numbers?.zero } else { 0 });
             sums.off[0] = sum - rows as f64 * rescaling.inverse(sum / rows.max(1) as f64);
             return Some(rows);
@@ -254,10 +260,23 @@ fn own_share(run: &[&Load], at: usize, mode: Mode, is_of_new_rows: bool) -> f64 
         }
         // The last file has all rows, unless a new period has begun.
         Mode::PeriodToDate => f64::from(run.get(at + 1).is_none_or(|next| next.judgement.new_rows == Some(next.rows))),
+        // A baseline within one month takes a month-to-date file for a snapshot.
+        Mode::Snapshot
+            if run.get(at + 1).is_some_and(|next| next.rows * 2 < load.rows && !next.has_delivery_fault()) =>
+        {
+            1.0
+        }
         Mode::Snapshot | Mode::Register => {
             f64::from(run.iter().rposition(|load| !load.has_delivery_fault()).unwrap_or(run.len() - 1) == at)
         }
     }
+}
+
+/// The code in a column that names one currency for every row.
+fn only_currency(profile: &Profile) -> Option<&str> {
+    let is_named = |column: &&Column| name_words(&column.name).iter().any(|word| among(word, CURRENCY_NAMES));
+    let constants = profile.columns.iter().filter(|column| column.distinct == 1).filter(is_named);
+    constants.filter_map(|column| Some(column.values.iter().next()?.0)).find(|code| is_currency(code))
 }
 
 pub fn impact_of(survey: &Survey<'_>, change: &Change, damages: &[Damage]) -> Result<Impact> {
@@ -291,7 +310,10 @@ pub fn impact_of(survey: &Survey<'_>, change: &Change, damages: &[Damage]) -> Re
             let counted = Counted::of_load(&in_load, &profile, currency, told);
             let counted = if share < 1.0 { counted.times(share) } else { counted };
             (rows, impact.estimate) = (rows + counted.rows, impact.estimate || counted.is_estimate);
-            counted.amounts.into_iter().for_each(|sum| impact.add(sum));
+            for sum in counted.amounts {
+                let only = || only_currency(&profile).filter(|_| sum.is_money).map(str::to_owned);
+                impact.add(Difference { currency: sum.currency.clone().or_else(only), ..sum });
+            }
         }
     }
     impact.rows = rows.round() as u64;

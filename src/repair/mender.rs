@@ -74,7 +74,8 @@ impl<'a> Step<'a> {
         let is_later = |(at, reading, end): (usize, Reading, i64)| {
             let cell_type = CellType { logical: None, date_format: self.date_format.map(str::to_owned) };
             let seconds = reading.position(&row[at]).or_else(|| cell_type.position(&row[at], reading));
-            seconds.is_some_and(|seconds| seconds > end as f64)
+            let is_in_time = |seconds: f64| self.damage.until.is_none_or(|until| seconds.floor() <= until as f64);
+            seconds.is_some_and(|seconds| seconds > end as f64 && is_in_time(seconds))
         };
         self.segment.is_none_or(|(at, values)| is_among(&row[at], values)) && self.after.is_none_or(is_later)
     }
@@ -254,9 +255,13 @@ impl<'a> Mender<'a> {
         self.steps.iter().rfind(|step| step.at == [at]).is_some_and(|step| step.damage.was_typed)
     }
 
-    /// Whether a mended amount of this column may have a fraction.
-    pub fn gains_places(&self, at: usize) -> bool {
-        self.steps.iter().any(|step| matches!(&step.damage.effect, Effect::Rescaled(rescaling) if step.at == [at] && rescaling.places > 0))
+    /// The most decimal places that a mended amount of this column may have.
+    pub fn places(&self, at: usize) -> u32 {
+        let of_step = |step: &Step<'_>| match &step.damage.effect {
+            Effect::Rescaled(rescaling) if step.at == [at] => rescaling.places,
+            _ => 0,
+        };
+        self.steps.iter().map(of_step).max().unwrap_or(0)
     }
 
     /// Whether it gives a column other codes, which may be of another type.

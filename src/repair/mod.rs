@@ -3,6 +3,7 @@
 //! `survey` works out a change's `Damage` from the profiles on both sides of it. The affected rows, the impact, the SQL
 //! and the repaired file all come from that one description, so they agree.
 
+mod bounds;
 mod damage;
 mod dialect;
 mod effects;

@@ -3,8 +3,9 @@
 use super::{numbers::NumberStyle, sides::Sides};
 use crate::{
     model::wording::rounded,
-    profile::{Decimal, Exact},
+    profile::{Column, Decimal, Exact},
     reference::is_money,
+    sketch::stats::{median, ratio},
 };
 
 /// Up to so many values are a list of prices, which lie far enough apart for a fitted factor to tell them.
@@ -23,6 +24,12 @@ const DIVISOR_SLACK: f64 = 1e-5;
 const MORE_PLACES: u32 = 4;
 /// An `Exact` has no more places.
 const MOST_PLACES: u32 = 9;
+
+/// The amounts between these ranks must not overlap their changed selves, for size to tell the two apart.
+const USUAL_RANKS: [f64; 2] = [0.025, 0.975];
+/// A load has both sorts if each has this share and so many rows, which stray amounts do not come to.
+const LEAST_PART: f64 = 0.07;
+const FEWEST_ROWS_OF_A_PART: f64 = 10.0;
 
 /// A delivered amount that the arithmetic alone gets wrong.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,12 +56,24 @@ pub struct Rescaling {
     pub tells_cells: bool,
     /// No digit was lost, or every amount is a known price.
     pub is_exact: bool,
+    /// Where a large factor leaves a gap between the old amounts and the new, a size in that gap.
+    pub gap: Option<f64>,
+    /// It began or ended within the load, so the amounts on the old side of the gap are left alone.
+    pub is_partial: bool,
     pub style: NumberStyle,
     pub is_delivered_plain: bool,
 }
 
 fn exact(value: f64, places: u32) -> Option<Exact> {
     Exact::parse(&format!("{value:.9}"), Decimal::Point)?.rounded(places)
+}
+
+fn gap(factor: f64, sides: &Sides<'_>) -> Option<f64> {
+    let [low, high] = USUAL_RANKS.map(|rank| {
+        let at_rank = sides.normal.iter().filter_map(|column| column.quantile(rank));
+        median(&at_rank.collect::<Vec<_>>())
+    });
+    (low > 0.0 && factor.max(1.0 / factor) > high / low).then(|| (low * high * factor).sqrt())
 }
 
 impl Rescaling {
@@ -83,7 +102,9 @@ impl Rescaling {
             exceptions: Vec::new(),
             tells_cells: false,
             is_exact: is_decimal_shift,
-            is_delivered_plain: delivered.is_plain(),
+            gap: gap(factor, sides),
+            is_partial: false,
+            is_delivered_plain: delivered.is_plain() && sides.are_all_numbers(),
             style,
         };
         let new_places = (delivered.most_places() as u32).min(MOST_PLACES);
@@ -126,7 +147,19 @@ impl Rescaling {
         let exceptions = values.into_iter().filter_map(exception).collect();
         let tells_cells = is_list && prices.iter().all(|price| price.0 == 0.0 || price_of(price.0).is_none());
         let is_exact = is_decimal_shift || (is_list && listed == all);
-        Some((Self { exceptions, tells_cells, is_exact, ..this }, restored))
+        Some((Self { exceptions, tells_cells, is_exact, gap: this.gap.filter(|_| !tells_cells), ..this }, restored))
+    }
+
+    fn has_old_size(&self, delivered: f64) -> bool {
+        self.gap.is_some_and(|gap| (delivered.abs() < gap) == (self.factor > 1.0))
+    }
+
+    /// Whether a load has amounts of the old size and of the new.
+    pub fn is_in_part_of(&self, column: &Column) -> bool {
+        let points = || column.quantiles.iter().filter(|&&point| point != 0.0);
+        let old = ratio(points().filter(|&&point| self.has_old_size(point)).count() as u64, points().count() as u64);
+        let lesser = old.min(1.0 - old);
+        lesser >= LEAST_PART && lesser * column.rows() as f64 >= FEWEST_ROWS_OF_A_PART
     }
 
     fn apply(&self, old: f64) -> f64 {
@@ -142,6 +175,7 @@ impl Rescaling {
     /// The amount as it was. None for one that the change left alone.
     pub fn undo(&self, delivered: f64) -> Option<Exact> {
         match self.exceptions.binary_search_by(|known| known.delivered.total_cmp(&delivered)) {
+            _ if self.is_partial && self.has_old_size(delivered) => None,
             Ok(at) => self.exceptions[at].restored,
             Err(_) if delivered == 0.0 && self.keeps_zero => None,
             Err(_) => exact(self.inverse(delivered), self.places),

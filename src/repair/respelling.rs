@@ -150,11 +150,7 @@ impl Respelling {
             true => MomentStyle::of_form(old_form, normal.reading),
             false => MomentStyle::of(examples.iter().copied(), normal.reading),
         };
-        let order = match to.as_bytes() {
-            [b'd', _, b'm', ..] => DateOrder::DayFirst,
-            [b'm', _, b'd', ..] => DateOrder::MonthFirst,
-            _ => sides.changed.reading.order,
-        };
+        let order = DateOrder::of_form(to).unwrap_or(sides.changed.reading.order);
         let reading = Reading { order, ..sides.changed.reading };
         let delivered = sides.new_examples().into_iter().filter(|text| of_form(text, reading, to));
         let new = MomentStyle::of(delivered, reading)

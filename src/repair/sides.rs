@@ -60,6 +60,13 @@ impl<'a> Sides<'a> {
         pooled(self.affected.iter().flat_map(|column| column.numbers()).copied())
     }
 
+    /// Whether no word, such as `N/A`, stands among the amounts.
+    pub fn are_all_numbers(&self) -> bool {
+        let has_no_word =
+            |column: &&Column| column.values.iter().all(|(text, _)| column.reading.number(text).is_some());
+        self.normal.iter().chain(&self.affected).all(has_no_word)
+    }
+
     /// Whether every delivered value is known.
     pub fn is_complete(&self) -> bool {
         self.affected.iter().all(|column| column.complete)

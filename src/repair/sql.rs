@@ -130,7 +130,10 @@ impl Statement<'_> {
     /// Whether a row is of the affected loads and of the segment, and has an affected cell.
     fn is_affected(&self, damage: &Damage, row: &str) -> String {
         let segment = damage.segment.iter().map(|(names, values)| self.cell(row, names).is_among(values.iter()));
-        let after = damage.after.iter().map(|(names, end)| self.cell(row, names).is_from(moment(end + 1)));
+        let after = damage.after.iter().map(|(names, end)| {
+            let is_later = |seconds: i64| self.cell(row, names).is_from(moment(seconds + 1));
+            is_later(*end) + &damage.until.map(|until| format!(" AND NOT {}", is_later(until))).unwrap_or_default()
+        });
         let cells: Vec<Cell<'_>> = damage.columns.iter().map(|names| self.cell(row, names)).collect();
         let tests = self
             .is_in_loads(damage, row)

@@ -30,12 +30,12 @@ pub struct Survey<'a> {
 pub struct Scene<'a> {
     pub episode: &'a Episode,
     pub learned: Option<&'a Learned>,
-    normal: Vec<Arc<Profile>>,
+    pub normal: Vec<Arc<Profile>>,
     /// The loads between the last good one and the first that was found bad.
-    doubtful: Vec<&'a Load>,
+    pub doubtful: Vec<&'a Load>,
 }
 
-fn key_of(load: &Load) -> LoadKey {
+pub fn key_of(load: &Load) -> LoadKey {
     (load.instance.clone(), load.stamp)
 }
 
@@ -53,14 +53,17 @@ impl<'a> Survey<'a> {
         Names(names)
     }
 
-    /// The loads that show an episode, or could not tell and lie within it. One that was sent again is another day's.
+    /// The loads that show an episode, or could not tell and lie within it. One that was sent again is another day's,
+    /// and one in which our own event explains it is not the vendor's doing.
     fn loads_of(&self, episode: &Episode) -> Vec<&'a Load> {
         let loads = self.ledger.loads_of(&episode.instance);
         let since = loads[loads.partition_point(|load| load.stamp < episode.first)..].iter();
         let is_resent = |load: &Load| load.judgement.findings.iter().any(|finding| finding.kind() == Kind::Resent);
         let is_within = |load: &Load| (load.stamp < episode.last || episode.open) && !is_resent(load);
         let run = since.take_while(|load| load.stamp <= episode.last || load.carries(episode));
-        run.filter(|load| load.is_readable() && (load.shows(episode) || is_within(load))).collect()
+        let is_ours =
+            |load: &Load| !episode.is_excused() && load.finding_of(episode).is_some_and(|found| found.excuse.is_some());
+        run.filter(|load| load.is_readable() && (load.shows(episode) || is_within(load)) && !is_ours(load)).collect()
     }
 
     fn scene(&self, episode: &'a Episode, first: &'a Load) -> Result<Scene<'a>> {
@@ -106,8 +109,8 @@ impl<'a> Survey<'a> {
         for episode in change.episodes.iter().filter(|episode| !is_symptom(episode)) {
             for new in self.damage_of_episode(episode, change)? {
                 let is_same = |known: &&mut Damage| {
-                    (&known.columns, &known.segment, &known.after, &known.effect)
-                        == (&new.columns, &new.segment, &new.after, &new.effect)
+                    (&known.columns, &known.segment, &known.after, known.until, &known.effect)
+                        == (&new.columns, &new.segment, &new.after, new.until, &new.effect)
                 };
                 match damages.iter_mut().find(is_same) {
                     Some(known) => known.loads.extend(new.loads),
@@ -133,6 +136,7 @@ impl<'a> Survey<'a> {
                 .collect(),
             segment: None,
             after: None,
+            until: None,
             effect: lost(Mark::Unknown, why_lost(finding.kind())),
             was_typed: false,
         };
@@ -187,8 +191,9 @@ impl<'a> Survey<'a> {
         });
         let is_of_new_rows = scope.is_new_rows && !is_told_by_cell;
         whole.after = if is_of_new_rows { self.end_of_old_rows(scene, loads[0])? } else { None };
+        whole.until = self.end_of_bad_rows(&whole, scene.episode, loads)?;
         if let Some(effect) = self.effect_across_columns(scene) {
-            return Ok(vec![confined(Damage { effect, ..whole }, is_of_new_rows)]);
+            return Ok(self.by_segment(confined(Damage { effect, ..whole }, is_of_new_rows), scene, loads));
         }
         let ends = loads.iter().enumerate().filter(|(at, _)| *at < CHANGED_LOADS || at + CHANGED_LOADS >= loads.len());
         let affected: Vec<Arc<Profile>> =
@@ -211,26 +216,13 @@ impl<'a> Survey<'a> {
                     damage.loads.insert(key_of(load));
                 }
             }
-            damages.push(damage);
+            let partial = self.take_partial_loads(&mut damage, scene, loads)?;
+            damages.extend(self.by_segment(damage, scene, loads).into_iter().chain(partial));
         }
         Ok(if damages.is_empty() { vec![whole] } else { damages })
     }
-
-    /// The latest event time before the first bad load.
-    fn end_of_old_rows(&self, scene: &Scene<'_>, first: &Load) -> Result<Option<(Names, i64)>> {
-        let event_time = scene.learned.and_then(|learned| learned.export(self.context.rules).event_time);
-        let Some((event_time, before)) = event_time.zip(self.ledger.sound_loads_before(scene.episode, 1).pop()) else {
-            return Ok(None);
-        };
-        let (names, profile) = (
-            self.names(first.judgement.renames.current_of(event_time), event_time),
-            self.context.profiles.get(before.id)?,
-        );
-        let end = names.position(&profile).and_then(|at| profile.columns[at].tally.span);
-        Ok(end.map(|span| (names, span.1)))
-    }
 }
 
-fn columns_in<'a>(profiles: &'a [Arc<Profile>], names: &Names) -> Vec<&'a Column> {
+pub fn columns_in<'a>(profiles: &'a [Arc<Profile>], names: &Names) -> Vec<&'a Column> {
     profiles.iter().filter_map(|profile| Some(&profile.columns[names.position(profile)?])).collect()
 }

@@ -38,6 +38,8 @@ pub struct FeedRecord<'a> {
 #[derive(Clone, Debug, Serialize)]
 pub struct TrendPoint {
     pub quarter: String,
+    /// The vendor had loads by its end, so a zero means that nothing changed.
+    pub watched: bool,
     pub undeclared: u64,
     pub confirmed_undeclared: u64,
     pub delivery_faults: u64,
@@ -160,12 +162,15 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
             });
             changes
         };
+        let first_loads = of_vendor().flat_map(|feed| feed.ledger.loads.values()).filter_map(|loads| loads.first());
+        let first_day = first_loads.map(|load| load.stamp.date()).min();
         let point = |back: i32| {
             let quarter = last.plus(-back);
             let of_quarter =
                 || all().filter(|change| (quarter.start()..=quarter.end()).contains(&change.first_seen.date()));
             TrendPoint {
                 quarter: quarter.to_string(),
+                watched: first_day.is_some_and(|first| first <= quarter.end()),
                 undeclared: number_of(of_quarter(), is_undeclared),
                 confirmed_undeclared: number_of(of_quarter(), |change| is_undeclared(change) && change.confirmed),
                 delivery_faults: number_of(of_quarter(), Change::is_delivery_fault),
@@ -176,11 +181,7 @@ pub fn tally(feeds: &[FeedRecord<'_>], last: Quarter, quarters: u32, today: Naiv
             .map(|feed| deliveries(feed, is_within))
             .fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
         let earlier = last.plus(1 - 2 * quarters as i32).start()..from;
-        let first_load = of_vendor().flat_map(|feed| feed.ledger.loads.values()).filter_map(|loads| loads.first());
-        let was_watched = first_load
-            .map(|load| load.stamp.date())
-            .min()
-            .is_some_and(|first| (first - earlier.start).num_days() <= FIRST_DAYS);
+        let was_watched = first_day.is_some_and(|first| (first - earlier.start).num_days() <= FIRST_DAYS);
         VendorScore {
             undeclared_before: was_watched.then(|| {
                 number_of(all(), |change| is_undeclared(change) && earlier.contains(&change.first_seen.date()))

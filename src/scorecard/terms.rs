@@ -41,15 +41,15 @@ pub struct Fixes {
 pub fn at_stake<'a>(changes: impl Iterator<Item = &'a Change>) -> Vec<Stake> {
     let mut stakes: BTreeMap<_, Stake> = BTreeMap::new();
     for change in changes.filter(|change| change.declared != Declared::InTime) {
-        let mut largest: BTreeMap<&Option<String>, (f64, bool)> = BTreeMap::new();
+        let mut largest: BTreeMap<_, (f64, bool)> = BTreeMap::new();
         for sum in change.impact.iter().flat_map(|impact| &impact.amounts).filter(|sum| sum.is_money) {
-            let known = largest.entry(&sum.currency).or_default();
+            let known = largest.entry((sum.feed.as_ref().unwrap_or(&change.feed), &sum.currency)).or_default();
             if sum.difference.abs() > known.0 {
                 *known = (sum.difference.abs(), sum.estimate);
             }
         }
-        for (currency, (sum, estimate)) in largest {
-            let feed = currency.is_none().then_some(&change.feed);
+        for ((feed, currency), (sum, estimate)) in largest {
+            let feed = currency.is_none().then_some(feed);
             let nothing = Stake { currency: currency.clone(), feed: feed.cloned(), sum: 0.0, estimate: false };
             let total = stakes.entry((feed, currency)).or_insert(nothing);
             (total.sum, total.estimate) = (((total.sum + sum) * 100.0).round() / 100.0, total.estimate || estimate);

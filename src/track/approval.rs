@@ -17,6 +17,10 @@ const LOADS_SEARCHED: usize = 120;
 const RELEARNED_AT: [usize; 5] = [1, 3, 7, 14, 28];
 /// With fewer loads before it, a warning may only show what the history has not met yet.
 const LOADS_FOR_A_WARNING: usize = 14;
+/// Such a warning is a change all the same if a week of loads repeat it, or this many and then the loads end.
+const FEWEST_REPEATS: usize = 3;
+/// With fewer loads before it than this, not even that says anything.
+const LOADS_FOR_A_DOUBT: usize = 3;
 /// A load is held against this many on each side, whose median ignores one odd day.
 const NEIGHBOURS: usize = 3;
 /// Loads of the same weekday are a guide to a load's size for four weeks.
@@ -90,9 +94,11 @@ fn first_change(
     };
     let mut ledger = FeedLedger::default();
     ledger.loads.insert(first.instance.clone(), vec![bare(first)]);
-    let mut before = first.stamp;
+    let (mut before, mut relearnings) = (first.stamp, RELEARNED_AT.into_iter().peekable());
+    // An early warning, and the loads that have repeated it.
+    let mut doubt: Option<((Stamp, Stamp, TrackedFinding), usize)> = None;
     for (earlier, load) in (1_usize..).zip(rest) {
-        if RELEARNED_AT.contains(&earlier) {
+        if relearnings.next_if(|&due| due <= earlier && doubt.is_none()).is_some() {
             let so_far =
                 ledger.loads_of(&first.instance).iter().map(|load| Ok((load.id, load.stamp, profiles.get(load.id)?)));
             ledger.baselines.push(Baseline::of(
@@ -110,12 +116,21 @@ fn first_change(
             Class::Meaning if is_damage(finding.kind()) => earlier >= WEEK,
             class => class == Class::Meaning && earlier >= LOADS_FOR_A_WARNING,
         };
-        if let Some(new) = news.findings.into_iter().find(|new| is_change(&new.finding)) {
-            return Ok(Some((before, new.stamp, new.finding)));
+        let shown = ledger.load(&load.instance, load.stamp).map_or(&[][..], |load| &load.judgement.findings);
+        let is_repeated = |(early, _): &((_, _, TrackedFinding), _)| shown.iter().any(|found| found.key == early.2.key);
+        doubt = doubt.filter(is_repeated).map(|(early, repeats)| (early, repeats + 1));
+        let sure = news.findings.iter().find(|new| is_change(&new.finding));
+        let sure = sure.map(|new| (before, new.stamp, new.finding.clone()));
+        if sure.is_some() || doubt.as_ref().is_some_and(|doubt| doubt.1 >= WEEK) {
+            return Ok(doubt.filter(|doubt| doubt.1 >= FEWEST_REPEATS).map(|doubt| doubt.0).or(sure));
         }
+        let is_warning =
+            |finding: &TrackedFinding| finding.class() == Class::Meaning && finding.severity() > Severity::Info;
+        let warning = news.findings.into_iter().find(|new| earlier >= LOADS_FOR_A_DOUBT && is_warning(&new.finding));
+        doubt = doubt.or(warning.map(|new| ((before, new.stamp, new.finding), 0)));
         before = load.stamp;
     }
-    Ok(None)
+    Ok(doubt.filter(|doubt| doubt.1 >= FEWEST_REPEATS).map(|doubt| doubt.0))
 }
 
 /// The mode that the latest loads suggest, and those of them that start a period.

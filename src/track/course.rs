@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Decision, Episode, FeedLedger, Load};
 use crate::{
+    detect::{Signal, TrackedFinding},
     model::{Class, Kind, Stamp},
     sketch::stats::ratio,
 };
@@ -11,7 +12,11 @@ use crate::{
 impl Load {
     /// Whether it has the episode's finding.
     pub fn shows(&self, episode: &Episode) -> bool {
-        self.judgement.findings.iter().any(|found| found.opened == episode.first && found.key == episode.opening.key)
+        self.finding_of(episode).is_some()
+    }
+
+    pub fn finding_of(&self, episode: &Episode) -> Option<&TrackedFinding> {
+        self.judgement.findings.iter().find(|found| found.opened == episode.first && found.key == episode.opening.key)
     }
 
     /// Whether the episode was open when it came, and it could not tell whether that goes on.
@@ -56,8 +61,28 @@ impl FeedLedger {
         reach
     }
 
+    /// One load may misjudge a time shift by an hour, so an episode goes by the size that most of its loads found.
+    pub(super) fn settle_shift(&self, episode: &mut Episode) {
+        if episode.opening.kind() != Kind::TimeShifted {
+            return;
+        }
+        let loads =
+            self.loads_of(&episode.instance).iter().filter(|load| (episode.first..=episode.last).contains(&load.stamp));
+        let mut votes: Vec<(&Signal, usize)> = Vec::new();
+        for found in loads.filter_map(|load| load.finding_of(episode)).filter(|found| !found.signal.is_carried_on()) {
+            match votes.iter_mut().find(|vote| vote.0.claim == found.signal.claim) {
+                Some(vote) => vote.1 += 1,
+                None => votes.push((&found.signal, 1)),
+            }
+        }
+        if let Some((commonest, _)) = votes.into_iter().rev().max_by_key(|vote| vote.1) {
+            (episode.opening.signal.claim, episode.opening.signal.evidence) =
+                (commonest.claim.clone(), commonest.evidence.clone());
+        }
+    }
+
     /// The first load after an episode that could judge it, and did not show it.
-    fn load_that_ended(&self, episode: &Episode) -> Option<&Load> {
+    pub fn load_that_ended(&self, episode: &Episode) -> Option<&Load> {
         let loads = self.loads_of(&episode.instance);
         loads[loads.partition_point(|load| load.stamp <= episode.last)..].iter().find(|load| !load.carries(episode))
     }

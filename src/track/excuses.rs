@@ -77,6 +77,18 @@ impl Event {
     }
 }
 
+/// Whether a finding may only be about an event's rows, which stay in a file that repeats its rows. What stops a whole
+/// file is in its other rows too, and what grows is in the new ones.
+fn is_left_over(finding: &TrackedFinding, before: &Load) -> bool {
+    let has_grown = |earlier: &TrackedFinding| {
+        earlier.key == finding.key && earlier.signal.rows.zip(finding.signal.rows).is_some_and(|(then, now)| now > then)
+    };
+    finding.class() != Class::Delivery
+        && finding.kind().default_severity() < Severity::Stop
+        && !finding.signal.scope.is_new_rows
+        && !before.judgement.findings.iter().any(has_grown)
+}
+
 /// Whether it is a day off, or a weekend.
 pub fn is_rest_day(day: NaiveDate, rules: &FeedRules) -> bool {
     rules.days_off.contains(&day) || matches!(day.weekday(), Weekday::Sat | Weekday::Sun)
@@ -149,8 +161,7 @@ impl FeedLedger {
                 Some(_) => event.explains(finding),
                 None => event.excuses_start_of(finding, load),
             });
-            // The rows of an event stay in a file that repeats its rows.
-            let lingers = repeats_rows && finding.class() != Class::Delivery && !finding.signal.scope.is_new_rows;
+            let lingers = repeats_rows && loads[..at].last().is_some_and(|before| is_left_over(finding, before));
             let excuse = event.map(|event| Excuse::Event(event.id)).or(by_day_off.then_some(Excuse::DayOff));
             finding.excuse = so_far.map_or(excuse, |so_far| so_far.and(excuse.or(so_far.filter(|_| lingers))));
         }

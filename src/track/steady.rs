@@ -10,6 +10,8 @@ use crate::{
 const FEWEST_LOADS: usize = 7;
 /// Four weeks are enough to learn from, and every further load is one in which a change goes uncounted.
 const MOST_DAYS: i64 = 28;
+/// So many loads show that a file has started afresh, and was not just cut short.
+const LOADS_OF_A_NEW_PERIOD: usize = 3;
 /// The search for a change looks at no more loads than this.
 const MOST_LOADS: usize = 120;
 /// A feed that changes this often before it ever rests has no better stretch to come.
@@ -22,6 +24,13 @@ pub struct Stretch {
     pub earlier_changes: Vec<(Stamp, TrackedFinding)>,
 }
 
+/// A month-to-date file looks like a snapshot until it starts afresh, so a stretch goes on to show that if it comes soon.
+fn through_first_reset(loads: &[&Load], wanted: usize) -> usize {
+    let first_fall = loads.windows(2).take(wanted + FEWEST_LOADS).position(|pair| pair[1].rows < pair[0].rows);
+    let reset = first_fall.filter(|&at| at >= FEWEST_LOADS && loads[at + 1].rows * 2 < loads[at].rows);
+    reset.map_or(wanted, |at| (at + 1 + LOADS_OF_A_NEW_PERIOD).clamp(wanted, loads.len()))
+}
+
 /// `loads` are one instance's, oldest first. None where none is fit for a baseline.
 pub fn first_steady_stretch(loads: &[&Load], rules: &FeedRules, profiles: &dyn Profiles) -> Result<Option<Stretch>> {
     let (mut rest, mut changes, mut longest) = (loads, Vec::new(), None::<(usize, Stretch)>);
@@ -31,6 +40,7 @@ pub fn first_steady_stretch(loads: &[&Load], rules: &FeedRules, profiles: &dyn P
         let in_four_weeks = rest.partition_point(|load| load.stamp.days_after(rest[0].stamp) < MOST_DAYS);
         // Half of a short archive is left to be judged.
         let wanted = in_four_weeks.min(MOST_LOADS).min(loads.len() / 2).max(FEWEST_LOADS).min(rest.len());
+        let wanted = through_first_reset(rest, wanted);
         let screening = screen(&rest[..wanted], rules, profiles)?;
         let mut steady: Vec<Stamp> = screening.kept.iter().map(|load| load.1).collect();
         if let Some((before, ..)) = &screening.change {

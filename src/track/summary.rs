@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     detect::{self, EpisodeKey, Excuse, TrackedFinding},
-    model::{Claim, Class, Impact, Kind, Severity, Stamp},
+    model::{Claim, Class, Difference, Impact, Kind, Severity, Stamp},
 };
 
 #[derive(Clone, Debug, Serialize)]
@@ -123,7 +123,7 @@ impl Change {
         if let Some((ours, theirs)) = self.impact.as_mut().zip(part.impact.as_ref()) {
             (ours.rows, ours.loads, ours.estimate) =
                 (ours.rows + theirs.rows, ours.loads + theirs.loads, ours.estimate || theirs.estimate);
-            theirs.amounts.iter().cloned().for_each(|sum| ours.add(sum));
+            theirs.amounts.iter().for_each(|sum| ours.add(Difference { feed: Some(part.feed.clone()), ..sum.clone() }));
         }
     }
 
@@ -189,6 +189,7 @@ impl FeedLedger {
     fn change_of(&self, id: i64, mut episodes: Vec<Episode>, (loads, rows): (u64, u64), terms: Terms<'_>) -> Change {
         let withdrawn = episodes.iter().all(|episode| episode.withdrawn);
         episodes.retain(|episode| episode.withdrawn == withdrawn);
+        episodes.iter_mut().for_each(|episode| self.settle_shift(episode));
         episodes.sort_by_key(|episode| {
             (episode.first, episode.opening.kind(), u64::MAX - episode.opening.signal.rows.unwrap_or(0))
         });

@@ -80,6 +80,9 @@ fn the_baseline_ends_before_the_first_change_and_starts_after_an_unsteady_beginn
     assert_eq!(stretch(early), ([date(0), date(10)], 0, vec![format!("{} scale_changed", date(12))]));
     let nulls = |day| if day >= 9 { Export::small(day).set_every("channel", 4, "") } else { Export::small(day) };
     assert_eq!(stretch(nulls), ([date(0), date(7)], 0, vec![format!("{} null_rate", date(9))]));
+    let merged =
+        |day| if day >= 12 { Export::small(day).recode("reg_type", "COMP", "FULL") } else { Export::small(day) };
+    assert_eq!((stretch(merged).0, stretch(merged).2.len()), ([date(0), date(10)], 1));
     let unsteady = |day| if day < 3 { Export::small(day).without("amount") } else { Export::small(day) };
     assert_eq!(stretch(unsteady), ([date(3), date(30)], 1, Vec::new()));
 

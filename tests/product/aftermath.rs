@@ -1,5 +1,6 @@
 //! After an alert: the rows, the impact, the SQL and the repair agree with one another, and with the true data.
 
+mod bounds;
 mod cases;
 mod files;
 mod sql;

@@ -47,6 +47,19 @@ fn an_event_hides_nothing_else() {
     let outlasting = site.check(27, &sale(27));
     assert_eq!((alarms(&outlasting), site.mails("alert").len()), (vec!["scale_changed amount".to_owned()], 1));
     assert_eq!(site.changes()[0]["first_seen"], date(20));
+    assert_eq!(site.done("changes show 1")["impact"]["loads"], 1, "the sale's own loads are not the vendor's");
+}
+
+#[test]
+fn in_a_snapshot_a_factor_on_every_row_alerts_once_the_event_is_over() {
+    let so_far = |day: u32| Export {
+        header: sale(0).header,
+        rows: (0..=day).flat_map(|day| Export::sized(day, 60).rows).collect(),
+    };
+    let site = Site::approved(FEED, 20, so_far);
+    add_event(&site, 20, 21, " --column amount");
+    let alarms_on = |day: u32| alarms(&site.check(day, &so_far(day).rescale("amount", 100.0, 0.0))).len();
+    assert_eq!([20, 21, 22].map(alarms_on), [0, 0, 1]);
 }
 
 #[test]

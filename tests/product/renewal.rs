@@ -147,7 +147,7 @@ fn one_act_in_two_feeds_of_a_vendor_is_one_line() {
         (&before["undeclared"], &after["confirmed_undeclared"], &after["undeclared"]),
         (&json!(2), &json!(1), &json!(1))
     );
-    assert_eq!(after["changes"][0]["impact"]["loads"], 10);
+    assert_eq!((&after["changes"][0]["impact"]["loads"], &after["at_stake"]), (&json!(10), &before["at_stake"]));
     assert_eq!(site.done("changes show 2")["review"], "rejected");
 }
 

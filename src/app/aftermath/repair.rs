@@ -13,7 +13,7 @@ use crate::{
     render::rows::{Csv, RowWriter},
     repair::{Damage, Mender},
     source::{self, Candidate, HandedIn},
-    track::Change,
+    track::{Change, Episode},
 };
 
 pub struct Repair<'a> {
@@ -39,6 +39,7 @@ pub struct Repaired {
     pub changes: Vec<i64>,
     pub rows: u64,
     pub repaired_rows: u64,
+    pub repaired_header: bool,
     /// That of the output.
     pub format: String,
     pub notes: Vec<String>,
@@ -46,8 +47,8 @@ pub struct Repaired {
 
 /// How the file stands to the ledger.
 enum Seen {
-    /// It has the rows of a load on record.
-    Recorded(String, Stamp),
+    /// It has the rows of a load on record. The episodes are those of its instance up to it, of changes that are not named.
+    Recorded(String, Stamp, Vec<Episode>),
     /// It is new, and this is what a dry run made of it.
     Tried(Option<Report>),
 }
@@ -61,13 +62,18 @@ fn damage_in<'a>(
 ) -> Vec<&'a Damage> {
     let is_of_it = |id: Option<i64>| change.episodes.iter().any(|episode| Some(episode.change) == id);
     let is_shown = match seen {
-        Seen::Recorded(instance, stamp) => {
+        Seen::Recorded(instance, stamp, others) => {
             let known: Vec<&Damage> =
                 damages.iter().filter(|damage| damage.loads.contains(&(instance.clone(), *stamp))).collect();
             if !known.is_empty() {
                 return known;
             }
-            change.in_force && *stamp > change.last_seen
+            let may_have_ended_it = |other: &Episode| {
+                other.first > change.last_seen
+                    && other.opening.kind() == change.kind
+                    && other.opening.signal.columns().any(|column| change.columns.iter().any(|ours| ours == column))
+            };
+            change.in_force && *stamp > change.last_seen && !others.iter().any(may_have_ended_it)
         }
         // An accepted change raises no finding, and a file that lacks it does.
         Seen::Tried(report) => {
@@ -91,7 +97,8 @@ fn damage_in<'a>(
             .min_by_key(|rival| distance(rival))
             .is_some_and(|nearest| std::ptr::eq(nearest, *damage))
     };
-    damages.iter().filter(is_nearest).filter(|damage| is_shown || is_forced || damage.spares_sound_cells()).collect()
+    let is_safe = |damage: &&Damage| is_shown || is_forced || damage.spares_sound_cells() || damage.tells_old_rows();
+    damages.iter().filter(is_nearest).filter(is_safe).collect()
 }
 
 impl StoredFeed<'_> {
@@ -177,7 +184,14 @@ pub(in crate::app) fn repair(
     let recorded = same.min_by_key(|load| (load.instance != candidate.instance, load.stamp != candidate.stamp));
     let (instance, date) = recorded.map_or((&candidate.instance, candidate.stamp), |load| (&load.instance, load.stamp));
     let seen = match recorded {
-        Some(_) => Seen::Recorded(instance.clone(), date),
+        Some(_) => {
+            let is_other = |episode: &&Episode| episode.first <= date && !request.changes.contains(&episode.change);
+            Seen::Recorded(
+                instance.clone(),
+                date,
+                stored.ledger.live_episodes_of(instance).filter(is_other).cloned().collect(),
+            )
+        }
         None => Seen::Tried(StoredFeed::open(context, feed)?.try_out(arrival)?),
     };
 
@@ -191,7 +205,13 @@ pub(in crate::app) fn repair(
                 change.id
             )));
         }
-        if found.iter().any(|damage| damage.is_estimate()) {
+        let found: Vec<Damage> = found.into_iter().map(|damage| damage.fitted_to(&profile)).collect();
+        if found.iter().any(Damage::is_partial) {
+            notes.push(format!(
+                "change {} is in only a part of this file, whose amounts were told from the others by their size",
+                change.id
+            ));
+        } else if found.iter().any(Damage::is_estimate) {
             notes.push(format!(
                 "change {} rounded amounts that are no known prices, so a restored one may be off in its last place",
                 change.id
@@ -199,8 +219,8 @@ pub(in crate::app) fn repair(
         }
         damages.extend(found);
     }
-    damages.sort_by_key(|damage| damage.turn());
-    let mut mender = Mender::new(&damages, &profile, feed.read.unusual_date_format());
+    damages.sort_by_key(Damage::turn);
+    let mut mender = Mender::new(&Vec::from_iter(&damages), &profile, feed.read.unusual_date_format());
     if let Some(damage) = mender.missing {
         return Err(Error::invalid(format!(
             "{} lacks a column that change {} is about",
@@ -237,6 +257,7 @@ pub(in crate::app) fn repair(
         changes: changes.iter().map(|(change, _)| change.id).collect(),
         rows: profile.rows,
         repaired_rows: mender.mended_rows,
+        repaired_header: !mender.header.iter().map(|column| &column.1).eq(profile.names()),
         format: if is_in_place { profile.source.format.clone() } else { "csv".to_owned() },
         notes,
     })

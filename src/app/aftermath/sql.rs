@@ -124,6 +124,13 @@ pub(in crate::app) fn sql(context: Context<'_>, query: &SqlQuery<'_>) -> Result<
     }
     if loads.date_column.is_none() && !damages.iter().all(Damage::spares_sound_cells) {
         loads.spans = stored.spans_of(damages, &profile)?;
+        let overlap = |pair: &[Damage]| pair[0].columns == pair[1].columns && pair[0].loads != pair[1].loads;
+        if loads.spans.is_none() && damages.windows(2).any(overlap) {
+            return Err(Error::invalid(format!(
+                "change {} is not the same in all of its loads; name the table's column of load dates with --date-column",
+                change.id
+            )));
+        }
         notes.push(match &loads.spans {
             Some((column, _)) => {
                 format!("the affected loads are told by {column}; --date-column names a column of load dates")

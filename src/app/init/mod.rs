@@ -87,6 +87,7 @@ fn table_of(feed: &AddedFeed, new: &NewFeed<'_>, due: Option<String>) -> String 
     let mut text =
         format!("[feeds.{}]\nvendor = {}\npath = {path}\n", toml_key(&feed.name), toml::Value::from(new.vendor));
     text += "borrow = true    # a new instance is judged by the latest approved one\n";
+    text += "# holidays = \"GB\"    # set before `adopt`, so that quiet days off are not charged to the vendor\n";
     text.extend(due.map(|due| format!("# due = \"{due}\"\n")));
     if let Some(overrides) = toml::Table::try_from(&new.read).ok().filter(|overrides| !overrides.is_empty()) {
         text += &format!("read = {}\n", toml::Value::Table(overrides));

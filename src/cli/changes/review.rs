@@ -36,6 +36,7 @@ fn effect(change: &Change, review: &NewReview) -> String {
         (Decision::Accepted, _) if matches!(change.kind, Kind::RuleViolated | Kind::Reported) => {
             "It is confirmed.".to_owned()
         }
+        (Decision::Accepted, _) if change.fixed_on.is_some() => "It is confirmed, and is over.".to_owned(),
         (Decision::Accepted, _) => "It is the new normal.".to_owned(),
         (Decision::Dismissed, _) => "It is not counted against the vendor.".to_owned(),
         (_, Some(until)) => format!("Loads that show it pass until {until}."),

@@ -6,7 +6,7 @@ use crate::{
     app::{App, RowsQuery, RowsRead},
     cli::{
         console::{Console, Exit, Format},
-        output::stream_to,
+        output::{spare_inputs, stream_to},
     },
     model::{
         Error, Result,
@@ -46,6 +46,7 @@ fn remark_on(read: &RowsRead) {
 
 pub fn run(app: &App, arguments: &Arguments, console: &Console) -> Result<Exit> {
     let (date, instance, out) = (arguments.date.as_deref(), arguments.instance.as_deref(), arguments.out.as_deref());
+    out.into_iter().try_for_each(|out| spare_inputs(app, out))?;
     let query = RowsQuery { change: arguments.id, date, instance, with_personal: arguments.personal };
     let format = match (console.format, out.and_then(Path::extension).and_then(|ending| ending.to_str())) {
         (Format::Text, Some("json")) => Format::Json,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::codes;
 use crate::{
     detect::{
-        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support,
+        Case, ColumnPair, Describe, Detector, OpenClaim, Proposal, Signal, Support, TrackedFinding,
         likeness::{between_lengths, between_values},
         odds::{Excess, chance_of_none},
         pair::YOUNG,
@@ -155,7 +155,7 @@ fn detect(column: &ColumnPair<'_>) -> Option<Signal> {
             .find_map(|part| new_form(column, &|cells| number_forms(cells, part), LEAST_TYPED_SHARE)),
         ColumnType::Date | ColumnType::Timestamp => {
             let proven = column.past.iter().rev().find_map(|past| past.column.proven.order);
-            let order = proven.unwrap_or(column.now.reading.order);
+            let order = proven.or_else(|| likelier_order(column)).unwrap_or(column.now.reading.order);
             [MomentPart::Date, MomentPart::Time]
                 .into_iter()
                 .find_map(|part| new_form(column, &|cells| moment_forms(cells, part, order), LEAST_TYPED_SHARE))
@@ -277,12 +277,30 @@ fn chance_of_forms(
     chance.filter(|_| highest(turnover) * TURNOVER_MARGIN <= ratio(cells, total) && (is_wholesale || !patterns_vary))
 }
 
+/// The order of day and month where neither this load nor an earlier one proves it: that of an open change of spelling,
+/// or else the one that puts the dates as far from the load's own as usual.
+fn likelier_order(column: &ColumnPair<'_>) -> Option<DateOrder> {
+    let now = &column.now;
+    let (form, _) = now.commonest_form().filter(|_| now.proven.order.is_none())?;
+    let is_of_column =
+        |open: &&&TrackedFinding| open.kind() == Kind::FormatChanged && open.original_names == [column.original_name];
+    let mut open = column.load.reference.open.iter().filter(is_of_column);
+    let lags =
+        column.series(|cells| cells.tally.span).into_iter().map(|(stamp, span)| (span.1 - stamp.seconds()) as f64);
+    let usual = median(&lags.collect::<Vec<_>>()) + column.stamp().seconds() as f64;
+    let miss = |order: DateOrder| {
+        let reading = Reading { order, ..now.reading };
+        (highest(now.values_as(column.expected).filter_map(|(text, _)| reading.position(text))) - usual).abs()
+    };
+    let order = DateOrder::of_form(form).map(|_| now.reading.order)?;
+    let fitting = if miss(order.reversed()) < miss(order) { order.reversed() } else { order };
+    Some(open.find_map(|open| DateOrder::of_form(&open.claim().sides().1)).unwrap_or(fitting))
+}
+
 /// `03/04/2026` reads both ways, but the load's own date tells which one the feed has used.
 fn day_and_month_traded(column: &ColumnPair<'_>) -> Option<Signal> {
     let now = &column.now;
-    let (form, _) = now
-        .commonest_form()
-        .filter(|(form, _)| matches!(form.as_bytes(), [b'd', _, b'm', ..] | [b'm', _, b'd', ..]))?;
+    let (form, _) = now.commonest_form().filter(|(form, _)| DateOrder::of_form(form).is_some())?;
     let lag = |latest: i64, stamp: Stamp| ((latest - stamp.seconds()) / SECONDS_PER_DAY) as f64;
     // A feed's first loads may have been read the other way round, before any showed which is right.
     let span = |cells: &Column| cells.tally.span.filter(|_| cells.reading.order == now.reading.order);

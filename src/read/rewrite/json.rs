@@ -149,6 +149,9 @@ pub fn rewrite(
     // `open` has the brackets around the present byte, and `start` is that of the record in `text`.
     let (mut text, mut open, mut start) = (Vec::new(), Vec::new(), None);
     let (mut is_in_string, mut is_escaped) = (false, false);
+    // Another array may stand beside that of the records, so the key before each is noted.
+    let wanted_key = profile.source.records.as_ref().and_then(|path| path.split_terminator('.').next_back());
+    let (mut key, mut is_among_records) = (Vec::new(), true);
     loop {
         let bytes = input.fill_buf()?;
         if bytes.is_empty() {
@@ -156,6 +159,10 @@ pub fn rewrite(
         }
         for &byte in bytes {
             text.push(byte);
+            if start.is_none() && (is_in_string || byte == b'"') {
+                key.truncate(if is_in_string { key.len() } else { 0 });
+                key.push(byte);
+            }
             match byte {
                 // A broken line spoils no other.
                 b'\n' if has_lines && is_in_string => (open, start, is_in_string) = (Vec::new(), None, false),
@@ -166,7 +173,11 @@ pub fn rewrite(
                 b'\\' => is_escaped = is_in_string,
                 b'"' => is_in_string = !is_in_string,
                 b'{' | b'[' if !is_in_string => {
-                    if byte == b'{' && open.len() == record_depth && open.last() != Some(&b'{') {
+                    if byte == b'[' && open.len() + 1 == record_depth {
+                        is_among_records =
+                            wanted_key.is_none_or(|wanted| text_of(&String::from_utf8_lossy(&key)) == wanted);
+                    }
+                    if byte == b'{' && open.len() == record_depth && open.last() != Some(&b'{') && is_among_records {
                         start = Some(text.len() - 1);
                     }
                     open.push(byte);

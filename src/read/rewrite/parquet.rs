@@ -19,10 +19,23 @@ use crate::{profile::Profile, read::fault::Fault, repair::Mender};
 /// The writer holds a group of rows in memory until it has this many bytes.
 const GROUP_BYTES: usize = 16 << 20;
 
+/// None for a type that has no fixed number of them.
+fn places_of(data_type: &DataType) -> Option<i64> {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
+    match *data_type {
+        Decimal32(_, places) | Decimal64(_, places) | Decimal128(_, places) | Decimal256(_, places) => {
+            Some(places.into())
+        }
+        _ => data_type.is_integer().then_some(0),
+    }
+}
+
 /// The type that holds a column's cells as they were.
 fn mended_type(schema: &Schema, at: usize, mender: &Mender<'_>) -> DataType {
     match schema.field(mender.partner_of(at)).data_type() {
-        delivered if delivered.is_numeric() && !delivered.is_floating() && mender.gains_places(at) => DataType::Float64,
+        delivered if places_of(delivered).is_some_and(|places| places < i64::from(mender.places(at))) => {
+            DataType::Float64
+        }
         delivered
             if (delivered.is_numeric() || *delivered == DataType::Boolean)
                 && mender.recodes(at)

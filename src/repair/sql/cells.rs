@@ -79,10 +79,15 @@ impl Cell<'_> {
         let spared: Vec<String> =
             rescaling.keeps_zero.then_some(0.0).into_iter().chain(spared).map(|value| value.to_string()).collect();
         let number = self.dialect.as_decimal(&self.number(rescaling));
-        if spared.is_empty() {
-            format!("{number} IS NOT NULL")
-        } else {
-            format!("{number} NOT IN ({})", spared.join(", "))
+        let is_changed = match spared.is_empty() {
+            true => format!("{number} IS NOT NULL"),
+            false => format!("{number} NOT IN ({})", spared.join(", ")),
+        };
+        match rescaling.gap.filter(|_| rescaling.is_partial) {
+            Some(gap) => {
+                format!("{is_changed} AND ABS({number}) {} {gap}", if rescaling.factor > 1.0 { ">=" } else { "<" })
+            }
+            None => is_changed,
         }
     }
 

@@ -41,7 +41,7 @@ pub fn orders(day: u32) -> Export {
 }
 
 /// Changes one column on the rows that have a value in another.
-fn within(export: Export, (by, value): (&str, &str), column: &str, change: impl Fn(f64) -> f64) -> Export {
+pub fn within(export: Export, (by, value): (&str, &str), column: &str, change: impl Fn(f64) -> f64) -> Export {
     let (by, at) = (export.at(by), export.at(column));
     export.edit_rows(|rows| {
         for row in rows.iter_mut().filter(|row| row[by] == value) {
@@ -61,8 +61,8 @@ pub fn in_cents(export: Export) -> Export {
     export.edit("amount", |_, cell| format!("{:.0}", cell.parse::<f64>().unwrap() * 100.0))
 }
 
-fn later(export: Export) -> Export {
-    let moved = |cell: &str| NaiveDateTime::parse_from_str(cell, "%F %T").unwrap() + TimeDelta::hours(5);
+pub fn later(export: Export, hours: i64) -> Export {
+    let moved = |cell: &str| NaiveDateTime::parse_from_str(cell, "%F %T").unwrap() + TimeDelta::hours(hours);
     export.edit("ordered_at", |_, cell| moved(cell).to_string())
 }
 
@@ -104,7 +104,7 @@ pub const CASES: [Case; 16] = [
     case("one channel", "scale_changed", |export| {
         within(export, ("channel", "mobile"), "amount", |amount| amount * 0.8)
     }),
-    case("time", "time_shifted", later),
+    case("time", "time_shifted", |export| later(export, 5)),
     case("dates", "format_changed", |export| {
         export.edit("ships_on", |_, cell| format!("{}/{}/{}", &cell[8..], &cell[5..7], &cell[..4]))
     }),

@@ -90,7 +90,11 @@ fn every_other_byte_stays() {
         ("json lines", &|export| (records(export).join("\n") + "\n").into()),
         ("json", &|export| format!("[\n {}\n]", records(export).join(",\n ")).into()),
         ("envelope", &|export| {
-            format!("{{\"meta\": {{\"page\": 1}}, \"orders\": [{}]}}", records(export).join(",")).into()
+            format!(
+                "{{\"meta\": {{\"page\": 1}}, \"notes\": [{{\"via\": \"x\"}}], \"orders\": [{}]}}",
+                records(export).join(",")
+            )
+            .into()
         }),
     ];
     for (name, save) in ways {
