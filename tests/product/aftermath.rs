@@ -157,6 +157,9 @@ fn a_file_that_does_not_show_a_factor_is_not_divided_by_it() {
     assert_fails(&repair(&format!("fixed/{}.csv", date(APPROVED)), ""), "does not show change");
     assert_eq!(repair(&format!("in/{}.csv", date(3)), " --force").out.as_bytes(), orders(3).csv(), "known prices stay");
 
+    site.write("other.csv", orders(3).rename("amount", "AMOUNT").csv());
+    assert_fails(&repair("other.csv", " --force"), "has no column \"amount\"");
+
     // Tomorrow's file has not been recorded, and is repaired all the same.
     let (file, truth) = (format!("new/{}.csv", date(APPROVED + 1)), orders(APPROVED + 1));
     site.write(&file, in_cents(truth.clone()).csv());

@@ -82,7 +82,7 @@ fn an_event_that_is_recorded_afterwards_takes_the_change_off_the_tally_until_it_
 
 /// Days 88 and 91 are Good Friday and Easter Monday.
 const EASTER: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nBEGIN:VEVENT\r\nSUMMARY:Good\r\n  Friday\r\nDTSTART;VALUE=DATE:20240403\r\n\
-    RRULE:FREQ=YEARLY\r\nEND:VEVENT\r\nBEGIN:VEVENT\r\nDTSTART;VALUE=DATE:20260405\r\nDTEND;VALUE=DATE:20260407\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n";
+    RRULE:FREQ=YEARLY\r\nEND:VEVENT \r\n \r\nBEGIN:VEVENT\r\nDTSTART;VALUE=DATE:20260405\r\nDTEND;VALUE=DATE:20260407\r\nEND:VEVENT\r\nEND:VCALENDAR\r\n";
 
 fn before_easter(config: &str) -> Site {
     let site = Site::new(config);

@@ -222,9 +222,16 @@ pub(in crate::app) fn repair(
     damages.sort_by_key(Damage::turn);
     let mut mender = Mender::new(&Vec::from_iter(&damages), &profile, feed.read.unusual_date_format());
     if let Some(damage) = mender.missing {
+        let confining = [damage.segment.as_ref().map(|by| &by.0), damage.after.as_ref().map(|by| &by.0)];
+        let lacking = damage
+            .columns
+            .iter()
+            .chain(confining.into_iter().flatten())
+            .find(|names| names.position(&profile).is_none());
         return Err(Error::invalid(format!(
-            "{} lacks a column that change {} is about",
+            "{} has no column {:?}, which undoing change {} needs",
             candidate.name(),
+            lacking.map_or("", |names| names.name()),
             damage.change
         )));
     }

@@ -49,8 +49,9 @@ fn of_country(name: &str) -> Result<Vec<NaiveDate>, String> {
 fn of_file(path: &Path) -> Result<Vec<NaiveDate>, String> {
     let text = read_text(path).map_err(|error| error.to_string())?;
     let fault = |cause: &str| format!("the holidays in {}: {cause}", path.display());
-    // The parser's own message quotes the file at length.
-    let calendar: Calendar = text.trim_start().parse().map_err(|_| fault("it is no iCalendar file"))?;
+    // The parser takes no stray spaces, and its own message quotes the file at length.
+    let lines: Vec<&str> = text.trim_start().lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let calendar: Calendar = lines.join("\r\n").parse().map_err(|_| fault("it is no iCalendar file"))?;
     let mut days = Vec::new();
     for event in calendar.events().filter(|event| event.get_status() != Some(EventStatus::Cancelled)) {
         let name = event.get_summary().unwrap_or("an event");
