@@ -30,6 +30,8 @@ impl Key {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
+    /// The rows are only shown to the observer, and the profile stays empty.
+    pub counts_nothing: bool,
     pub key: Key,
     /// The columns that the baseline knows as integers. As parts of the key, they sample the same row for `27.0` as for `27`.
     pub integers: BTreeSet<String>,

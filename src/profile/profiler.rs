@@ -114,6 +114,10 @@ impl<'a> Profiler<'a> {
         self.options.usual = usual;
     }
 
+    pub fn counts_nothing(&self) -> bool {
+        self.options.counts_nothing
+    }
+
     pub fn names(&self) -> &[String] {
         &self.names
     }
@@ -127,6 +131,9 @@ impl<'a> Profiler<'a> {
     }
 
     pub fn observe(&mut self, batches: &[Batch]) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| self.options.counts_nothing) {
+            return batches.iter().for_each(|batch| observer.observe(&self.names, batch));
+        }
         if let Some(first) = batches.iter().find(|batch| batch.rows > 0).filter(|_| self.rows.key.is_none()) {
             self.rows.key = Some(self.choose_key(Some(first)));
         }

@@ -20,6 +20,8 @@ use crate::profile::{Batch, Cell, Decimal};
 const CELLS_A_BATCH: usize = 300_000;
 /// A column is counted a batch at a time, which only pays with this many of its cells.
 const FEWEST_ROWS: usize = 256;
+/// Rows that are only passed on gain nothing from large batches, and their writer needs the memory.
+const UNCOUNTED_ONE_IN: usize = 4;
 /// The text of a batch. The longest row fits even in hex, so a single row that does not is past the limit.
 const TEXT_BYTES: usize = 4 * limits::ROW_BYTES;
 
@@ -46,7 +48,8 @@ impl Slicer {
     pub fn new(format: &'static str, fields: Fields, sink: &mut Sink<'_>) -> Result<Self, Fault> {
         let Header { names, json } = Header::of(&fields)?;
         sink.header_with_json(&names, &json)?;
-        let (most_rows, decimal) = (rows_a_batch(names.len()), sink.decimal());
+        let share = if sink.profiler.counts_nothing() { UNCOUNTED_ONE_IN } else { 1 };
+        let (most_rows, decimal) = (rows_a_batch(names.len() * share), sink.decimal());
         Ok(Self {
             format,
             fields,

@@ -14,11 +14,23 @@ use parquet::{arrow::ArrowWriter, basic::Compression, file::properties::WriterPr
 use super::inert;
 use crate::profile::{Decimal, Exact, is_null_word};
 
-/// A batch is handed on once its text has this many bytes, and a group of rows is written at a few times that.
-const BATCH_BYTES: usize = 1 << 20;
-const GROUP_BYTES: usize = 8 << 20;
+/// A batch is handed on once its text has this many bytes.
+const BATCH_BYTES: usize = 512 << 10;
+/// A Parquet writer holds a group of rows in memory, and a page and a dictionary for each column.
+const GROUP_BYTES: usize = 6 << 20;
+const PAGE_BYTES: usize = 64 << 10;
 
 pub type Out<'a> = &'a mut (dyn Write + Send);
+
+/// A writer whose memory does not grow with the rows.
+pub fn parquet_writer<'a>(out: Out<'a>, schema: &Arc<Schema>) -> parquet::errors::Result<ArrowWriter<Out<'a>>> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::SNAPPY)
+        .set_max_row_group_bytes(Some(GROUP_BYTES))
+        .set_data_page_size_limit(PAGE_BYTES)
+        .set_dictionary_page_size_limit(PAGE_BYTES);
+    ArrowWriter::try_new(out, Arc::clone(schema), Some(properties.build()))
+}
 
 pub trait RowWriter: Send {
     fn header(&mut self, names: &[String]) -> io::Result<()>;
@@ -126,8 +138,7 @@ impl<'a> Parquet<'a> {
         let Some((writer, schema)) = &mut self.writer else { return Ok(()) };
         let columns: Vec<ArrayRef> = self.columns.iter_mut().map(ArrayBuilder::finish).collect();
         self.bytes = 0;
-        writer.write(&RecordBatch::try_new(Arc::clone(schema), columns)?)?;
-        if writer.in_progress_size() > GROUP_BYTES { writer.flush() } else { Ok(()) }
+        writer.write(&RecordBatch::try_new(Arc::clone(schema), columns)?)
     }
 }
 
@@ -135,8 +146,7 @@ impl RowWriter for Parquet<'_> {
     fn header(&mut self, names: &[String]) -> io::Result<()> {
         let schema =
             Arc::new(Schema::new(names.iter().map(|name| Field::new(name, DataType::Utf8, true)).collect::<Vec<_>>()));
-        let properties = Some(WriterProperties::builder().set_compression(Compression::SNAPPY).build());
-        let writer = self.out.take().map(|out| ArrowWriter::try_new(out, Arc::clone(&schema), properties));
+        let writer = self.out.take().map(|out| parquet_writer(out, &schema));
         self.writer = writer.transpose()?.map(|writer| (writer, schema));
         self.columns = names.iter().map(|_| StringBuilder::new()).collect();
         Ok(())

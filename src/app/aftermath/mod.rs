@@ -16,7 +16,7 @@ pub(super) use sql::{recodes, sql};
 use super::{Context, StoredFeed, evidence::Assessed};
 use crate::{
     model::{Error, Result},
-    profile::{Batch, Observer, Profile},
+    profile::{Batch, Observer, Options, Profile},
     read::{Job, ReadSettings, UsualReading},
     repair::Row,
     source::Opened,
@@ -84,6 +84,7 @@ impl StoredFeed<'_> {
         let mut observer = EachRow { profile, visit, rows: 0, outcome: Ok(()) };
         content.profile(Job {
             settings: self.settings_for(profile),
+            options: Options { counts_nothing: true, ..Options::default() },
             observer: Some(&mut observer),
             ..Job::default()
         })?;

@@ -63,7 +63,8 @@ pub fn rewrite(
 ) -> Result<bool, Fault> {
     let (source, file) = (&profile.source, File::open(path)?);
     let bytes: Box<dyn Read> = match (source.format.as_str(), source.compression.as_deref()) {
-        ("parquet", None) => return parquet::rewrite(file, profile, mender, out),
+        // A thread that has just profiled the file can use that memory again, and this one cannot.
+        ("parquet", None) => return rayon::scope(|_| parquet::rewrite(file, profile, mender, out)),
         ("csv" | "json" | "jsonl", None) => Box::new(file),
         ("csv" | "json" | "jsonl", Some("gzip")) => Box::new(flate2::read::MultiGzDecoder::new(file)),
         ("csv" | "json" | "jsonl", Some("zstd")) => Box::new(zstd::Decoder::new(file)?),

@@ -8,16 +8,9 @@ use arrow::{
     datatypes::{DataType, Field, Schema},
     error::ArrowError,
 };
-use parquet::{
-    arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReaderBuilder},
-    basic::Compression,
-    file::properties::WriterProperties,
-};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use crate::{profile::Profile, read::fault::Fault, repair::Mender};
-
-/// The writer holds a group of rows in memory until it has this many bytes.
-const GROUP_BYTES: usize = 16 << 20;
+use crate::{profile::Profile, read::fault::Fault, render::rows::parquet_writer, repair::Mender};
 
 /// None for a type that has no fixed number of them.
 fn places_of(data_type: &DataType) -> Option<i64> {
@@ -96,16 +89,12 @@ pub fn rewrite(
             .with_nullable(is_nullable)
     };
     let schema = Arc::new(Schema::new(mender.header.iter().map(field).collect::<Vec<_>>()));
-    let (properties, failed) =
-        (WriterProperties::builder().set_compression(Compression::SNAPPY), std::io::Error::other);
-    let mut writer = ArrowWriter::try_new(out, Arc::clone(&schema), Some(properties.build())).map_err(failed)?;
+    let failed = std::io::Error::other;
+    let mut writer = parquet_writer(out, &schema).map_err(failed)?;
     for batch in reader.build().map_err(Fault::damaged("Parquet"))? {
         writer
             .write(&mended(&batch.map_err(Fault::damaged("Parquet"))?, &schema, mender).map_err(unfit)?)
             .map_err(failed)?;
-        if writer.memory_size() > GROUP_BYTES {
-            writer.flush().map_err(failed)?;
-        }
     }
     writer.close().map_err(failed)?;
     Ok(true)
