@@ -93,9 +93,11 @@ fn agrees_with_the_true_data(dialect: &str, engine: Engine) {
 fn a_word_among_the_amounts_does_not_break_the_statement() {
     let export = |day: u32| orders(day).set_every("amount", 40, "N/A");
     let site = Site::approved(crate::site::FEED, BAD_DAYS.start, export);
-    site.check(BAD_DAYS.start, &export(BAD_DAYS.start).edit("amount", |_, cell| cell.replace('.', "")));
+    site.check(BAD_DAYS.start, &orders(BAD_DAYS.start).rescale("amount", 100.0, 0.0).set_every("amount", 40, "N/A"));
     let create = "CREATE TABLE t AS FROM (VALUES ('N/A'), ('49500')) AS cells(amount), (VALUES ('DAY')) AS days(day)";
-    let select = site.run("changes sql 1 --table t --dialect duckdb --date-column day").out;
+    let ran = site.run("changes sql 1 --table t --dialect duckdb --date-column day");
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    let select = ran.out;
     let statements = [create.replace("DAY", &date(BAD_DAYS.start)), format!("SELECT sum(amount)::int FROM ({select})")];
     assert_eq!(in_duckdb(&site, &statements).rows, [["495"]]);
 }
