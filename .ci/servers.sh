@@ -46,7 +46,9 @@ start_postgres() {
     as_database_owner sed -i '1i hostssl all certified 127.0.0.1/32 cert' "$state/postgres/pg_hba.conf"
     as_database_owner "$(postgres_program pg_ctl)" -D "$state/postgres" -l "$state/postgres.log" -s -w start -o \
         "-h 127.0.0.1 -p $SEMDRIFT_TEST_POSTGRES_PORT -k $state -c fsync=off -c ssl=on \
-         -c ssl_cert_file=$state/server.pem -c ssl_key_file=$state/server.key -c ssl_ca_file=$state/ca.pem"
+         -c ssl_cert_file=$state/server.pem -c ssl_key_file=$state/server.key -c ssl_ca_file=$state/ca.pem \
+         -c shared_preload_libraries=pg_stat_statements \
+         -c logging_collector=on -c log_destination=csvlog -c log_filename=server.log"
 }
 
 start_s3() {
@@ -80,7 +82,7 @@ start_servers() {
     SEMDRIFT_TEST_PASSWORD="$(openssl rand -hex 12)"
     export SEMDRIFT_TEST_PASSWORD SEMDRIFT_TEST_CA="$state/ca.pem" SEMDRIFT_TEST_POSTGRES_PORT=19330 \
         SEMDRIFT_TEST_SMTP_PORT=19331 SEMDRIFT_TEST_INBOX_PORT=19332 SEMDRIFT_TEST_S3_PORT=19336 \
-        SEMDRIFT_TEST_FOLDER="$state"
+        SEMDRIFT_TEST_FOLDER="$state" SEMDRIFT_TEST_DBT="$tools/dbt/bin/dbt"
     make_certificates 2>"$state/openssl.log"
     start_postgres
     start_mail

@@ -1,7 +1,7 @@
 """Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
 
 pip install duckdb polars pyarrow pyspark
-python benches/run.py profile|scaling|gate|repair|ledger|growth|spark... [--rows N] [--csv FILE] [--work DIR]
+python benches/run.py profile|scaling|gate|readers|repair|ledger|growth|spark... [--rows N] [--csv FILE] [--work DIR]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from growth import CASES, Site
+from queries import write_feed, write_log
 
 HERE = Path(__file__).parent
 Command = Sequence[str | Path]
@@ -128,6 +129,20 @@ def gate(bench: Bench) -> None:
     os.sched_setaffinity(0, cores)
 
 
+def readers(bench: Bench) -> None:
+    print("\na query log of 1,000,000 statements")
+    for shapes in [5_000, 1_000_000]:
+        folder = bench.work / f"readers{shapes}"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        semdrift: Command = [bench.semdrift, "--config", write_feed(folder)]
+        log = write_log(folder, 1_000_000, shapes)
+        once([*semdrift, "run"])
+        listing: Command = [*semdrift, "readers", "feed"]
+        title = f"{shapes:,} different queries, {log.stat().st_size / 1e6:.0f} MB"
+        report({title: listing, "the same log again": listing}, before_round=[log.touch])
+
+
 def repair(bench: Bench) -> None:
     for ending in ["csv", "parquet"]:
         print(f"\n{bench.rows:,} rows of {ending}, with a factor on every row and a recode")
@@ -198,7 +213,7 @@ def spark(bench: Bench) -> None:
 
 
 def main() -> None:
-    known: list[Callable[[Bench], None]] = [profile, scaling, gate, repair, ledger, growth, spark]
+    known: list[Callable[[Bench], None]] = [profile, scaling, gate, readers, repair, ledger, growth, spark]
     suites = {suite.__name__: suite for suite in known}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="+", choices=suites)

@@ -4,7 +4,6 @@ use std::{io::Read, path::Path, sync::Arc};
 
 use crate::{
     app::{App, Check},
-    config::Config,
     detect,
     model::{Error, FeedRules, Report, Result},
     profile::{self, Key, Options},
@@ -115,5 +114,6 @@ pub fn check(
         is_dry_run: options.dry_run,
         ..Check::default()
     };
-    App::new(Config::load(config.as_ref())?, chrono::Utc::now()).check(&request)?.fail_if_unsent()
+    let now = chrono::Utc::now();
+    App::new(crate::app::load_config(config.as_ref(), |_| Ok(now))?, now).check(&request)?.fail_if_unsent()
 }

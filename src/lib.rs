@@ -33,6 +33,7 @@ mod model;
 mod notify;
 mod profile;
 mod read;
+mod readers;
 mod reference;
 mod render;
 mod repair;

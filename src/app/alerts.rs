@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::{Context, StoredFeed};
 use crate::{
     model::{Result, Severity},
+    readers::Readership,
     render::alert::Alert,
     track::{Change, Decision, News},
 };
@@ -29,32 +30,42 @@ impl StoredFeed<'_> {
         if feed.is_trial {
             return Ok(());
         }
-        let changes = if reminds { self.changes()? } else { Vec::new() };
+        let mut changes = if reminds { self.changes()? } else { Vec::new() };
+        changes
+            .retain(|change| change.severity == Severity::Stop && change.review == Decision::None && change.stands());
+        let forgotten = || -> Result<Vec<Change>> {
+            let mut forgotten = Vec::new();
+            for change in &changes {
+                let is_due = store.told_at(change.id)?.is_some_and(|told| now - told >= config.alerts.remind_after());
+                forgotten.extend(is_due.then(|| change.clone()));
+            }
+            Ok(forgotten)
+        };
+        let has_something = store.has_news(&feed.name, false)? || !forgotten()?.is_empty();
+        let readership = has_something.then(|| self.readership()).flatten();
         store.write(|| {
-            let (news, mut forgotten) = (store.take_news(&feed.name, false)?, Vec::new());
+            let (news, mut forgotten) = (store.take_news(&feed.name, false)?, forgotten()?);
             let in_news: BTreeSet<i64> =
                 news.iter().flat_map(|news| &news.findings).filter_map(|new| new.finding.change).collect();
-            for change in changes {
-                let is_unreviewed =
-                    change.severity == Severity::Stop && change.review == Decision::None && change.stands();
-                if is_unreviewed
-                    && !in_news.contains(&change.id)
-                    && store.told_at(change.id)?.is_some_and(|told| now - told >= config.alerts.remind_after())
-                {
-                    forgotten.push(change);
-                }
-            }
+            forgotten.retain(|change| !in_news.contains(&change.id));
             if news.is_empty() && forgotten.is_empty() {
                 return Ok(());
             }
-            self.post_alert(&news, &forgotten, false)
+            self.post_alert(&news, &forgotten, false, readership.as_ref())
         })
     }
 
-    fn post_alert(&self, news: &[News], forgotten: &[Change], is_digest: bool) -> Result<()> {
+    fn post_alert(
+        &self,
+        news: &[News],
+        forgotten: &[Change],
+        is_digest: bool,
+        readership: Option<&Readership>,
+    ) -> Result<()> {
         let mut alert = Alert::of(&self.feed.name, &self.feed.vendor.name, news, forgotten, is_digest);
         let shown = alert.changes_shown();
         for change in self.changes()?.iter().filter(|change| shown.contains(&change.id)) {
+            readership.iter().for_each(|readership| alert.set_hits(change.id, &self.hit_by(change, readership)));
             // An alert matters more than its figures.
             match self.assess(change) {
                 Ok(assessed) => alert.set_impact(change.id, &assessed.impact, assessed.obstacle().is_none()),
@@ -68,21 +79,27 @@ impl StoredFeed<'_> {
 /// Posts the warnings that have gathered, once the digest's schedule has come round since the first of them.
 pub(super) fn post_digest(context: Context<'_>) -> Result<()> {
     let Context { config, store, now } = context;
+    let is_due = || {
+        let due = |oldest| config.alerts.digest.as_ref().and_then(|digest| digest.next_after(oldest, config.timezone));
+        Ok(store.oldest_digest_news()?.is_some_and(|oldest| due(oldest).is_none_or(|due| due <= now)))
+    };
+    if !is_due()? {
+        return Ok(());
+    }
+    let mut readerships = Vec::new();
+    for feed in &config.feeds {
+        let is_wanted = !feed.readers.is_empty() && store.has_news(&feed.name, true)?;
+        readerships.push(if is_wanted { StoredFeed::open(context, feed)?.readership() } else { None });
+    }
     store.write(|| {
-        let Some(oldest) = store.oldest_digest_news()? else { return Ok(()) };
-        if config
-            .alerts
-            .digest
-            .as_ref()
-            .and_then(|digest| digest.next_after(oldest, config.timezone))
-            .is_some_and(|due| due > now)
-        {
+        // Another process may have posted it meanwhile.
+        if !is_due()? {
             return Ok(());
         }
-        for feed in &config.feeds {
+        for (feed, readership) in config.feeds.iter().zip(&readerships) {
             let news: Vec<News> = store.take_news(&feed.name, true)?;
             if !news.is_empty() {
-                StoredFeed::open(context, feed)?.post_alert(&news, &[], true)?;
+                StoredFeed::open(context, feed)?.post_alert(&news, &[], true, readership.as_ref())?;
             }
         }
         Ok(())

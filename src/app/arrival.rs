@@ -240,7 +240,7 @@ impl Intake {
     }
 
     fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
-        let mut enforcer = feed.contract.as_ref().map(Enforcer::new);
+        let mut enforcer = feed.contracts.on(load.stamp.date()).map(Enforcer::new);
         let settings = ReadSettings { usual: self.usual.clone(), ..feed.read.clone() };
         let mut key_reader =
             KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
@@ -264,6 +264,7 @@ impl Intake {
             signals: breaches.into_iter().map(Signal::from).collect(),
             skipped: detect::guesses(&profile).into_iter().chain(skipped).collect(),
             stated: profile.source.stated.digest(),
+            contract: feed.contracts.published_on(load.stamp.date()).map(|contract| contract.version.clone()),
             ..load.on_arrival
         };
         (load.rows, load.shape_hash, load.fingerprint) =

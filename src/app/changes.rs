@@ -80,7 +80,8 @@ pub(super) fn list(context: Context<'_>, filter: &ChangeFilter<'_>, with_impact:
 
 pub(super) fn show(context: Context<'_>, id: i64) -> Result<Evidence> {
     let (stored, change) = context.change(id)?;
-    stored.evidence(&change)
+    let hits = stored.readership().map(|readership| stored.hit_by(&change, &readership));
+    Ok(Evidence { hits: Some(hits.unwrap_or_default()), ..stored.evidence(&change)? })
 }
 
 pub(super) fn evidence(context: Context<'_>, changes: &[&Change]) -> Result<Vec<Evidence>> {

@@ -30,6 +30,7 @@ pub struct Check<'a> {
 
 pub fn check(app: &App, request: &Check<'_>) -> Result<Committed<Report>> {
     let (feed, zone) = (app.config.feed(request.feed)?, app.config.timezone);
+    feed.require_sound_contract()?;
     let stamp = request.date.map(|date| Stamp::parse_in(date, zone)).transpose()?;
     let load = HandedIn { file: request.file, stamp, instance: request.instance };
     let mut candidate = load.candidate(&feed.name, feed.source.as_ref(), zone, app.now)?;

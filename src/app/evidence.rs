@@ -71,6 +71,7 @@ impl StoredFeed<'_> {
             reviews: change.reviews.clone(),
             edits: change.entries.clone(),
             cannot_be_undone: assessed.obstacle().map(str::to_owned),
+            hits: None,
             // A scorecard's change may have taken in another feed's.
             change: if change.impact.is_some() { change.clone() } else { assessed.describe(change.clone()) },
         })

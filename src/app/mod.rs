@@ -11,10 +11,12 @@ mod backup;
 mod baseline;
 mod changes;
 mod check;
+mod contracts;
 mod coverage;
 mod diff;
 mod draft;
 mod edits;
+mod enforcing;
 mod events;
 mod evidence;
 mod feed_pass;
@@ -33,8 +35,10 @@ mod pass;
 mod privacy;
 mod purge;
 mod quiet;
+mod readers;
 mod reconcile;
 mod recording;
+mod rejects;
 mod reload;
 mod rename;
 mod reread;
@@ -58,6 +62,8 @@ pub use baseline::{Approval, Approved, CurrentBaseline, LoadRange};
 pub use changes::ChangeFilter;
 pub use check::Check;
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+pub use contracts::{ContractLog, NewVersion, PublishedVersion};
 pub use coverage::FeedCoverage;
 pub use diff::diff;
 pub use edits::NewChange;
@@ -69,6 +75,7 @@ use ledgers::Ledgers;
 pub use loads::{Forget, Forgotten, Loads};
 pub use notices::{NewNotice, RecordedNotice};
 pub use pass::{Note, Pace, Pass, Progress};
+pub use rejects::{GateFile, beside_store, usual_rejects};
 pub use rename::{Rename, Renamed};
 pub use reviews::NewReview;
 pub use scan::scan;
@@ -80,9 +87,10 @@ pub use unjudged::Unjudged;
 pub use update::Committed;
 
 use crate::{
-    config::Config,
+    config::{Config, Published},
     model::{Report, Result},
     notify::{Outbox, Retried, TestOutcome},
+    readers::FeedReaders,
     render::{alert::Alert, evidence::Evidence, rows::RowWriter},
     scorecard::Scorecard,
     store::Store,
@@ -96,6 +104,13 @@ const LAST_PASS: &str = "last pass";
 pub struct App {
     config: Arc<Config>,
     now: DateTime<Utc>,
+}
+
+/// Reads a configuration, with the contracts that its store has. `now` is given its time zone.
+pub fn load_config(path: &Path, now: impl FnOnce(Tz) -> Result<DateTime<Utc>>) -> Result<Config> {
+    Config::load_with(path, |config| {
+        Ok(Published { today: config.day_of(now(config.timezone)?), versions: Store::publications_at(&config.store)? })
+    })
 }
 
 /// Taking loads in.
@@ -125,6 +140,11 @@ impl App {
     /// What the gate holds a feed's records to.
     pub fn gate_rules(&self, feed: &str, instance: Option<&str>) -> Result<GateRules> {
         self.with_feed(feed, |stored| stored.gate_rules(instance))
+    }
+
+    /// Has `status` and the metrics watch a file that the gate writes.
+    pub fn watch_gate_file(&self, feed: &str, sort: GateFile, file: &Path) -> Result<()> {
+        self.making_store(|context| rejects::watch(context, feed, sort, file))
     }
 
     /// Records a window of a stream as a load.
@@ -205,6 +225,11 @@ impl App {
         notices::add(self, notice)
     }
 
+    /// Grades a version of a feed's contract, keeps it, and holds the loads from its date on to it.
+    pub fn publish_contract(&self, request: &NewVersion<'_>) -> Result<PublishedVersion> {
+        contracts::publish(self, request)
+    }
+
     /// Withdraws a notice. It stays on record, and covers nothing.
     pub fn withdraw_notice(&self, id: i64, by: String) -> Result<RecordedNotice> {
         self.with_store(|context| notices::withdraw(context, id, by))
@@ -241,6 +266,21 @@ impl App {
     /// Drafts a contract from what is normal today, in YAML; none before an approval.
     pub fn draft_contract(&self, feed: &str, instance: Option<&str>) -> Result<Option<String>> {
         self.with_feed(feed, |stored| stored.draft_contract(instance, false))
+    }
+
+    /// The published versions of a feed's contract, in the order in which they take over.
+    pub fn contract_log(&self, feed: &str) -> Result<ContractLog> {
+        self.with_store(|context| contracts::log(context, feed))
+    }
+
+    /// The document of one of them.
+    pub fn contract_document(&self, feed: &str, version: &str) -> Result<String> {
+        self.with_store(|context| contracts::document(context, feed, version))
+    }
+
+    /// Who reads each of a feed's columns, or one. What it parses is kept for the next time.
+    pub fn readers(&self, feed: &str, column: Option<&str>) -> Result<FeedReaders> {
+        self.with_feed(feed, |stored| stored.readers(column))
     }
 
     /// The changes, oldest first.

@@ -1,13 +1,11 @@
 //! Recording, withdrawing and listing what vendors have announced.
 
-use std::path::{Path, PathBuf};
-
 use chrono::NaiveDate;
 use serde::Serialize;
 
-use super::{App, Context, Ledgers, StoredFeed};
+use super::{App, Context, Ledgers, StoredFeed, contracts::read_version};
 use crate::{
-    config::{Feed, read_contract},
+    config::Feed,
     contract::diff,
     model::{Error, Kind, Result},
     track::{Change, Notice},
@@ -17,7 +15,7 @@ pub struct NewNotice {
     pub feed: String,
     pub columns: Vec<String>,
     /// A new version of the feed's contract. The notice is also for the columns that it changes.
-    pub contract: Option<PathBuf>,
+    pub contract: Option<String>,
     pub change: Option<i64>,
     pub kind: Option<Kind>,
     pub received: NaiveDate,
@@ -36,20 +34,16 @@ pub struct RecordedNotice {
 }
 
 /// The columns that a new version of the feed's contract changes, and that version.
-fn changed_columns(feed: &Feed, path: &Path) -> Result<(Vec<String>, String)> {
-    let old = feed.contract.as_ref().ok_or_else(|| {
+fn changed_columns(feed: &Feed, path: &str) -> Result<(Vec<String>, String)> {
+    feed.require_sound_contract()?;
+    let old = feed.contract().ok_or_else(|| {
         Error::invalid(format!("feed {} has no contract to compare with; name the columns with --column", feed.name))
     })?;
-    let new = read_contract(path)?.for_feed(&old.table().name, None).map_err(Error::Invalid)?;
-    let differences = diff::compare(old, &new).map_err(Error::Invalid)?.differences;
-    let mut columns: Vec<String> =
-        differences.into_iter().flat_map(|difference| [difference.column, difference.renamed_to]).flatten().collect();
-    columns.sort();
-    columns.dedup();
+    let (_, new) = read_version(feed, path)?;
+    let columns = diff::compare(old, &new).map_err(Error::Invalid)?.columns();
     if columns.is_empty() {
         return Err(Error::invalid(format!(
-            "{} changes no column of the contract in force; record the notice before you put it in force",
-            path.display()
+            "{path} changes no column of the contract in force; record the notice before you put it in force"
         )));
     }
     Ok((columns, format!("contract version {}", new.version)))

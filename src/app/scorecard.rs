@@ -36,6 +36,11 @@ pub(super) fn tally(context: Context<'_>, query: &ScorecardQuery<'_>) -> Result<
         Some(text) => Quarter::parse(text, config.fiscal_year_start)?,
         None => config.quarter_of(config.day_of(context.now)),
     };
+    for feed in config.feeds.iter().filter(|feed| query.vendor.is_none_or(|only| only == feed.vendor.id)) {
+        if let Some(fault) = feed.contract_fault.as_ref().filter(|_| feed.takes_notice_from_contract) {
+            tracing::warn!("feed {}: its notice period is not known, since {fault}", feed.name);
+        }
+    }
     let card = Ledgers::of(context, None)?.scorecard_in_full(last, query.quarters, query.vendor)?;
     let Some(vendor) = query.vendor else { return Ok(card) };
     if config.feeds.iter().filter(|feed| feed.vendor.id == vendor).map(|feed| feed.is_trial).min() == Some(true) {
@@ -59,6 +64,11 @@ pub(super) fn as_mailed(context: Context<'_>, card: &Scorecard) -> Result<Vec<Ma
 /// Posts a card to each of its vendors that had loads and has not had it. Gives those that were posted.
 pub(super) fn post(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>> {
     let Context { config, store, now } = context;
+    // What is mailed is kept for good, so it must not rest on a notice period that is not known.
+    let is_on_it = |feed: &&Feed| {
+        feed.takes_notice_from_contract && card.vendors.iter().any(|score| score.vendor == feed.vendor.id)
+    };
+    config.feeds.iter().filter(is_on_it).try_for_each(Feed::require_sound_contract)?;
     // A look at a quarter that is still running must not use up its one mail.
     let today = config.day_of(now);
     let period = if today <= card.to { format!("{} as of {today}", card.period()) } else { card.period() };

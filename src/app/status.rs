@@ -3,10 +3,17 @@
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 
-use super::{Context, LAST_PASS, Ledgers, StoredFeed, Unjudged, pass::Note};
+use super::{
+    Context, LAST_PASS, Ledgers, StoredFeed, Unjudged,
+    pass::Note,
+    rejects::{HeldFile, RejectsFile},
+};
 use crate::{
     model::{Error, Report, Result, Severity, Stamp},
-    render::{self, metrics::FeedGauges},
+    render::{
+        self,
+        metrics::{FeedGauges, GateGauges},
+    },
     sketch::stats::{lowest, ratio},
     store::Waiting,
     track::{Change, Load, Profiles},
@@ -34,6 +41,9 @@ pub struct Status {
     /// Those of the unsent that wait for `alerts retry`.
     pub set_aside: usize,
     pub outbox: Vec<Waiting>,
+    /// The files of `gate` that have records in them.
+    pub rejects: Vec<RejectsFile>,
+    pub held: Vec<HeldFile>,
     pub suggestions: Vec<Suggestion>,
     pub last_pass: Option<DateTime<Utc>>,
 }
@@ -54,11 +64,17 @@ pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<St
     let date = query.date.map(|date| Stamp::parse_in(date, context.config.timezone)).transpose()?;
     let (mut loads, mut suggestions, mut feeds_without_loads) = (Vec::new(), Vec::new(), Vec::new());
     let (mut errors, mut unjudged, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut rejects, mut held) = (Vec::new(), Vec::new());
     for (stored, _) in &ledgers.feeds {
         // A question about one date is about the past.
         if date.is_none() {
             let note = |text: String| Note { feed: stored.feed.name.clone(), text };
             errors.extend(stored.trouble()?.map(note));
+            stored.feed.contract_fault.iter().for_each(|fault| tracing::error!("feed {}: {fault}", stored.feed.name));
+            let files = stored.gate_files()?;
+            remarks.extend(files.unreadable.into_iter().map(note));
+            rejects.extend(files.rejects.into_iter().filter(|file| file.records > 0));
+            held.extend(files.held);
             remarks.extend(stored.standing_remarks()?.into_iter().map(note));
             unjudged.extend(stored.unjudged()?.into_iter().filter(|load| load.is_of(query.instance)));
         }
@@ -90,6 +106,8 @@ pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<St
         unsent: outbox.len(),
         set_aside,
         outbox,
+        rejects,
+        held,
         suggestions,
         last_pass,
     })
@@ -99,7 +117,15 @@ pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<St
 pub fn metrics(ledgers: &Ledgers<'_>) -> Result<String> {
     let (store, mut feeds) = (ledgers.context.store, Vec::new());
     for (stored, changes) in &ledgers.feeds {
+        let files = stored.gate_files()?;
+        let sum = |of: fn(&RejectsFile) -> u64| files.rejects.iter().map(of).sum();
         feeds.push(FeedGauges {
+            gate: files.is_in_use.then(|| GateGauges {
+                rejects: sum(|file| file.records),
+                rejects_last_day: sum(|file| file.last_day),
+                rejects_bytes: sum(|file| file.bytes),
+                held_bytes: files.held.iter().map(|file| file.bytes).sum(),
+            }),
             name: &stored.feed.name,
             latest: stored.latest_reports(),
             is_watched: stored.recorded_trouble()?.is_none(),
@@ -136,7 +162,7 @@ impl StoredFeed<'_> {
             let is_old_enough = |load: &&Load| newest.stamp.days_after(load.stamp) + 1 >= i64::from(promote.days);
             let Some(start) = readable.iter().rposition(is_old_enough) else { continue };
             let profile = self.profiles.get(newest.id)?;
-            let is_promised = |name: &str| match (&self.feed.contract, self.ledger.latest_baseline(instance)) {
+            let is_promised = |name: &str| match (self.feed.contract(), self.ledger.latest_baseline(instance)) {
                 (Some(contract), _) => contract.table().field(name).is_some(),
                 (None, baseline) => baseline.is_none_or(|baseline| baseline.learned.column(name).is_some()),
             };

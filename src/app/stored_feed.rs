@@ -52,7 +52,7 @@ impl Profiles for FeedProfiles<'_> {
 }
 
 pub fn judging<'a>(feed: &'a Feed, profiles: &'a dyn Profiles) -> JudgingContext<'a> {
-    JudgingContext { contract: feed.contract.as_ref(), ..JudgingContext::new(&feed.rules, &feed.lending, profiles) }
+    JudgingContext { contracts: Some(&feed.contracts), ..JudgingContext::new(&feed.rules, &feed.lending, profiles) }
 }
 
 impl Context<'_> {
@@ -136,8 +136,15 @@ impl<'a> StoredFeed<'a> {
 
     pub fn changes(&self) -> Result<Vec<Change>> {
         let notices = self.context.store.notices(Some(&self.feed.name))?;
-        let Feed { name: feed, vendor, .. } = self.feed;
-        Ok(self.ledger.changes(Terms { feed, vendor: &vendor.id, notices: &notices, notice_days: vendor.notice_days }))
+        let Feed { name: feed, vendor, contracts, .. } = self.feed;
+        let contracts = self.feed.takes_notice_from_contract.then_some(contracts);
+        Ok(self.ledger.changes(Terms {
+            feed,
+            vendor: &vendor.id,
+            notices: &notices,
+            notice_days: vendor.notice_days,
+            contracts,
+        }))
     }
 
     /// An entry of the ledger, as of now.
@@ -183,9 +190,9 @@ impl<'a> StoredFeed<'a> {
 
     /// A remark for each column that the feed's settings name and its loads lack: a slip there does nothing.
     pub fn unknown_columns(&self) -> Result<Vec<String>> {
-        let (rules, contract) = (&self.feed.rules, self.feed.contract.as_ref());
+        let rules = &self.feed.rules;
         let is_outside_contract =
-            |name: &&String| contract.is_none_or(|contract| contract.table().field(name).is_none());
+            |name: &&String| self.feed.contracts.all().all(|contract| contract.table().field(name).is_none());
         let named: BTreeSet<&String> = rules
             .columns
             .keys()

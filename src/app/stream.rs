@@ -2,12 +2,12 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use chrono::TimeDelta;
+use chrono::{DateTime, NaiveTime, TimeDelta, Utc};
 
 use super::{Committed, Context, StoredFeed, arrival::Route, update::Post};
 use crate::{
     contract::Contract,
-    model::{Error, Result, Stamp},
+    model::{Error, Result, Stamp, to_utc},
     profile::Spelling,
     render::with_column,
     source::{Candidate, Part},
@@ -16,6 +16,8 @@ use crate::{
 pub struct GateRules {
     /// The feed's contract, or else one that is drafted from its baseline.
     pub contract: Option<Contract>,
+    /// The published versions that are still to take over, each with its moment, earliest first.
+    pub later: Vec<(DateTime<Utc>, Contract)>,
     /// How earlier loads spelled each column's numbers and dates.
     pub spellings: BTreeMap<String, Spelling>,
 }
@@ -30,7 +32,8 @@ pub struct Window<'a> {
 
 impl StoredFeed<'_> {
     pub fn gate_rules(&self, instance: Option<&str>) -> Result<GateRules> {
-        let contract = match &self.feed.contract {
+        self.feed.require_sound_contract()?;
+        let contract = match self.feed.contract() {
             Some(contract) => Some(contract.clone()),
             None => self
                 .draft_contract(instance, true)?
@@ -38,7 +41,11 @@ impl StoredFeed<'_> {
                 .transpose()
                 .map_err(Error::Invalid)?,
         };
-        Ok(GateRules { contract, spellings: self.intake(instance.unwrap_or(""))?.options.hints })
+        let published = self.feed.contracts.published.iter();
+        let later = published
+            .map(|(day, contract)| (to_utc(day.and_time(NaiveTime::MIN), self.feed.rules.timezone), contract.clone()));
+        let later = later.filter(|(from, _)| *from > self.context.now).collect();
+        Ok(GateRules { contract, later, spellings: self.intake(instance.unwrap_or(""))?.options.hints })
     }
 }
 

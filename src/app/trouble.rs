@@ -15,7 +15,7 @@ impl StoredFeed<'_> {
 
     /// Notes what kept a pass from watching the feed, or that nothing did.
     pub fn set_trouble(&self, trouble: Option<&str>) -> Result<()> {
-        if self.recorded_trouble()?.as_deref() == trouble {
+        if self.stored_trouble()?.as_deref() == trouble {
             return Ok(());
         }
         self.context.store.set(&self.trouble_setting(), &trouble)
@@ -27,8 +27,13 @@ impl StoredFeed<'_> {
         if self.unjudged()?.iter().any(is_unread) { Ok(()) } else { self.set_trouble(None) }
     }
 
-    pub fn recorded_trouble(&self) -> Result<Option<String>> {
+    fn stored_trouble(&self) -> Result<Option<String>> {
         Ok(self.context.store.setting::<Option<String>>(&self.trouble_setting())?.flatten())
+    }
+
+    /// A broken contract, or what kept the latest pass from watching the feed.
+    pub fn recorded_trouble(&self) -> Result<Option<String>> {
+        Ok(self.feed.contract_fault.clone().or(self.stored_trouble()?))
     }
 
     /// What kept the latest pass from watching the feed, or else that its folder has gone since.

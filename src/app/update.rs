@@ -52,8 +52,10 @@ impl StoredFeed<'_> {
     /// Purges, acts and posts. The purge comes first, so that `act` cannot quote a column that has become personal.
     /// Nor can it compare loads that were read in two ways.
     pub fn update_alone<T>(&mut self, post: Post, act: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.feed.require_sound_contract()?;
         self.purge()?;
         self.follow_read_settings()?;
+        self.follow_contracts()?;
         rename::note_vendor(self.context, self.feed)?;
         self.follow_trial()?;
         let value = act(self)?;

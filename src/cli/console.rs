@@ -16,8 +16,8 @@ use tracing_subscriber::{filter::Targets, fmt::FormatFields, layer::SubscriberEx
 
 pub use super::output::write_file;
 use crate::{
-    app::{App, Progress},
-    config::{self, Config},
+    app::{App, Progress, load_config},
+    config,
     model::{Error, Report, Result, Severity, Stamp, Verdict, to_utc, wording::printable},
 };
 
@@ -198,7 +198,7 @@ impl Console {
     }
 
     pub fn app(&self) -> Result<App> {
-        let config = Config::load(&self.config)?;
+        let config = load_config(&self.config, |zone| self.now(zone))?;
         let now = self.now(config.timezone)?;
         Ok(App::new(config, now))
     }

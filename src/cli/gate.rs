@@ -1,25 +1,29 @@
 //! `semdrift gate`.
 
 use std::{
-    io::{self, BufWriter, Write},
-    path::PathBuf,
-    sync::mpsc,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
+    },
 };
 
 use super::console::{Console, Exit, Format};
 use crate::{
-    app::{App, GateRules},
+    app::{App, GateFile, GateRules, beside_store, usual_rejects},
     config::Feed,
     contract::Contract,
     gate::{
-        Counts, Gate, RecordJudge, Rejects, State, Syntax,
+        Clock, Counts, Cutting, Gate, Input, Output, RecordJudge, Rejects, State, Syntax, hold,
         windows::{self, Every, Windows},
     },
     model::{
         Error, Result,
         wording::{count, list, percent, printable},
     },
-    render::{alert::Alert, slug},
+    render::alert::Alert,
 };
 
 #[derive(clap::Args)]
@@ -62,10 +66,43 @@ fn alert_on_halt(app: &App, feed: &Feed, counts: &Counts, lead: &str, console: &
     app.at(console.now(app.config().timezone)?).send_alert(&feed.name, &alert)
 }
 
+/// A store that cannot be written does not hold up the stream.
+fn watch(app: &App, feed: &str, sort: GateFile, file: &Path) {
+    if file.is_file()
+        && let Err(error) = app.watch_gate_file(feed, sort, file)
+    {
+        tracing::warn!("`status` will not show {}: {error}", file.display());
+    }
+}
+
+/// Keeps the input that a gate took and did not judge, as a stream that can be given to the next.
+fn hold_leftover(app: &App, feed: &str, gate: &Gate<'_>, leftover: &[u8]) -> Result<Option<PathBuf>> {
+    if leftover.trim_ascii().is_empty() {
+        return Ok(None);
+    }
+    let (header, began) = (gate.cutting.header.as_ref(), gate.clock.now().format("%Y%m%dT%H%M%S"));
+    let ending = format!("held-{began}-{}.{}", std::process::id(), if header.is_some() { "csv" } else { "jsonl" });
+    let file = beside_store(app.config(), feed, &ending);
+    hold(&file, [header.map_or(&[], |header| &header.raw), leftover])?;
+    watch(app, feed, GateFile::Held, &file);
+    Ok(Some(file))
+}
+
+/// It turns true at SIGTERM or Ctrl-C.
+fn stop_flag() -> Result<Arc<AtomicBool>> {
+    let (await_stop, flag) = (crate::serve::stop_waiter()?, Arc::new(AtomicBool::new(false)));
+    let raised = Arc::clone(&flag);
+    std::thread::spawn(move || {
+        await_stop();
+        raised.store(true, Relaxed);
+    });
+    Ok(flag)
+}
+
 pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
     let app = console.app()?;
-    let (feed, now) = (app.config().feed(&arguments.feed)?, app.now());
-    let GateRules { contract, spellings } = app.gate_rules(&feed.name, arguments.instance.as_deref())?;
+    let (feed, clock) = (app.config().feed(&arguments.feed)?, Clock::starting_at(app.now()));
+    let GateRules { contract, later, spellings } = app.gate_rules(&feed.name, arguments.instance.as_deref())?;
     let contract = match contract {
         Some(contract) => contract,
         // Windows have to be recorded before there is anything to approve.
@@ -80,17 +117,26 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
     };
     contract.table().skipped.iter().for_each(|skipped| tracing::info!("{}", skipped.reason));
     let instance = arguments.instance.as_deref().unwrap_or("");
-    let await_stop = crate::serve::stop_waiter()?;
-    let beside_store = || app.config().store.with_file_name(format!("{}.rejects.jsonl", slug(&feed.name)));
+    let is_stopped = stop_flag()?;
+    let rejects = arguments.rejects.clone().unwrap_or_else(|| usual_rejects(app.config(), &feed.name));
+    let rejects = Rejects::new(rejects, arguments.rejects.is_some())?;
+    arguments.rejects.iter().for_each(|file| watch(&app, &feed.name, GateFile::Rejects, file));
+    let ends = Input::stdin().and_then(|input| Ok((input, Output::stdout()?)));
+    let (input, output) = ends.map_err(|error| Error::Io(format!("cannot open the stream: {error}")))?;
+    let spelling_of = |name: &str| feed.read.spelling().or(spellings.get(name).copied().unwrap_or_default());
     let (finished, to_record) = mpsc::sync_channel(64);
     let mut gate = Gate {
-        judge: RecordJudge::new(contract.table(), |name| {
-            feed.read.spelling().or(spellings.get(name).copied().unwrap_or_default())
-        }),
+        judge: RecordJudge::new(contract.table(), spelling_of),
+        later_judges: later
+            .iter()
+            .map(|(from, contract)| (*from, RecordJudge::new(contract.table(), spelling_of)))
+            .collect(),
         syntax: arguments.input,
-        output: BufWriter::with_capacity(256 << 10, io::stdout().lock()),
-        rejects: Rejects::new(arguments.rejects.clone().unwrap_or_else(beside_store), arguments.rejects.is_some())?,
-        windows: arguments.load_every.map(move |every| Windows::new(every, now, finished)),
+        output,
+        rejects,
+        windows: arguments.load_every.map(move |every| Windows::new(every, clock, finished)),
+        clock,
+        cutting: Cutting::default(),
         // A feed on trial stops nothing, and no window has more bad records than all.
         max_bad: if feed.is_trial { 1.0 } else { arguments.max_bad },
         window: arguments.window,
@@ -99,16 +145,19 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
     };
     let outcome = std::thread::scope(|scope| {
         let recorder = scope.spawn(|| windows::record_all(&app, &feed.name, instance, to_record));
-        let outcome = gate.run(io::stdin(), await_stop);
-        gate.windows = None;
+        let (outcome, leftover) = gate.run(input, &is_stopped);
+        let held = hold_leftover(&app, &feed.name, &gate, &leftover).map(|file| gate.counts.held = file);
         gate.counts.loads = recorder.join().unwrap_or(0);
-        outcome
+        held.and(outcome)
     });
 
     // Stdout is the stream, so the counts go to stderr.
     let counts = &gate.counts;
     let queue = if counts.rejected > 0 { format!(" (in {})", gate.rejects.path().display()) } else { String::new() };
     let mut summary = format!("Read {}, passed {}, rejected {}{queue}.", counts.read, counts.passed, counts.rejected);
+    summary.extend(
+        counts.held.iter().map(|file| format!(" The input that it took and did not judge is in {}.", file.display())),
+    );
     if counts.halted {
         summary = format!(
             "Halted: more than {} of the last {} records were bad. {summary}",

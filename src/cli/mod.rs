@@ -22,6 +22,7 @@ mod merge;
 mod notice;
 mod output;
 mod profile;
+mod readers;
 mod rename;
 mod repair;
 mod report;
@@ -85,6 +86,8 @@ enum Command {
     Baseline(baseline::Command),
     /// Show the smallest fault that the baseline can see in each column
     Coverage(coverage::Arguments),
+    /// Show the queries that read each column of a feed
+    Readers(readers::Arguments),
     /// List, show, review and edit changes, and get their rows and SQL
     #[command(subcommand)]
     Changes(changes::Command),
@@ -105,7 +108,7 @@ enum Command {
     History(history::Arguments),
     /// Write static HTML pages
     Report(report::Arguments),
-    /// Draft and compare data contracts
+    /// Draft, compare and publish data contracts
     #[command(subcommand)]
     Contract(contract::Command),
     /// Filter a stream of records from stdin to stdout
@@ -151,6 +154,7 @@ fn dispatch(command: Command, console: &Console) -> Result<Exit> {
         Command::Loads(command) => loads::run(&command, console),
         Command::Baseline(command) => baseline::run(command, console),
         Command::Coverage(arguments) => coverage::run(&arguments, console),
+        Command::Readers(arguments) => readers::run(&arguments, console),
         Command::Changes(command) => changes::run(command, console),
         Command::Notice(command) => notice::run(command, console),
         Command::Scorecard(arguments) => scorecard::run(&arguments, console),

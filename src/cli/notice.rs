@@ -1,7 +1,5 @@
 //! `semdrift notice`.
 
-use std::path::PathBuf;
-
 use chrono::NaiveDate;
 use serde_json::json;
 
@@ -21,7 +19,7 @@ pub struct Add {
     column: Vec<String>,
     /// A new version of the feed's contract; the notice is for the columns that it changes
     #[arg(long, value_name = "FILE")]
-    contract: Option<PathBuf>,
+    contract: Option<String>,
     /// Tie it to this change, and to no other
     #[arg(long, value_name = "ID")]
     change: Option<i64>,

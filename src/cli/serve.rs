@@ -1,7 +1,7 @@
 //! `semdrift serve`.
 
 use super::console::{Console, Exit};
-use crate::{config::Config, model::Result, serve};
+use crate::{app::load_config, model::Result, serve};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -11,7 +11,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let config = Config::load(&console.config)?;
+    let config = load_config(&console.config, |zone| console.now(zone))?;
     // The clock runs on from `--now`.
     let offset = console.now(config.timezone)? - chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 0);
     let address = arguments.listen.as_deref().map(|address| match address.trim_start_matches(':') {

@@ -5,7 +5,7 @@ use crate::{
     app::{Note, Status, StatusQuery},
     model::{
         Result,
-        wording::{counted, percent},
+        wording::{count, counted, percent},
     },
     render::terminal::{self, Tone},
 };
@@ -44,6 +44,16 @@ fn text(status: &Status) -> String {
         text += &format!("\n{heading}\n{}", terminal::changes(status.changes.iter()));
     }
     text += &super::alerts::backlog(&status.outbox);
+    for file in &status.rejects {
+        let (records, recent) = (counted(file.records, "rejected record"), count(file.last_day));
+        let line =
+            format!("{}: {records} in {}, {recent} of them from the last 24 hours", file.feed, file.file.display());
+        text += &format!("\n{}\n", Tone::Wary.on(&line));
+    }
+    for file in &status.held {
+        let line = format!("{}: input that the gate did not judge waits in {}", file.feed, file.file.display());
+        text += &format!("\n{}\n", Tone::Wary.on(&line));
+    }
     for found in &status.suggestions {
         let line = format!(
             "{}: {} has been in at least {} of records for {} days; consider adding it to the contract",

@@ -134,6 +134,10 @@ pub struct Feed {
     #[serde(default, deserialize_with = "one_or_many")]
     pub unread: Vec<String>,
     pub contract: Option<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub table: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_many")]
+    pub readers: Vec<String>,
     #[serde(default)]
     pub links: Vec<Link>,
     #[serde(default, deserialize_with = "one_or_many")]

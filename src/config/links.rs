@@ -29,8 +29,7 @@ fn configured(written: &file::Link, own: &str, feeds: &[Feed]) -> Result<Link, S
 
 /// The feed that a contract's table stands for: its own, its namesake, or the only one with such a table.
 fn feed_of<'a>(target: &Target, own: &'a Feed, feeds: &'a [Feed]) -> Result<&'a Feed, &'static str> {
-    let has_table =
-        |feed: &&Feed| feed.contract.as_ref().is_some_and(|contract| contract.table().is_called(&target.table));
+    let has_table = |feed: &&Feed| feed.contract().is_some_and(|contract| contract.table().is_called(&target.table));
     let named = Some(own).filter(has_table).or_else(|| feeds.iter().find(|feed| feed.name == target.table));
     match (named, &feeds.iter().filter(has_table).collect::<Vec<_>>()[..]) {
         (Some(feed), _) | (None, &[feed]) => Ok(feed),
@@ -40,12 +39,12 @@ fn feed_of<'a>(target: &Target, own: &'a Feed, feeds: &'a [Feed]) -> Result<&'a 
 }
 
 /// The links of a feed's contract, and a note for each relationship that is none.
-fn promised(own: &Feed, feeds: &[Feed]) -> (Vec<Link>, Vec<Skipped>) {
+fn promised(contract: &Contract, own: &Feed, feeds: &[Feed]) -> (Vec<Link>, Vec<Skipped>) {
     let (mut links, mut skipped) = (Vec::new(), Vec::new());
-    for relationship in own.contract.iter().flat_map(|contract| &contract.table().relationships) {
+    for relationship in &contract.table().relationships {
         let link = relationship.target.clone().and_then(|target| {
             let feed = feed_of(&target, own, feeds)?;
-            let by_id = feed.contract.as_ref().and_then(|contract| contract.table().names_by_id.get(&target.column));
+            let by_id = feed.contract().and_then(|contract| contract.table().names_by_id.get(&target.column));
             let other_column = by_id.cloned().unwrap_or(target.column);
             Ok(Link { column: relationship.column.clone().unwrap_or_default(), feed: feed.name.clone(), other_column })
         });
@@ -82,8 +81,14 @@ pub fn resolve(feeds: &mut [Feed], written: &[Vec<file::Link>]) -> Result<(), (S
     for (at, written) in written.iter().enumerate() {
         let name = feeds[at].name.clone();
         let own: Result<Vec<Link>, String> = written.iter().map(|link| configured(link, &name, feeds)).collect();
-        let (of_contract, skipped) = promised(&feeds[at], feeds);
-        feeds[at].contract.iter_mut().for_each(|Contract { tables, .. }| tables[0].skipped.extend(skipped.clone()));
+        let of = |contract| promised(contract, &feeds[at], feeds);
+        let of_contract = feeds[at].contract().map(|contract| of(contract).0).unwrap_or_default();
+        let skipped: Vec<Vec<Skipped>> = feeds[at].contracts.all().map(|contract| of(contract).1).collect();
+        feeds[at]
+            .contracts
+            .all_mut()
+            .zip(skipped)
+            .for_each(|(contract, skipped)| contract.tables[0].skipped.extend(skipped));
         let own = own.map_err(|cause| (name.clone(), cause))?;
         all_written.extend(own.iter().map(|link| (name.clone(), link.clone())));
         for link in own.into_iter().chain(of_contract) {

@@ -1,6 +1,7 @@
 //! The configuration, checked and with its defaults filled in.
 
 mod alerts;
+mod contracts;
 mod file;
 mod holidays;
 mod links;
@@ -18,13 +19,14 @@ use std::{
 pub use alerts::{Alerts, Webhook, WebhookFormat};
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use chrono_tz::Tz;
+pub use contracts::{Published, file_and_table, read_contract};
 pub use file::Promotion;
 use lettre::message::Mailbox;
 pub use schedule::Schedule;
 pub use token::TokenSource;
 
 use crate::{
-    contract::Contract,
+    contract::Contracts,
     model::{Error, FeedRules, Result, Stamp, suggestion},
     profile::composed,
     read::{ReadSettings, decode_document},
@@ -50,7 +52,16 @@ pub struct Feed {
     pub settle: Duration,
     /// The most that one load may take. Without it, only time without progress is bounded.
     pub timeout: Option<Duration>,
-    pub contract: Option<Contract>,
+    pub contracts: Contracts,
+    /// Why one of them cannot be used.
+    pub contract_fault: Option<String>,
+    /// The notice period is the contracts' to say, since the vendor's table has none.
+    pub takes_notice_from_contract: bool,
+    today: NaiveDate,
+    /// The names under which queries read it.
+    pub tables: Vec<String>,
+    /// Patterns of SQL files, dbt manifests and query logs, from the configuration's folder.
+    pub readers: Vec<String>,
     /// The columns at which a link starts or ends, whichever feed has the link.
     pub linked_columns: BTreeSet<String>,
     pub to: Vec<Mailbox>,
@@ -80,6 +91,7 @@ pub struct Email {
 
 #[derive(Debug)]
 pub struct Config {
+    pub path: PathBuf,
     pub store: PathBuf,
     pub timezone: Tz,
     pub schedule: Schedule,
@@ -106,10 +118,6 @@ pub fn toml_key(name: &str) -> String {
     if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
 }
 
-pub fn read_contract(path: &Path) -> Result<Contract> {
-    Contract::parse(&read_text(path)?).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
-}
-
 fn delta(span: Option<values::Span>, default: TimeDelta) -> TimeDelta {
     span.and_then(|span| TimeDelta::from_std(span.0).ok()).unwrap_or(default)
 }
@@ -134,8 +142,9 @@ impl Feed {
         raw: file::Feed,
         vendors: &BTreeMap<String, file::Vendor>,
         config: &Config,
-        base: &Path,
+        published: &Published,
     ) -> std::result::Result<Self, String> {
+        let base = config.folder();
         raw.read.validate()?;
         let (settings, timeout) = (raw.source_settings(), raw.timeout.as_ref().map(|span| span.0));
         if timeout.is_some_and(|timeout| timeout.is_zero()) {
@@ -154,14 +163,12 @@ impl Feed {
         }) {
             tracing::warn!("feed {name}: the vendor {:?} has no [vendors] table; is {meant:?} meant?", raw.vendor);
         }
-        let contract = raw.contract.as_deref().map(|setting| {
-            let (path, table) = setting.rsplit_once('#').map_or((setting, None), |(path, table)| (path, Some(table)));
-            read_contract(&base.join(path))
-                .map_err(|error| error.to_string())?
-                .for_feed(&name, table)
-                .map_err(|cause| format!("{path}: {cause}"))
-        });
-        let contract = contract.transpose()?;
+        let (contracts, contract_fault) = contracts::of_feed(&name, raw.contract.as_deref(), base, published);
+        if let Some((pattern, error)) =
+            raw.readers.iter().find_map(|pattern| Some((pattern, glob::Pattern::new(pattern).err()?)))
+        {
+            return Err(format!("{pattern:?} in readers is not a pattern of paths: {}", error.msg));
+        }
         let (timezone, mode, strict_shape) = (config.timezone, raw.mode, raw.strict_shape);
         let mut rules = FeedRules {
             timezone,
@@ -178,8 +185,8 @@ impl Feed {
                 None => Arc::clone(&config.days_off),
             },
         };
-        for field in contract.iter().flat_map(|contract| &contract.table().fields) {
-            rules.unread.extend(field.names().filter(|_| field.is_unread()).map(str::to_owned));
+        // What any version calls personal is so in the loads of every date.
+        for field in contracts.all().flat_map(|contract| &contract.table().fields) {
             for name in field.names().filter(|_| field.is_personal) {
                 rules.columns.entry(name.to_owned()).or_default().personal.get_or_insert(true);
             }
@@ -189,10 +196,10 @@ impl Feed {
             raw.path.last().map(|path| server_of(path)).unwrap_or_default() + &server_of(table.unwrap_or_default());
         let database = raw.loaded_into.as_ref().or(raw.postgres.as_ref());
         let known = vendors.get(&raw.vendor);
-        let notice_days = known
-            .and_then(|vendor| vendor.notice_days)
-            .map(i64::from)
-            .or(contract.as_ref().and_then(|contract| contract.notice_days));
+        let own_notice_days = known.and_then(|vendor| vendor.notice_days).map(i64::from);
+        let notice_days = own_notice_days.or(contracts.on(published.today).and_then(|contract| contract.notice_days));
+        let usual_table = || database.and_then(|database| database.table.clone()).unwrap_or_else(|| name.clone());
+        let tables = if raw.table.is_empty() { vec![usual_table()] } else { raw.table };
         let instances = || raw.instances.iter().map(|(name, instance)| (name.clone(), instance));
         Ok(Self {
             vendor: Vendor {
@@ -223,23 +230,38 @@ impl Feed {
             timeout,
             name,
             rules,
-            contract,
+            contracts,
+            contract_fault,
+            takes_notice_from_contract: own_notice_days.is_none(),
+            today: published.today,
+            tables,
+            readers: raw.readers,
         })
     }
 }
 
 impl Config {
+    /// Without the contracts that were published, which no load may be judged without.
     pub fn load(path: &Path) -> Result<Self> {
+        Self::load_with(path, |_| Ok(Published::default()))
+    }
+
+    /// `published` is given all but the feeds, and so knows the store and the time zone.
+    pub fn load_with(path: &Path, published: impl FnOnce(&Self) -> Result<Published>) -> Result<Self> {
         if !path.exists() {
             let path = path.display();
             return Err(Error::invalid(format!(
                 "there is no {path}; make one with `semdrift init PATH --feed NAME --vendor NAME`, or pass --config"
             )));
         }
-        Self::parse(&read_text(path)?, path)
+        Self::parse_with(&read_text(path)?, path, published)
     }
 
     pub fn parse(text: &str, path: &Path) -> Result<Self> {
+        Self::parse_with(text, path, |_| Ok(Published::default()))
+    }
+
+    fn parse_with(text: &str, path: &Path, published: impl FnOnce(&Self) -> Result<Published>) -> Result<Self> {
         let at_line = |line: usize, cause: String| Error::invalid(format!("{}, line {line}: {cause}", path.display()));
         let line_of = |word: &str| text.lines().position(|line| line.contains(word)).map_or(1, |at| at + 1);
         let raw = file::File::parse(text).map_err(|(line, cause)| at_line(line, cause))?;
@@ -259,6 +281,7 @@ impl Config {
         let nobody = if raw.email.smtp.is_some() { Vec::new() } else { vec![address("semdrift@localhost")?] };
         let to = mailboxes(raw.email.to, &nobody);
         let mut config = Self {
+            path: path.to_owned(),
             store: base.join(raw.store.unwrap_or_else(|| "semdrift.db".into())),
             timezone: raw.timezone.map_or(Tz::UTC, |zone| zone.0),
             schedule: raw.schedule.map_or_else(|| "*/15 * * * *".to_owned().try_into(), Ok).map_err(Error::Invalid)?,
@@ -282,16 +305,21 @@ impl Config {
                 .into(),
             feeds: Vec::new(),
         };
-        let mut written_links = Vec::new();
+        let (published, mut written_links) = (published(&config)?, Vec::new());
         for (name, mut feed) in raw.feeds {
             written_links.push(std::mem::take(&mut feed.links));
             let line = || line_of(&format!("feeds.{name}"));
-            let resolved = Feed::resolve(name.clone(), feed, &raw.vendors, &config, base);
+            let resolved = Feed::resolve(name.clone(), feed, &raw.vendors, &config, &published);
             config.feeds.push(resolved.map_err(|cause| at_line(line(), format!("feed {name}: {cause}")))?);
         }
         links::resolve(&mut config.feeds, &written_links)
             .map_err(|(name, cause)| at_line(line_of(&format!("feeds.{name}")), format!("feed {name}: {cause}")))?;
         Ok(config)
+    }
+
+    /// What its paths are relative to.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
     }
 
     pub fn feed(&self, name: &str) -> Result<&Feed> {

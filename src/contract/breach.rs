@@ -9,6 +9,10 @@ pub const LATENCY: &str = "latency";
 /// The name of the rule that a contract's frequency makes.
 pub const FREQUENCY: &str = "frequency";
 
+fn is_zero(months: &u32) -> bool {
+    *months == 0
+}
+
 pub struct Breach {
     pub rule: String,
     pub column: Option<String>,
@@ -23,9 +27,33 @@ pub struct Breach {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Failure {
-    RowCount { rows: u64, must: String },
-    MissingColumn { rows: u64, promised: String },
-    Rows { failing: u64, rows: u64, promised: String, examples: Vec<String>, must: Option<String>, in_percent: bool },
-    Latency { age_minutes: i64, promised_minutes: i64 },
-    Frequency { gap_minutes: i64, promised_minutes: i64, before: Stamp },
+    RowCount {
+        rows: u64,
+        must: String,
+    },
+    MissingColumn {
+        rows: u64,
+        promised: String,
+    },
+    Rows {
+        failing: u64,
+        rows: u64,
+        promised: String,
+        examples: Vec<String>,
+        must: Option<String>,
+        in_percent: bool,
+    },
+    Latency {
+        age_minutes: i64,
+        promised_minutes: i64,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        promised_months: u32,
+    },
+    Frequency {
+        gap_minutes: i64,
+        promised_minutes: i64,
+        #[serde(default, skip_serializing_if = "is_zero")]
+        promised_months: u32,
+        before: Stamp,
+    },
 }

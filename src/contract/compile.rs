@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::TimeDelta;
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    Contract, Field, ServiceLevel, Table,
-    odcs::{self, Custom, Document, Element, Logical, Metric, Quality, TypeOptions, line_with},
+    Contract, DateFormat, Field, Period, Table,
+    odcs::{Custom, Document, Element, Logical, Metric, Quality, TypeOptions, line_with, variant},
+    pattern::Pattern,
     relationship::relationships,
-    rule::{Bound, CellType, Operator, Rule, Test, strftime},
+    rule::{Bound, CellType, Operator, Rule, Test},
+    service, unenforced,
 };
 use crate::{
     model::{
@@ -20,6 +21,7 @@ use crate::{
     profile::{Reading, composed},
 };
 
+const NOT_CHECKED: &str = "it is not one that semdrift checks";
 const PERSONAL_CLASSES: &str = "pii personal sensitive restricted confidential secret private gdpr lgpd phi";
 const FORMATS: [(&str, &str); 4] = [
     ("email", r"^[^@\s]+@[^@\s]+\.[^@\s]+$"),
@@ -46,7 +48,7 @@ fn first_of(customs: &BTreeMap<String, String>, names: &str) -> Option<String> {
     names.split(' ').find_map(|name| customs.get(name).cloned())
 }
 
-fn field(name: String, element: &Element, inherited: &BTreeMap<String, String>) -> Field {
+fn field(name: String, element: &Element, logical: Option<Logical>, inherited: &BTreeMap<String, String>) -> Field {
     let own = customs(element.custom_properties.as_ref());
     let described = name_words(element.description.as_deref().unwrap_or(""));
     let basis = first_of(&own, "basis amountbasis grossornet grossnet amounttype")
@@ -76,7 +78,7 @@ fn field(name: String, element: &Element, inherited: &BTreeMap<String, String>) 
     Field {
         physical_name: element.physical_name.clone().filter(|_| name == element.name),
         name,
-        logical: element.logical_type,
+        logical,
         physical_type: element.physical_type.clone(),
         format: element.logical_type_options.as_ref().and_then(|options| options.format.clone()),
         is_personal: labels.any(|word| among(&word, PERSONAL_CLASSES)),
@@ -89,13 +91,20 @@ fn field(name: String, element: &Element, inherited: &BTreeMap<String, String>) 
 
 struct Compiler<'a> {
     text: &'a str,
+    /// The standard's version is later than 3.1.
+    is_later: bool,
     table: Table,
 }
 
 impl Compiler<'_> {
     fn add(&mut self, name: &str, column: Option<&str>, cell_type: &CellType, test: Test) {
-        if let Test::Pattern(odcs::Pattern { regex: None, source }) = &test {
-            return self.skip(column, &format!("the pattern {source}"), "it needs look-around or back-references");
+        if let Test::Pattern(Pattern { regex: Err(why), source }) = &test {
+            return self.skip(column, &format!("the pattern {source}"), why);
+        }
+        let is_ordered =
+            !matches!(cell_type.logical, Some(Logical::String | Logical::Boolean | Logical::Array | Logical::Object));
+        if matches!(test, Test::Minimum(_) | Test::Maximum(_) | Test::MultipleOf(_)) && !is_ordered {
+            self.skip(column, name, "the column is not a number, a date or a time");
         }
         let (name, column, cell_type) = (name.to_owned(), column.map(str::to_owned), cell_type.clone());
         self.table.rules.push(Rule {
@@ -111,6 +120,35 @@ impl Compiler<'_> {
 
     fn skip(&mut self, column: Option<&str>, rule: &str, why: &str) {
         self.table.skipped.push(Skipped::new(column, format!("contract: {rule} was not run: {why}")));
+    }
+
+    /// A word that the standard lacks is a slip. In a later version it may be new, and is only listed.
+    fn word<T: DeserializeOwned>(
+        &mut self,
+        column: Option<&str>,
+        key: &str,
+        word: Option<&str>,
+    ) -> Result<Option<T>, String> {
+        let Some(word) = word else { return Ok(None) };
+        match variant(word) {
+            Err(cause) if !self.is_later => Err(format!("{cause} at line {}", line_with(self.text, &[key, word]))),
+            Err(_) => {
+                self.skip(column, &format!("the {key} {word}"), NOT_CHECKED);
+                Ok(None)
+            }
+            known => known.map(Some),
+        }
+    }
+
+    /// The `enum` of ODCS 3.2.
+    fn allowed_values(&mut self, column: &str, cell_type: &CellType, allowed: &Value) {
+        let value = |entry: &Value| composed(&text_of(entry.get("value").unwrap_or(entry))).into_owned();
+        let values: BTreeSet<String> = allowed.as_array().into_iter().flatten().map(value).collect();
+        if values.iter().any(|value| value.contains("${")) {
+            self.skip(Some(column), "enum", "it has variables");
+        } else if !values.is_empty() {
+            self.add("enum", Some(column), cell_type, Test::OneOf(values));
+        }
     }
 
     fn options(&mut self, column: &str, cell_type: &CellType, options: &TypeOptions) -> Result<(), String> {
@@ -146,7 +184,10 @@ impl Compiler<'_> {
             .map(|bound| ("maximum", Test::Maximum(bound)));
         let named_format = FORMATS.iter().find(|known| options.format.as_deref() == Some(known.0));
         if let Some(format) = options.format.as_deref().filter(|_| named_format.is_none() && !cell_type.is_temporal()) {
-            self.skip(Some(column), &format!("the format {format}"), "it is not one that semdrift checks");
+            self.skip(Some(column), &format!("the format {format}"), NOT_CHECKED);
+        }
+        if options.multiple_of.is_some_and(|step| step <= 0.0) {
+            self.skip(Some(column), "multipleOf", "it is not over 0");
         }
         let others = [
             ("multipleOf", options.multiple_of.filter(|&step| step > 0.0).map(Test::MultipleOf)),
@@ -172,8 +213,10 @@ impl Compiler<'_> {
             "the rule {:?}",
             label.or(quality.description.as_ref()).or(quality.rule.as_ref()).map_or("", String::as_str)
         );
-        let old_metric = || Metric::deserialize(Value::from(quality.rule.as_deref()?.replace("Percent", "Count"))).ok();
-        let metric = match (quality.kind.as_deref(), quality.metric.or_else(old_metric)) {
+        let old_metric = || variant(&quality.rule.as_deref()?.replace("Percent", "Count")).ok();
+        let metric: Option<Metric> = self.word(column, "metric", quality.metric.as_deref())?;
+        let metric = match (quality.kind.as_deref(), metric.or_else(old_metric)) {
+            (_, None) if quality.metric.is_some() => return Ok(()),
             (None | Some("library"), Some(metric)) => metric,
             (kind, _) => {
                 let why = match kind {
@@ -272,18 +315,25 @@ impl Compiler<'_> {
             let name = format!("{prefix}{}", element.name);
             let is_required =
                 element.required == Some(true) || element.primary_key == Some(true) || listed.contains(&element.name);
-            if element.properties.is_some() && element.logical_type != Some(Logical::Array) {
+            let logical = self.word(Some(&name), "logicalType", element.logical_type.as_deref())?;
+            if is_required && !is_sure {
+                self.skip(Some(&name), "required", "the object around it may be missing");
+            }
+            if element.properties.is_some() && logical != Some(Logical::Array) {
                 self.properties(element, &format!("{name}."), is_sure && is_required, inherited)?;
                 continue;
             }
-            let field = field(name.clone(), element, inherited);
+            let field = field(name.clone(), element, logical, inherited);
             let mut cell_type = CellType { logical: field.logical, date_format: None };
             let java = field.format.as_deref().filter(|_| cell_type.is_temporal());
-            cell_type.date_format = java.and_then(strftime);
+            cell_type.date_format = java.and_then(DateFormat::of_java);
             if let Some(java) = java.filter(|_| cell_type.date_format.is_none()) {
                 self.skip(Some(&name), &format!("the date format {java}"), "one of its letters is unknown");
             }
             let has_type = field.logical.is_some_and(|logical| logical != Logical::Object);
+            if logical == Some(Logical::Object) {
+                self.skip(Some(&name), "the logicalType object", NOT_CHECKED);
+            }
             self.table.fields.push(field);
             self.table.names_by_id.extend(element.id.clone().map(|id| (id, name.clone())));
             let is_unique = element.unique == Some(true);
@@ -296,6 +346,9 @@ impl Compiler<'_> {
                     self.add(rule, Some(&name), &cell_type, test);
                 }
             }
+            if self.is_later {
+                self.allowed_values(&name, &cell_type, &element.allowed);
+            }
             element.logical_type_options.iter().try_for_each(|options| self.options(&name, &cell_type, options))?;
             element.quality.iter().flatten().try_for_each(|quality| self.quality(Some(&name), &cell_type, quality))?;
         }
@@ -303,19 +356,18 @@ impl Compiler<'_> {
     }
 }
 
-fn table(
-    text: &str,
-    element: &Element,
-    tables: &[Element],
-    inherited: &BTreeMap<String, String>,
-) -> Result<Table, String> {
+fn table(text: &str, document: &Document, at: usize, inherited: &BTreeMap<String, String>) -> Result<Table, String> {
+    let (tables, is_later) = (document.schema.as_deref().unwrap_or_default(), document.api_version.is_later);
+    let element = &tables[at];
     let mut compiler = Compiler {
         text,
+        is_later,
         table: Table {
             id: element.id.clone(),
             name: element.name.clone(),
             physical_name: element.physical_name.clone(),
             relationships: relationships(element, None, tables),
+            skipped: unenforced::keys(&document.whole["schema"][at], None, is_later),
             ..Table::default()
         },
     };
@@ -333,21 +385,6 @@ fn table(
     Ok(compiler.table)
 }
 
-/// `4` with `d`, `4 days`, or the ISO 8601 `P4D`.
-fn duration(value: &str, unit: Option<&str>) -> Option<TimeDelta> {
-    let spelled = match value.strip_prefix("PT").or(value.strip_prefix('P')) {
-        Some(iso) => iso.replace('T', "").to_lowercase(),
-        None => format!("{value}{}", unit.unwrap_or(if value.parse::<f64>().is_ok() { "d" } else { "" }))
-            .to_lowercase()
-            .replace(' ', ""),
-    };
-    let named = [("hourly", "1h"), ("daily", "1d"), ("weekly", "7d"), ("monthly", "31d")]
-        .iter()
-        .find(|named| named.0 == spelled)
-        .map(|named| named.1);
-    TimeDelta::from_std(humantime::parse_duration(named.unwrap_or(&spelled.replace("yr", "y"))).ok()?).ok()
-}
-
 fn owner(team: &Value, customs: &BTreeMap<String, String>) -> Option<String> {
     // A team is an array of members in 3.0, and an object with members in 3.1.
     let members = team.as_array().or_else(|| team["members"].as_array()).into_iter().flatten();
@@ -360,40 +397,17 @@ fn owner(team: &Value, customs: &BTreeMap<String, String>) -> Option<String> {
 pub fn compile(text: &str) -> Result<Contract, String> {
     let document = Document::parse(text)?;
     let customs = customs(document.custom_properties.as_ref());
-    for odcs::ServiceLevel { property, .. } in document.sla_properties.iter().flatten() {
-        let is_slip = |meant: &&str| strsim::damerau_levenshtein(property, meant) == 1;
-        if let Some(meant) = ["latency", "freshness", "frequency"].into_iter().find(is_slip) {
-            let line = line_with(text, &["property", property]);
-            return Err(format!("unknown property {property:?} at line {line}; try {meant:?}"));
-        }
-    }
-    let level = |names: &str| -> Result<Option<ServiceLevel>, String> {
-        let Some(level) = document.sla_properties.iter().flatten().find(|level| among(&level.property, names)) else {
-            return Ok(None);
-        };
-        let value = level.value.as_deref().unwrap_or("");
-        let fault = || {
-            format!(
-                "the {} {value:?} is not a duration, such as 4 with the unit d, at line {}",
-                level.property,
-                line_with(text, &["property", &level.property])
-            )
-        };
-        let element = level.element.clone().or(document.sla_default_element.clone());
-        Ok(Some(ServiceLevel { limit: duration(value, level.unit.as_deref()).ok_or_else(fault)?, element }))
-    };
+    let levels = service::levels(&document, text)?;
     let notice = first_of(&customs, "noticedays noticeperioddays noticeperiod");
-    Ok(Contract {
+    let tables = (0..document.schema.as_ref().map_or(0, Vec::len)).map(|at| table(text, &document, at, &customs));
+    let mut contract = Contract {
         version: document.version.clone(),
         owner: owner(&document.team, &customs),
-        notice_days: notice.and_then(|notice| duration(&notice, None)).map(|notice| notice.num_days()),
-        latency: level("latency freshness ly")?,
-        frequency: level("frequency fy")?,
-        tables: document
-            .schema
-            .iter()
-            .flatten()
-            .map(|element| table(text, element, document.schema.as_deref().unwrap_or_default(), &customs))
-            .collect::<Result<_, _>>()?,
-    })
+        notice_days: notice.and_then(|notice| Period::parse(&notice, None)).map(|notice| notice.nominal().num_days()),
+        tables: tables.collect::<Result<_, _>>()?,
+    };
+    // A contract without a schema may still have service levels.
+    contract.tables.extend(contract.tables.is_empty().then(Table::default));
+    contract.assign(&levels);
+    Ok(contract)
 }

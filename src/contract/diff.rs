@@ -5,7 +5,7 @@
 
 use serde::Serialize;
 
-use super::{Contract, Field, Logical, Operator, Rule, ServiceLevel, Table, Test};
+use super::{Contract, Field, Logical, Operator, Period, Rule, Table, Test, service::Promised};
 use crate::model::wording::{bare, list};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,7 +37,7 @@ pub struct Difference {
     pub forward: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     pub old_version: String,
     pub new_version: String,
@@ -48,6 +48,14 @@ pub struct Comparison {
     pub forward: bool,
     pub full: bool,
     pub differences: Vec<Difference>,
+}
+
+impl Comparison {
+    /// The columns that differ, under their old and their new names.
+    pub fn columns(&self) -> Vec<String> {
+        let names = self.differences.iter().flat_map(|difference| [&difference.column, &difference.renamed_to]);
+        names.flatten().cloned().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+    }
 }
 
 /// A grade, and whether the change is backward and forward compatible.
@@ -251,22 +259,44 @@ fn of_table(old: &Table, new: &Table) -> Vec<Difference> {
     found.into_iter().map(|difference| Difference { table: Some(old.name.clone()), ..difference }).collect()
 }
 
-fn of_service(name: &str, old: Option<&ServiceLevel>, new: Option<&ServiceLevel>) -> Option<Difference> {
+fn of_service(name: &str, old: Option<&Promised>, new: Option<&Promised>) -> Option<Difference> {
     let (old, new) = (old.map(|level| level.limit), new.map(|level| level.limit));
-    let spell = |limit: Option<_>| limit.map_or("no promise".to_owned(), ServiceLevel::spelled);
-    let is_stricter = new.is_some_and(|new| old.is_none_or(|old| new < old));
+    let spell = |limit: Option<Period>| limit.map_or("no promise".to_owned(), |limit| limit.to_string());
+    let is_stricter = new.is_some_and(|new| old.is_none_or(|old| new.nominal() < old.nominal()));
     let effect = if is_stricter { (Grade::Minor, true, true) } else { (Grade::Major, true, false) };
     (old != new).then(|| difference(effect, None, format!("the {name} went from {} to {}", spell(old), spell(new))))
 }
 
+/// A difference that all tables share is given once, as the contract's.
+fn of_services(old: &Contract, new: &Contract) -> Vec<Difference> {
+    let only = |contract: &Contract| contract.tables.len() == 1;
+    let kept = |table: &Table| new.tables.iter().find(|known| known.name == table.name || (only(old) && only(new)));
+    let pairs: Vec<(&Table, &Table)> = old.tables.iter().filter_map(|table| Some((table, kept(table)?))).collect();
+    let mut found = Vec::new();
+    for (name, level) in [
+        ("latency", (|table| table.latency.as_ref()) as fn(&Table) -> Option<&Promised>),
+        ("frequency", |table| table.frequency.as_ref()),
+    ] {
+        let limits = |&(old, new): &(&Table, &Table)| [old, new].map(|table| level(table).map(|level| level.limit));
+        let is_shared = pairs.iter().all(|pair| limits(pair) == limits(&pairs[0]));
+        for (old, new) in pairs.iter().take(if is_shared { 1 } else { usize::MAX }) {
+            let table = (!is_shared).then(|| old.name.clone());
+            found.extend(of_service(name, level(old), level(new)).map(|found| Difference { table, ..found }));
+        }
+    }
+    found
+}
+
+/// A version's major, minor and patch numbers.
+pub fn numbers(version: &str) -> Result<[u64; 3], String> {
+    let numbers: Result<Vec<u64>, _> =
+        version.trim_start_matches('v').split(['-', '+']).next().unwrap_or("").split('.').map(str::parse).collect();
+    let numbers = numbers.map_err(|_| format!("the version {version:?} is not of the form 1.2.3"))?;
+    Ok(std::array::from_fn(|at| numbers.get(at).copied().unwrap_or(0)))
+}
+
 fn bump(old: &str, new: &str) -> Result<Grade, String> {
-    let parts = |version: &str| {
-        let numbers: Result<Vec<u64>, _> =
-            version.trim_start_matches('v').split(['-', '+']).next().unwrap_or("").split('.').map(str::parse).collect();
-        let numbers = numbers.map_err(|_| format!("the version {version:?} is not of the form 1.2.3"))?;
-        Ok::<[u64; 3], String>(std::array::from_fn(|at| numbers.get(at).copied().unwrap_or(0)))
-    };
-    let (old, new) = (parts(old)?, parts(new)?);
+    let (old, new) = (numbers(old)?, numbers(new)?);
     Ok((0..3)
         .find(|&at| old[at] != new[at])
         .filter(|_| new > old)
@@ -279,16 +309,17 @@ pub fn compare(old: &Contract, new: &Contract) -> Result<Comparison, String> {
         table: Some(table.name.clone()),
         ..difference(effect, None, format!("the table {} {how}", table.name))
     };
-    for table in &old.tables {
+    let is_named = |table: &&Table| !table.name.is_empty();
+    for table in old.tables.iter().filter(is_named) {
         match new.tables.iter().find(|known| known.name == table.name) {
             Some(kept) => differences.extend(of_table(table, kept)),
             None => differences.push(whole((Grade::Major, true, false), table, "was removed")),
         }
     }
-    let added = new.tables.iter().filter(|table| old.tables.iter().all(|known| known.name != table.name));
+    let added =
+        new.tables.iter().filter(is_named).filter(|table| old.tables.iter().all(|known| known.name != table.name));
     differences.extend(added.map(|table| whole((Grade::Minor, true, true), table, "is new")));
-    differences.extend(of_service("latency", old.latency.as_ref(), new.latency.as_ref()));
-    differences.extend(of_service("frequency", old.frequency.as_ref(), new.frequency.as_ref()));
+    differences.extend(of_services(old, new));
     differences.sort_by_key(|difference| std::cmp::Reverse(difference.grade));
     let (required_bump, actual_bump) =
         (differences.first().map_or(Grade::None, |worst| worst.grade), bump(&old.version, &new.version)?);

@@ -113,6 +113,13 @@ impl Observer for Enforcer<'_> {
     }
 }
 
+/// Parquet, Arrow, a sheet and a database have a type for times, so the spelling of those is ours and not the vendor's.
+fn is_stored_as_time(column: &Column, profile: &Profile) -> bool {
+    let is_mostly_typed = column.stored_as_text.is_some_and(|strings| 2 * strings < column.tally.classes.filled());
+    let is_other_type = column.column_type().is_numeric() || column.column_type() == crate::model::ColumnType::Boolean;
+    is_mostly_typed && !is_other_type && !profile.source.is_json()
+}
+
 fn columns_of(rule: &Rule) -> &[String] {
     match &rule.test {
         Test::Unique(columns) => columns,
@@ -144,6 +151,12 @@ impl<'a> Enforcer<'a> {
                 || rule.column.as_ref().and_then(|name| table.field(name)).is_some_and(super::Field::is_unread))
         {
             return Err(skipped("the load has no such column"));
+        }
+        if let Some(format) = rule.cell_type.date_format.as_ref().filter(|_| rule.test == Test::Type)
+            && column.is_some_and(|column| is_stored_as_time(column, profile))
+        {
+            let reason = format!("contract: the format {} was not run: the load stores times, not text", format.source);
+            return Err(Skipped::new(rule.column.as_deref(), reason));
         }
         match column.filter(|_| failures.tried == 0 && profile.rows > 0) {
             // A profile that was made elsewhere still has exact counts of most columns.
@@ -197,20 +210,26 @@ impl<'a> Enforcer<'a> {
 
     /// How old the newest row was when the load arrived.
     fn latency_breach(&self, profile: &Profile, stamp: Stamp, arrived: DateTime<Utc>, zone: Tz) -> Option<Breach> {
-        let latency = self.contract.latency.as_ref()?;
-        let element = latency
-            .element
-            .as_deref()
-            .and_then(|element| profile.position(element).or_else(|| profile.position(element.split_once('.')?.1)));
+        let latency = self.contract.table().latency.as_ref()?;
+        let element = latency.element.as_deref().and_then(|element| {
+            let (table, names) = (self.contract.table(), profile.names().collect::<Vec<_>>());
+            let mut tails = element.match_indices('.').map(|(dot, _)| &element[dot + 1..]);
+            table.position(element, &names).or_else(|| tails.find_map(|column| table.position(column, &names)))
+        });
         let newest = element.and_then(|at| newest_instant(profile, at, zone));
         let newest = newest.unwrap_or_else(|| to_utc(stamp.end().time(), zone).timestamp());
         let age = TimeDelta::seconds(arrived.timestamp() - newest);
-        (age > latency.limit).then(|| Breach {
+        let limit = latency.limit.from(DateTime::from_timestamp(newest, 0)?.naive_utc());
+        (age > limit).then(|| Breach {
             rule: LATENCY.to_owned(),
             column: element.map(|at| profile.columns[at].name.clone()),
             severity: Severity::Stop,
             rows: None,
-            failure: Failure::Latency { age_minutes: age.num_minutes(), promised_minutes: latency.limit.num_minutes() },
+            failure: Failure::Latency {
+                age_minutes: age.num_minutes(),
+                promised_minutes: latency.limit.rest.num_minutes(),
+                promised_months: latency.limit.months,
+            },
         })
     }
 

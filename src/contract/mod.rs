@@ -2,24 +2,34 @@
 
 mod breach;
 mod compile;
+mod date_format;
 pub mod diff;
 mod enforce;
+pub mod evolution;
 mod latency;
 mod odcs;
+mod pattern;
+mod period;
 mod relationship;
 mod rule;
+mod service;
 pub mod sql;
+mod unenforced;
+mod versions;
 
 use std::collections::BTreeMap;
 
 pub use breach::{Breach, Failure, LATENCY};
-use chrono::TimeDelta;
+pub use date_format::DateFormat;
 pub use enforce::Enforcer;
 pub use odcs::Logical;
+pub use period::Period;
 pub use relationship::{Relationship, Target};
 pub use rule::{CellType, Operator, Rule, Test};
+use service::Promised;
+pub use versions::{Contracts, Publication};
 
-use crate::model::{Kind, Skipped, Stamp, suggestion, wording::list};
+use crate::model::{Skipped, suggestion, wording::list};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -59,6 +69,8 @@ pub struct Table {
     pub relationships: Vec<Relationship>,
     /// The names of its properties by their ids, by which another contract may refer to them.
     pub names_by_id: BTreeMap<String, String>,
+    pub latency: Option<Promised>,
+    pub frequency: Option<Promised>,
     /// The rules that semdrift cannot run.
     pub skipped: Vec<Skipped>,
 }
@@ -79,26 +91,11 @@ impl Table {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct ServiceLevel {
-    pub limit: TimeDelta,
-    /// `table.column`.
-    pub element: Option<String>,
-}
-
-impl ServiceLevel {
-    pub fn spelled(span: TimeDelta) -> String {
-        humantime::format_duration(std::time::Duration::from_secs(span.num_minutes().max(0) as u64 * 60)).to_string()
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Contract {
     pub version: String,
     pub owner: Option<String>,
     pub notice_days: Option<i64>,
-    pub latency: Option<ServiceLevel>,
-    pub frequency: Option<ServiceLevel>,
     /// A feed's contract has exactly one.
     pub tables: Vec<Table>,
 }
@@ -154,26 +151,5 @@ impl Contract {
             .chain(readers)
             .collect();
         (!parts.is_empty()).then(|| parts.join("; "))
-    }
-
-    pub fn frequency_breach(&self, before: Stamp, stamp: Stamp) -> Option<Breach> {
-        let (limit, gap) = (self.frequency.as_ref()?.limit, stamp.time() - before.time());
-        // Loads that are dated by the day cannot show a shorter gap, and times of day drift a little.
-        let allowed = if stamp.is_whole_day() && before.is_whole_day() {
-            limit.max(TimeDelta::days(1))
-        } else {
-            limit + limit / 10
-        };
-        (gap > allowed).then(|| Breach {
-            rule: breach::FREQUENCY.to_owned(),
-            column: None,
-            severity: Kind::RuleViolated.default_severity(),
-            rows: None,
-            failure: Failure::Frequency {
-                gap_minutes: gap.num_minutes(),
-                promised_minutes: limit.num_minutes(),
-                before,
-            },
-        })
     }
 }

@@ -3,17 +3,16 @@
 //! Scalars are read as strings wherever a user's value may stand, or `NO` would become false and
 //! `007` would become 7. Values are checked as they are read, so that errors carry their line.
 
-use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::pattern::Pattern;
 use crate::model::{nearest, wording::among};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Document {
-    #[serde(rename = "apiVersion")]
-    _api_version: ApiVersion,
+    pub api_version: ApiVersion,
     #[serde(rename = "kind")]
     _kind: Option<DocumentKind>,
     pub version: String,
@@ -23,6 +22,9 @@ pub struct Document {
     pub sla_default_element: Option<String>,
     pub sla_properties: Option<Vec<ServiceLevel>>,
     pub custom_properties: Option<Vec<Custom>>,
+    /// All of it, with the keys that are not read.
+    #[serde(skip)]
+    pub whole: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -32,14 +34,20 @@ enum DocumentKind {
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct ApiVersion;
+pub struct ApiVersion {
+    /// It is later than 3.1, so a type or a metric that is unknown here may be no slip.
+    pub is_later: bool,
+}
 
 impl TryFrom<String> for ApiVersion {
     type Error = String;
 
     fn try_from(version: String) -> Result<Self, String> {
-        let is_known = ["3.0", "3.1"].iter().any(|known| version.trim_start_matches('v').starts_with(known));
-        if is_known { Ok(Self) } else { Err(format!("apiVersion {version} is not ODCS 3.0 or 3.1")) }
+        let mut numbers = version.trim_start_matches('v').split(|c: char| !c.is_ascii_digit());
+        match (numbers.next(), numbers.next().and_then(|minor| minor.parse::<u64>().ok())) {
+            (Some("3"), minor) => Ok(Self { is_later: minor > Some(1) }),
+            _ => Err(format!("apiVersion {version} is not ODCS 3.0 or 3.1, or a later 3.x")),
+        }
     }
 }
 
@@ -70,6 +78,11 @@ fn column_name<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::
     String::deserialize(input).map(|name| crate::profile::composed(&name).into_owned())
 }
 
+/// The variant of an enumeration that a word names. The error lists the choices.
+pub fn variant<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, String> {
+    T::deserialize(Value::from(word)).map_err(|error| error.to_string())
+}
+
 /// A table, or one of its properties.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -78,7 +91,7 @@ pub struct Element {
     #[serde(deserialize_with = "column_name")]
     pub name: String,
     pub physical_name: Option<String>,
-    pub logical_type: Option<Logical>,
+    pub logical_type: Option<String>,
     pub physical_type: Option<String>,
     pub logical_type_options: Option<TypeOptions>,
     pub description: Option<String>,
@@ -89,6 +102,9 @@ pub struct Element {
     pub tags: Option<Vec<String>>,
     pub properties: Option<Vec<Element>>,
     pub quality: Option<Vec<Quality>>,
+    /// The allowed values, from 3.2 on.
+    #[serde(default, rename = "enum")]
+    pub allowed: Value,
     /// One that cannot be understood is listed as skipped, and does not make the contract invalid.
     #[serde(default)]
     pub relationships: Value,
@@ -114,33 +130,6 @@ pub struct TypeOptions {
     pub required: Vec<String>,
 }
 
-/// A pattern that needs look-around or back-references is valid, but cannot be run.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Pattern {
-    pub source: String,
-    pub regex: Option<Regex>,
-}
-
-impl PartialEq for Pattern {
-    fn eq(&self, other: &Self) -> bool {
-        self.source == other.source
-    }
-}
-
-impl TryFrom<String> for Pattern {
-    type Error = String;
-
-    fn try_from(source: String) -> Result<Self, String> {
-        match Regex::new(&source).map_err(|error| error.to_string()) {
-            Err(cause) if !cause.contains("not supported") => {
-                Err(format!("the pattern is not valid: {}", cause.lines().last().unwrap_or("")))
-            }
-            compiled => Ok(Self { source, regex: compiled.ok() }),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Metric {
@@ -161,7 +150,7 @@ pub enum Metric {
 pub struct Quality {
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    pub metric: Option<Metric>,
+    pub metric: Option<String>,
     /// What 3.0 calls the metric. It allows any word there.
     pub rule: Option<String>,
     pub engine: Option<String>,
@@ -243,13 +232,13 @@ impl Document {
             cause if cause.contains("line") => cause,
             cause => format!("{cause} at line 1"),
         };
-        let document = serde_saphyr::from_str_with_options(text, options()).map_err(with_line)?;
+        let document: Self = serde_saphyr::from_str_with_options(text, options()).map_err(with_line)?;
         let whole: Value = serde_saphyr::from_str_with_options(text, options()).unwrap_or_default();
         match misspelled_key(&whole) {
             Some((key, meant)) => {
                 Err(format!("unknown key {key:?} at line {}; try {meant:?}", line_with(text, &[key])))
             }
-            None => Ok(document),
+            None => Ok(Self { whole, ..document }),
         }
     }
 }

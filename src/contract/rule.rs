@@ -2,9 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
-
-use super::odcs::{Logical, Pattern};
+use super::{DateFormat, odcs::Logical, pattern::Pattern};
 use crate::{
     model::{
         Severity,
@@ -87,8 +85,7 @@ impl fmt::Display for Operator {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CellType {
     pub logical: Option<Logical>,
-    /// In strftime's letters.
-    pub date_format: Option<String>,
+    pub date_format: Option<DateFormat>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,39 +101,6 @@ pub struct Rule {
     pub severity: Severity,
 }
 
-/// Java's date letters as strftime's; none where one has no counterpart.
-pub fn strftime(java: &str) -> Option<String> {
-    let (mut format, mut is_quoted) = (String::new(), false);
-    for run in java.chars().collect::<Vec<_>>().chunk_by(|a, b| a == b) {
-        let part = match (run[0], run.len()) {
-            ('\'', length) => {
-                is_quoted ^= length % 2 == 1;
-                continue;
-            }
-            (literal, length) if is_quoted || !literal.is_ascii_alphabetic() || literal == 'T' => {
-                format.push_str(&literal.to_string().replace('%', "%%").repeat(length));
-                continue;
-            }
-            ('y' | 'Y' | 'u', 2) => "%y",
-            ('y' | 'Y' | 'u', _) => "%Y",
-            ('M', 1 | 2) => "%m",
-            ('M', _) => "%B",
-            ('d' | 'D', _) => "%d",
-            ('E', _) => "%A",
-            ('H', _) => "%H",
-            ('h', _) => "%I",
-            ('m', _) => "%M",
-            ('s', _) => "%S",
-            ('S', _) if format.pop() == Some('.') => "%.f",
-            ('a', _) => "%p",
-            ('X' | 'x' | 'Z', _) => "%#z",
-            _ => return None,
-        };
-        format.push_str(part);
-    }
-    Some(format)
-}
-
 impl CellType {
     pub fn is_temporal(&self) -> bool {
         matches!(self.logical, Some(Logical::Date | Logical::Timestamp | Logical::Time))
@@ -149,20 +113,13 @@ impl CellType {
 
     /// A number, or a moment or time of day in seconds; none if the text is not of this type.
     pub fn position(&self, text: &str, reading: Reading) -> Option<f64> {
-        if let Some(format) = &self.date_format {
-            let seconds = DateTime::parse_from_str(text, format).map(|time| time.timestamp());
-            let seconds =
-                seconds.or_else(|_| NaiveDateTime::parse_from_str(text, format).map(|time| time.and_utc().timestamp()));
-            let seconds = seconds.or_else(|_| {
-                NaiveDate::parse_from_str(text, format).map(|date| i64::from(date.to_epoch_days()) * 86_400)
-            });
-            return seconds
-                .or_else(|_| {
-                    NaiveTime::parse_from_str(text, format).map(|time| time.num_seconds_from_midnight().into())
-                })
-                .ok()
-                .map(|s| s as f64);
+        match &self.date_format {
+            Some(format) => format.seconds(text).map(|seconds| seconds as f64),
+            None => self.position_in_any_format(text, reading),
         }
+    }
+
+    fn position_in_any_format(&self, text: &str, reading: Reading) -> Option<f64> {
         match (reading.parse(text.as_bytes()), self.logical) {
             (Parsed::Number(number), Some(Logical::Integer)) => (number.value.fract() == 0.0).then_some(number.value),
             (Parsed::Number(number), None | Some(Logical::Number)) => Some(number.value),
@@ -215,7 +172,10 @@ impl Rule {
         if self.cell_type.is_null(text) {
             return matches!(self.test, Test::Required | Test::Missing(_));
         }
-        let position = || self.cell_type.position(text, reading);
+        // A timestamp that its file stores as one comes in ISO 8601, whatever the format.
+        let is_iso = || self.cell_type.date_format.is_some() && text.as_bytes().get(4) == Some(&b'-');
+        let typed = || is_iso().then(|| self.cell_type.position_in_any_format(text, reading)).flatten();
+        let position = || self.cell_type.position(text, reading).or_else(typed);
         let items = || serde_json::from_str::<Vec<serde_json::Value>>(text).ok();
         match &self.test {
             Test::Type => match self.cell_type.logical {
@@ -223,7 +183,7 @@ impl Rule {
                 Some(Logical::Boolean) => Reading::default().parse(text.as_bytes()) != Parsed::Boolean,
                 Some(Logical::Array) => !text.starts_with('['),
                 Some(Logical::Object) => !text.starts_with('{'),
-                Some(_) => position().is_none(),
+                Some(_) => self.cell_type.position(text, reading).is_none(),
             },
             Test::Minimum(bound) => {
                 position().is_some_and(|at| at < bound.value || (bound.is_exclusive && at == bound.value))
@@ -239,7 +199,7 @@ impl Rule {
             Test::UniqueItems => items().is_some_and(|items| {
                 items.iter().map(ToString::to_string).collect::<BTreeSet<_>>().len() < items.len()
             }),
-            Test::Pattern(pattern) => pattern.regex.as_ref().is_some_and(|regex| !regex.is_match(text)),
+            Test::Pattern(pattern) => pattern.regex.as_ref().is_ok_and(|regex| !regex.is_match(text)),
             Test::OneOf(valid) if valid.contains(text) => false,
             Test::OneOf(valid) => {
                 let is_numeric = matches!(self.cell_type.logical, Some(Logical::Number | Logical::Integer));
@@ -254,8 +214,12 @@ impl Rule {
     pub fn promise(&self) -> String {
         match &self.test {
             Test::Type => {
-                let format =
-                    self.cell_type.date_format.as_ref().map(|format| format!(" spelled {format}")).unwrap_or_default();
+                let format = self
+                    .cell_type
+                    .date_format
+                    .as_ref()
+                    .map(|format| format!(" spelled {}", format.source))
+                    .unwrap_or_default();
                 format!("of type {}{format}", self.cell_type.logical.unwrap_or(Logical::String))
             }
             Test::Required => "filled".to_owned(),

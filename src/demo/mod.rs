@@ -3,6 +3,7 @@
 
 mod feeds;
 mod generate;
+mod queries;
 
 use std::{fs, io::Write, path::Path};
 
@@ -59,6 +60,7 @@ fn prepare(folder: &Path) -> Result<Config> {
     for DemoFeed { name, vendor, holds, .. } in FEEDS {
         let file = if holds == Holds::ItsShowSoFar { "{instance}/{date}.csv" } else { "{date}.csv" };
         text += &format!("\n[feeds.{name}]\nvendor = \"{vendor}\"\npath = \"exports/{name}/{file}\"\n");
+        text += if name == queries::FEED { queries::SETTINGS } else { "" };
         for last_day in (1..=365)
             .map(day)
             .filter(|date| holds == Holds::ItsShowSoFar && date.day() == u32::from(date.num_days_in_month()))
@@ -67,8 +69,12 @@ fn prepare(folder: &Path) -> Result<Config> {
             text += &format!("instances.{} = {{ {like}until = {last_day} }}\n", show_of(last_day));
         }
     }
-    fs::create_dir_all(folder).map_err(Error::io("make the folder", folder))?;
+    let sql = folder.join(queries::FOLDER);
+    fs::create_dir_all(&sql).map_err(Error::io("make the folder", folder))?;
     fs::write(&path, text).map_err(Error::io("write", &path))?;
+    for (name, query) in queries::FILES {
+        fs::write(sql.join(name), query).map_err(Error::io("write in", &sql))?;
+    }
     Config::load(&path)
 }
 

@@ -3,7 +3,7 @@
 use super::{Describe, Signal};
 pub use crate::contract::Failure as Evidence;
 use crate::{
-    contract::{Breach, ServiceLevel},
+    contract::{Breach, Period},
     model::{
         Claim, Sentence,
         wording::{count, counted, list, percent, value},
@@ -17,8 +17,8 @@ impl From<Breach> for Signal {
     }
 }
 
-fn spelled(minutes: i64) -> String {
-    ServiceLevel::spelled(chrono::TimeDelta::try_minutes(minutes).unwrap_or_default())
+fn period(months: u32, minutes: i64) -> Period {
+    Period { months, rest: chrono::TimeDelta::try_minutes(minutes).unwrap_or_default() }
 }
 
 impl Describe for Evidence {
@@ -42,15 +42,15 @@ impl Describe for Evidence {
                 ))
                 .and_any(must.as_ref().map(|must| format!("the {measure} must {must}")))
             }
-            Self::Latency { age_minutes, promised_minutes } => rule.because(format!(
+            Self::Latency { age_minutes, promised_minutes, promised_months } => rule.because(format!(
                 "the newest data was {} old on arrival, and {} is promised",
-                spelled(*age_minutes),
-                spelled(*promised_minutes)
+                period(0, *age_minutes),
+                period(*promised_months, *promised_minutes)
             )),
-            Self::Frequency { gap_minutes, promised_minutes, before } => Sentence::new(format!(
+            Self::Frequency { gap_minutes, promised_minutes, promised_months, before } => Sentence::new(format!(
                 "a load is promised every {}, and this one comes {} after that of {before}",
-                spelled(*promised_minutes),
-                spelled(*gap_minutes)
+                period(*promised_months, *promised_minutes),
+                period(0, *gap_minutes)
             )),
         }
     }

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use crate::{
     contract::{Logical, Rule, Table, Test},
-    profile::{DateOrder, Reading, Spelling},
+    profile::{DateOrder, Reading, Spelling, composed},
     read::json::{self, BadRecord, Field, JsonType},
 };
 
@@ -61,15 +61,18 @@ impl<'a> RecordJudge<'a> {
 
     /// Whether a first line could be this feed's header, as opposed to a damaged record.
     pub fn could_be_header(&self, names: &[String]) -> bool {
-        self.columns.is_empty() || self.positions_of(names).iter().any(Option::is_some)
+        if !self.columns.is_empty() {
+            return self.positions_of(names).iter().any(Option::is_some);
+        }
+        !names.iter().any(|name| name.contains("\":")) && !matches!(names, [only] if only.starts_with('{'))
     }
 
     /// Where a CSV header's names stand among the columns.
     pub fn positions_of(&self, header: &[String]) -> Vec<Option<usize>> {
-        header
-            .iter()
-            .map(|name| self.positions.get(name.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')).copied())
-            .collect()
+        // After a byte order mark, the first name still has its quotes.
+        let plain =
+            |name: &'_ str| name.strip_prefix('\u{feff}').map_or(name, |name| name.trim_matches('"')).trim().to_owned();
+        header.iter().map(|name| self.positions.get(&*composed(&plain(name))).copied()).collect()
     }
 
     /// The reason why a record's cells may not pass. Each cell has its column and, in JSON, its type.
@@ -95,30 +98,16 @@ impl<'a> RecordJudge<'a> {
 
     pub fn json_fault<'t>(&mut self, line: &'t [u8], fields: &mut Vec<Field<'t>>) -> Option<String> {
         let Ok(text) = simdutf8::basic::from_utf8(line) else { return Some("the record is not UTF-8".to_owned()) };
-        match json::flatten(text.trim_start_matches('\u{feff}'), fields) {
+        match json::flatten_with_objects(text.trim_start_matches('\u{feff}'), fields) {
             Err(BadRecord::NotAnObject) => return Some("the record is not a JSON object".to_owned()),
             Err(BadRecord::TooDeep) => return Some(crate::read::limits::too_deep()),
             Ok(()) => {}
         }
         let positions = std::mem::take(&mut self.positions);
-        // An object where a plain value is promised shows as fields below that name.
-        let is_object = |field: &Field<'_>| {
-            positions
-                .get(field.path.rsplit_once('.')?.0)
-                .filter(|_| !positions.contains_key(field.path.as_ref()))
-                .copied()
-        };
-        let object = fields.iter().filter_map(is_object).find_map(|at| {
-            self.columns[at]
-                .rules
-                .iter()
-                .find(|rule| rule.test == Test::Type)
-                .map(|rule| reason(rule, self.columns[at].name))
-        });
         let cells = fields.iter().filter_map(|field| {
             Some((*positions.get(field.path.as_ref())?, field.text.as_ref(), Some(field.json_type)))
         });
-        let fault = object.or_else(|| self.fault(cells));
+        let fault = self.fault(cells);
         self.positions = positions;
         fault
     }

@@ -1,10 +1,12 @@
-//! The queue of bad records: JSON Lines, readable only by its owner, made when the first one comes.
+//! The queue of bad records, in JSON Lines, and the file of input that was not judged. Only their owner may read them.
 
 use std::{
     fs::File,
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
 };
+
+use chrono::{DateTime, SecondsFormat, Utc};
 
 use crate::model::{Error, Result};
 
@@ -23,6 +25,16 @@ fn open(path: &Path) -> io::Result<BufWriter<File>> {
         file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
     }
     Ok(BufWriter::new(file))
+}
+
+/// Writes input that was taken and not judged to a new file.
+pub fn hold(path: &Path, parts: [&[u8]; 2]) -> Result<()> {
+    let write = || {
+        let mut file = open(path)?;
+        parts.iter().try_for_each(|part| file.write_all(part))?;
+        file.into_inner()?.sync_all()
+    };
+    write().map_err(Error::io("write", path))
 }
 
 impl Rejects {
@@ -45,10 +57,9 @@ impl Rejects {
     }
 
     /// A record is written in pieces, since one that is too long is never held whole.
-    pub fn begin(&mut self, number: u64, reason: &str) -> Result<()> {
-        self.write(
-            format!("{{\"number\":{number},\"reason\":{},\"record\":\"", serde_json::Value::from(reason)).as_bytes(),
-        )
+    pub fn begin(&mut self, number: u64, at: DateTime<Utc>, reason: &str) -> Result<()> {
+        let (at, reason) = (at.to_rfc3339_opts(SecondsFormat::Secs, true), serde_json::Value::from(reason));
+        self.write(format!("{{\"number\":{number},\"at\":\"{at}\",\"reason\":{reason},\"record\":\"").as_bytes())
     }
 
     /// A byte that is not UTF-8 is written as the character of that number, so that it can be told.

@@ -8,9 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use tempfile::NamedTempFile;
 
+use super::Clock;
 use crate::{
     app::{self, App, Committed},
     model::{Error, Result},
@@ -49,8 +50,7 @@ pub struct Window {
 
 pub struct Windows {
     every: Every,
-    /// The clock's reading at a known moment.
-    epoch: (DateTime<Utc>, Instant),
+    clock: Clock,
     /// A CSV header, with which every window begins.
     pub header: Vec<u8>,
     open: Option<(BufWriter<NamedTempFile>, Instant, u64)>,
@@ -62,8 +62,8 @@ fn spool_failed(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Windows {
-    pub fn new(every: Every, now: DateTime<Utc>, finished: mpsc::SyncSender<Window>) -> Self {
-        Self { every, epoch: (now, Instant::now()), header: Vec::new(), open: None, finished }
+    pub fn new(every: Every, clock: Clock, finished: mpsc::SyncSender<Window>) -> Self {
+        Self { every, clock, header: Vec::new(), open: None, finished }
     }
 
     /// How long the open window has left, if it ends by the clock.
@@ -81,14 +81,17 @@ impl Windows {
                 closed.insert((spool, Instant::now(), 0))
             }
         };
-        spool.write_all(record).map_err(spool_failed)?;
+        // Each record gets a line feed, so that none runs into the next.
+        let line = record.strip_suffix(b"\r").unwrap_or(record);
+        let end: &[u8] = if line.ends_with(b"\n") { b"" } else { b"\n" };
+        spool.write_all(line).and_then(|()| spool.write_all(end)).map_err(spool_failed)?;
         *records += 1;
         if matches!(self.every, Every::Records(most) if *records >= most) { self.close(false) } else { Ok(()) }
     }
 
     pub fn close(&mut self, is_remainder: bool) -> Result<()> {
         let Some((spool, started, _)) = self.open.take() else { return Ok(()) };
-        let started = (self.epoch.0 + TimeDelta::from_std(started - self.epoch.1).unwrap_or_default()).trunc_subsecs(0);
+        let started = self.clock.at(started);
         // If the judging thread has gone, it has said why.
         let _ = self.finished.send(Window { file: spool.into_inner().map_err(spool_failed)?, started, is_remainder });
         Ok(())

@@ -10,6 +10,7 @@ use crate::{
         Finding, Impact, Kind, Severity, Stamp,
         wording::{clipped, counted, printable},
     },
+    readers::Hits,
     track::{Change, NewFinding, News},
 };
 
@@ -30,6 +31,8 @@ pub struct Item {
     pub findings: Vec<Finding>,
     /// That of the whole change so far.
     pub impact: Option<Impact>,
+    #[serde(flatten)]
+    hits: Hits,
     #[serde(skip)]
     can_be_undone: bool,
     /// What its first finding says, short enough for a subject line.
@@ -66,6 +69,7 @@ impl Item {
         let mut lines: Vec<String> = self.findings.iter().take(12).map(with_column).collect();
         lines.extend((self.findings.len() > 12).then(|| format!("and {} more", self.findings.len() - 12)));
         lines.extend(self.impact.as_ref().map(|impact| format!("At stake: {impact}.")));
+        lines.extend(super::readers::hit_lines(&self.hits));
         lines.extend(self.findings[0].promise.as_ref().map(|promise| format!("By the contract, {promise}.")));
         lines.iter().map(|line| printable(line).into_owned()).collect()
     }
@@ -131,6 +135,7 @@ impl Alert {
                     reminder: false,
                     findings: vec![finding.describe()],
                     impact: None,
+                    hits: Hits::default(),
                     can_be_undone: false,
                     headline: headline(finding),
                 }),
@@ -144,6 +149,7 @@ impl Alert {
             reminder: true,
             findings: change.findings().into_iter().map(TrackedFinding::describe).collect(),
             impact: None,
+            hits: Hits::default(),
             can_be_undone: false,
             headline: headline(change.findings()[0]),
         }));
@@ -186,6 +192,11 @@ impl Alert {
         for item in self.items.iter_mut().filter(|item| item.change == Some(change) && impact.loads > 0) {
             (item.impact, item.can_be_undone) = (Some(impact.clone()), can_be_undone);
         }
+    }
+
+    /// Gives the items of one change the readers that it hits.
+    pub fn set_hits(&mut self, change: i64, hits: &Hits) {
+        self.items.iter_mut().filter(|item| item.change == Some(change)).for_each(|item| item.hits = hits.clone());
     }
 
     /// The changes that a mail has room for.

@@ -10,6 +10,7 @@ use crate::{
         wording::{clipped, count, counted, number, percent, printable},
     },
     profile::{Column, Profile},
+    readers::Hits,
     sketch::stats::{highest, ratio},
     track::{Act, Change, Entry, Review},
 };
@@ -58,6 +59,9 @@ pub struct Evidence {
     pub edits: Vec<Entry>,
     /// Why `repair` cannot undo it; none if it can.
     pub cannot_be_undone: Option<String>,
+    /// They are our own business, so the evidence that goes to a vendor has none.
+    #[serde(flatten)]
+    pub hits: Option<Hits>,
 }
 
 /// Lines on one scale.
@@ -255,6 +259,7 @@ impl Evidence {
             table.row([line.label.clone(), line.before.clone(), line.after.clone()]);
         }
         let table = if self.before_and_after.is_empty() { String::new() } else { format!("\n{table}") };
-        lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>() + &table
+        let hits = self.hits.as_ref().map(super::readers::hit_tables).unwrap_or_default();
+        lines.iter().map(|line| format!("{}\n", printable(line))).collect::<String>() + &table + &hits
     }
 }

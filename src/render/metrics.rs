@@ -22,6 +22,16 @@ pub struct FeedGauges<'a> {
     pub is_watched: bool,
     pub unjudged: usize,
     pub unreviewed: usize,
+    /// None for a feed that has never gone through `gate`.
+    pub gate: Option<GateGauges>,
+}
+
+/// What waits in the files of a feed's gate.
+pub struct GateGauges {
+    pub rejects: u64,
+    pub rejects_last_day: u64,
+    pub rejects_bytes: u64,
+    pub held_bytes: u64,
 }
 
 /// The name and the value of each label of one sample.
@@ -89,6 +99,9 @@ pub fn prometheus(
     let of_feeds = |value: fn(&FeedGauges<'_>) -> usize| {
         feeds.iter().map(move |feed| (vec![("feed", feed.name)], value(feed) as i64))
     };
+    let of_gates = |value: fn(&GateGauges) -> u64| {
+        feeds.iter().filter_map(move |feed| Some((vec![("feed", feed.name)], value(feed.gate.as_ref()?).cast_signed())))
+    };
     encode([
         gauge(
             "verdict",
@@ -121,6 +134,14 @@ pub fn prometheus(
             "Undeclared changes in this quarter.",
             card.vendors.iter().map(|score| (vec![("vendor", score.vendor.as_str())], score.undeclared.cast_signed())),
         ),
+        gauge("rejects", "Records in the gate's rejects files.", of_gates(|gate| gate.rejects)),
+        gauge(
+            "rejects_last_day",
+            "Those of them that came in the last 24 hours.",
+            of_gates(|gate| gate.rejects_last_day),
+        ),
+        gauge("rejects_bytes", "The size of the gate's rejects files.", of_gates(|gate| gate.rejects_bytes)),
+        gauge("held_bytes", "Input that a gate took and did not judge.", of_gates(|gate| gate.held_bytes)),
         gauge("unsent_messages", "Messages that wait in the outbox.", [(Labels::new(), unsent as i64)]),
         gauge(
             "last_pass_timestamp_seconds",

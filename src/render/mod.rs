@@ -8,6 +8,7 @@ pub mod evidence;
 pub mod history;
 pub mod metrics;
 pub mod profile;
+pub mod readers;
 pub mod rows;
 pub mod scorecard;
 pub mod site;

@@ -62,7 +62,11 @@ impl Survey<'_> {
                 relation.filter(|relation| relation.is_of_numbers()).cloned().map(Mark::Breaks)
             }
             Claim::RuleViolated { rule } => {
-                let mut rules = self.context.contract.iter().flat_map(|contract| &contract.table().rules);
+                let mut rules = self
+                    .context
+                    .contract_on(scene.episode.first)
+                    .into_iter()
+                    .flat_map(|contract| &contract.table().rules);
                 let is_of_column =
                     |column: &String| finding.signal.is_about(column) || finding.original_names.contains(column);
                 let known = rules.find(|known| known.name == *rule && known.column.as_ref().is_none_or(is_of_column));

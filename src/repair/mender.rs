@@ -9,7 +9,7 @@ use super::{
     numbers::NumberStyle,
 };
 use crate::{
-    contract::CellType,
+    contract::{CellType, DateFormat},
     model::ColumnType,
     profile::{Exact, Profile, Reading, composed, is_missing, without_zeros},
     sketch::{hash, mix},
@@ -72,7 +72,7 @@ impl<'a> Step<'a> {
             values.iter().any(|value| *value == composed(text) || *value == plain(text))
         };
         let is_later = |(at, reading, end): (usize, Reading, i64)| {
-            let cell_type = CellType { logical: None, date_format: self.date_format.map(str::to_owned) };
+            let cell_type = CellType { logical: None, date_format: self.date_format.map(DateFormat::of_strftime) };
             let seconds = reading.position(&row[at]).or_else(|| cell_type.position(&row[at], reading));
             let is_in_time = |seconds: f64| self.damage.until.is_none_or(|until| seconds.floor() <= until as f64);
             seconds.is_some_and(|seconds| seconds > end as f64 && is_in_time(seconds))

@@ -75,7 +75,7 @@ impl Service {
     }
 
     fn pass(&self, now: DateTime<Utc>) {
-        match Config::load(&self.config_path) {
+        match crate::app::load_config(&self.config_path, |_| Ok(now)) {
             Ok(config) => self.state().config = config.into(),
             Err(error) => tracing::error!("the last good configuration stays in force: {error}"),
         }

@@ -1,5 +1,6 @@
 //! The store: one SQLite file. All SQL is in this module.
 
+mod contracts;
 mod format1;
 mod ledgers;
 mod linked_keys;
@@ -7,6 +8,7 @@ mod locks;
 mod outbox;
 mod profiles;
 mod purge;
+mod readers;
 mod records;
 mod renaming;
 
@@ -30,12 +32,13 @@ use crate::model::{Error, Result};
 type Migration = fn(&Store) -> Result<()>;
 
 /// The store's format version is the number of these that it has had. None is ever edited.
-const MIGRATIONS: [Migration; 5] = [
+const MIGRATIONS: [Migration; 6] = [
     |store| store.batch(include_str!("migrations/0001_ledger.sql")),
     |store| store.batch(include_str!("migrations/0002_claims.sql")).and_then(|()| format1::upgrade(store)),
     |store| store.batch(include_str!("migrations/0003_set_aside.sql")),
     |store| store.batch(include_str!("migrations/0004_linked_keys.sql")),
     |store| store.batch(include_str!("migrations/0005_entries.sql")),
+    |store| store.batch(include_str!("migrations/0006_contracts_and_readers.sql")),
 ];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"smdr");
 /// How long a command waits for another that holds the store, or a feed.

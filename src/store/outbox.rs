@@ -102,6 +102,10 @@ impl Store {
         Ok(news)
     }
 
+    pub fn has_news(&self, feed: &str, for_digest: bool) -> Result<bool> {
+        Ok(self.value::<bool>("SELECT 1 FROM news WHERE feed = ?1 AND for_digest = ?2", (feed, for_digest))?.is_some())
+    }
+
     pub fn oldest_digest_news(&self) -> Result<Option<DateTime<Utc>>> {
         Ok(self.rows("SELECT at FROM news WHERE for_digest ORDER BY at LIMIT 1", [], |row| instant(row, 0))?.pop())
     }

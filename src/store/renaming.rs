@@ -6,8 +6,8 @@ use super::{Store, from_json};
 use crate::{model::Result, track::Notice};
 
 /// The tables in which a row is one feed's, and nothing but its `feed` column says so.
-const TABLES_OF_FEEDS: [&str; 8] =
-    ["loads", "sightings", "baselines", "changes", "episodes", "entries", "news", "outbox"];
+const TABLES_OF_FEEDS: [&str; 10] =
+    ["loads", "sightings", "baselines", "changes", "episodes", "entries", "news", "outbox", "contracts", "readers"];
 
 impl Store {
     /// The feeds that have loads, whether or not they are still configured.
@@ -46,6 +46,7 @@ impl Store {
         self.execute("DELETE FROM episodes WHERE feed = ?1", [new])?;
         self.execute("DELETE FROM news WHERE feed = ?1", [new])?;
         self.execute("DELETE FROM sightings WHERE feed = ?1", [new])?;
+        self.forget_readers(new, &[])?;
         for table in TABLES_OF_FEEDS {
             self.execute(&format!("UPDATE {table} SET feed = ?2 WHERE feed = ?1"), (old, new))?;
         }

@@ -1,9 +1,12 @@
 //! Judging one load of a ledger, and tying its findings to their episodes.
 
+use std::borrow::Cow;
+
 use super::{Episode, FeedLedger, Judgement, JudgingContext, Load};
 use crate::{
+    contract::Contract,
     detect::{self, EpisodeKey, Outcome, Signal},
-    model::{Class, Kind, Mode, Result, Severity, Stamp},
+    model::{Class, FeedRules, Kind, Mode, Result, Severity, Stamp},
     reference::{Dated, Step, Table},
 };
 
@@ -13,6 +16,15 @@ pub const NEEDS_APPROVAL: &str = "the baseline was read with other `read` settin
 /// The key and the first load of each episode.
 fn keys_of(episodes: &[&Episode]) -> Vec<(EpisodeKey, Stamp)> {
     episodes.iter().map(|episode| (episode.opening.key.clone(), episode.first)).collect()
+}
+
+/// A feed's rules, with the columns of which a contract says that nobody reads them.
+fn with_unread<'a>(rules: &'a FeedRules, contract: &Contract) -> Cow<'a, FeedRules> {
+    let mut rules = Cow::Borrowed(rules);
+    for field in contract.table().fields.iter().filter(|field| field.is_unread()) {
+        rules.to_mut().unread.extend(field.names().map(str::to_owned));
+    }
+    rules
 }
 
 impl FeedLedger {
@@ -43,6 +55,9 @@ impl FeedLedger {
         context: &JudgingContext<'_>,
     ) -> Result<()> {
         let load = &self.loads[instance][at];
+        let contract = context.contract_on(load.stamp);
+        let rules = contract.map_or(Cow::Borrowed(context.rules), |contract| with_unread(context.rules, contract));
+        let context = &JudgingContext { rules: &rules, ..*context };
         let baseline = self.baseline_for(load, context.lending);
         // Values that were read in two ways would differ, and the vendor would be blamed for it.
         let is_apart = baseline.is_some_and(|baseline| baseline.is_misread || load.on_arrival.is_misread);
@@ -70,7 +85,7 @@ impl FeedLedger {
         self.judge_links((instance, at), baseline, &open, context, &mut outcome);
         let gap = at
             .checked_sub(1)
-            .and_then(|before| context.contract?.frequency_breach(self.loads[instance][before].stamp, load.stamp));
+            .and_then(|before| contract?.frequency_breach(self.loads[instance][before].stamp, load.stamp));
         // A stated row count is better evidence than a forecast of it.
         let is_size_known =
             load.on_arrival.is_remainder || load.on_arrival.signals.iter().any(|signal| signal.kind() == Kind::Volume);
@@ -93,7 +108,7 @@ impl FeedLedger {
                 finding.signal.severity = severity;
             }
         }
-        if let Some(contract) = context.contract {
+        if let Some(contract) = contract {
             findings.iter_mut().for_each(|finding| {
                 finding.promise =
                     contract.promise(finding.signal.columns().chain(finding.original_names.iter().map(String::as_str)))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Baseline, Baselines, Entry, Episode, EpisodeId, Lending, NewFinding, News, Review};
 use crate::{
-    contract::Contract,
+    contract::{Contract, Contracts},
     detect::{EpisodeKey, Signal, TrackedFinding},
     model::{Class, FeedRules, Kind, Result, Severity, Skipped, Stamp},
     profile::Profile,
@@ -40,6 +40,9 @@ pub struct OnArrival {
     /// A digest of the counts, sums and checksums that it came with. The same rows with others are a correction.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stated: Option<u64>,
+    /// The published version of the contract that its rows were held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<String>,
     /// What the other feeds had of its linked columns' values, when they were last asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<Lookup>,
@@ -95,7 +98,7 @@ pub trait Profiles {
 pub struct JudgingContext<'a> {
     pub rules: &'a FeedRules,
     pub lending: &'a Lending,
-    pub contract: Option<&'a Contract>,
+    pub contracts: Option<&'a Contracts>,
     pub profiles: &'a dyn Profiles,
     /// Hears how many loads of a replay have been judged, and of how many.
     pub on_replay: &'a dyn Fn(usize, usize),
@@ -103,7 +106,11 @@ pub struct JudgingContext<'a> {
 
 impl<'a> JudgingContext<'a> {
     pub fn new(rules: &'a FeedRules, lending: &'a Lending, profiles: &'a dyn Profiles) -> Self {
-        Self { rules, lending, contract: None, profiles, on_replay: &|_, _| () }
+        Self { rules, lending, contracts: None, profiles, on_replay: &|_, _| () }
+    }
+
+    pub fn contract_on(&self, stamp: Stamp) -> Option<&'a Contract> {
+        self.contracts?.on(stamp.date())
     }
 }
 

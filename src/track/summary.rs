@@ -10,6 +10,7 @@ use super::{
     plain_words::in_plain_words,
 };
 use crate::{
+    contract::Contracts,
     detect::{self, EpisodeKey, Excuse, TrackedFinding},
     model::{Claim, Class, Difference, Impact, Kind, Severity, Stamp},
 };
@@ -171,6 +172,17 @@ pub struct Terms<'a> {
     pub vendor: &'a str,
     pub notices: &'a [Notice],
     pub notice_days: i64,
+    /// They give the notice period in its place.
+    pub contracts: Option<&'a Contracts>,
+}
+
+impl Terms<'_> {
+    /// It goes by the day before, so that a new version cannot shorten the notice for its own changes.
+    fn notice_days_before(&self, change: Stamp) -> i64 {
+        let Some(contracts) = self.contracts else { return self.notice_days };
+        let contract = change.date().pred_opt().and_then(|day| contracts.on(day)).or(contracts.on(change.date()));
+        contract.and_then(|contract| contract.notice_days).unwrap_or(0)
+    }
 }
 
 impl FeedLedger {
@@ -202,8 +214,9 @@ impl FeedLedger {
         let (first_seen, lead) = (episodes[0].first, findings_of(id, &episodes)[0]);
         let (kind, review) = (lead.kind(), reviews.last().map_or(Decision::None, |review| review.decision));
         let subjects: Vec<Subject<'_>> = episodes.iter().flat_map(subjects_of).collect();
+        let notice_days = terms.notice_days_before(first_seen);
         let Announced { declared, notice, covers } =
-            Announced::of(id, &subjects, first_seen.date(), terms.notices, terms.notice_days);
+            Announced::of(id, &subjects, first_seen.date(), terms.notices, notice_days);
         let days: BTreeSet<_> =
             episodes.iter().flat_map(|e| e.first.date().iter_days().take_while(|day| *day <= e.last.date())).collect();
         let excused = lead.excuse.filter(|_| episodes.iter().all(Episode::is_excused));
@@ -250,7 +263,7 @@ impl FeedLedger {
             merged: Vec::new(),
             merged_into: None,
             impact: None,
-            notice_days: terms.notice_days,
+            notice_days,
             entries: self.entries.iter().filter(|entry| entry.act.is_about(id)).cloned().collect(),
             reviews,
             episodes: Vec::new(),

@@ -1,5 +1,8 @@
 //! Contracts: enforced, drafted and compared.
 
+mod standard;
+mod versions;
+
 use serde_json::json;
 
 use crate::{

@@ -1,13 +1,13 @@
 //! The stream filter.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use serde_json::Value;
 
 use crate::{
     contracts::{CONTRACT, contracted},
     export::Export,
-    site::{FEED, Site, eventually, items, terminate},
+    site::{FEED, Site, eventually, items, terminate, text},
 };
 
 fn record(number: usize, is_bad: bool) -> String {
@@ -17,6 +17,12 @@ fn record(number: usize, is_bad: bool) -> String {
 fn counts(stderr: &str) -> [u64; 3] {
     let counts: Value = serde_json::from_str(stderr.lines().last().unwrap()).unwrap();
     ["read", "passed", "rejected"].map(|key| counts[key].as_u64().unwrap())
+}
+
+/// The records in the rejects file `bad`.
+fn rejected(site: &Site) -> Vec<String> {
+    let record = |line| text(&serde_json::from_str::<Value>(line).unwrap()["record"]).to_owned();
+    site.read("bad").lines().map(record).collect()
 }
 
 #[test]
@@ -121,4 +127,101 @@ fn sigterm_gives_the_counts_and_records_the_last_window() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), counts(&String::from_utf8_lossy(&output.stderr))), (Some(0), [1, 1, 0]));
     assert_eq!(items(&site.json("history feed")["loads"]).len(), 1);
+}
+
+#[test]
+fn an_object_or_a_list_is_no_number() {
+    let records = ["{}", "{\"a\":1}", "[]", "[1]", "true", "1"].map(|amount| format!("{{\"id\":\"B1\",\"amount\":{amount}}}\n"));
+    let ran = contracted(CONTRACT).pipe("gate feed --format json", records.concat());
+    assert_eq!((&ran.out, counts(&ran.err)), (&records[5], [6, 1, 5]));
+}
+
+#[test]
+fn a_quoted_cell_of_many_lines_passes_or_is_rejected_whole() {
+    let (site, head) = (contracted(CONTRACT), "id,amount,note\n");
+    let row = |amount: &str, lines| format!("B1,{amount},\"{}\"\n", "a \"\"line\"\", or so\n".repeat(lines));
+    let (good, bad, too_long) = (row("5", 20_000), row("five", 300), row("5", 100_000));
+    let ran = site.pipe("gate feed --rejects bad --format json", [head, &good, &bad, &too_long, &good].concat());
+    assert!(counts(&ran.err) == [4, 2, 2] && ran.out == [head, &good, &good].concat(), "{}", ran.err);
+    assert!(rejected(&site) == [bad.trim_end(), too_long.trim_end()]);
+    let rows = "B2,5,x\n".repeat(500);
+    let ran = site.pipe("gate feed --format json", format!("{head}B1,5,\"stray\n{rows}"));
+    assert_eq!((counts(&ran.err), ran.out), ([501, 500, 1], format!("{head}{rows}")));
+}
+
+#[test]
+fn csv_with_braces_is_not_taken_for_json() {
+    for stream in ["{tenant},id,amount\nx,B1,5\n", "note,id,amount\n{\"a\": 1},B1,5\n{\"a\": 2},B2,5\n"] {
+        assert_eq!(contracted(CONTRACT).pipe("gate feed", stream).out, stream);
+    }
+}
+
+#[test]
+fn lines_that_end_in_cr_pass_at_once() {
+    let site = contracted(CONTRACT);
+    for stream in ["id,amount\rB1,5\r", "{\"id\":\"B1\"}\r{\"id\":\"B2\"}\r"] {
+        let (mut child, mut echo) = (site.command("gate feed").spawn().unwrap(), vec![0; stream.len()]);
+        child.stdin.as_mut().unwrap().write_all(stream.as_bytes()).unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut echo).unwrap();
+        assert!(echo == stream.as_bytes() && child.wait().unwrap().success());
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn after_sigterm_each_record_is_passed_rejected_or_still_in_the_pipe() {
+    let site = contracted(CONTRACT);
+    let stream: String = (0..200_000).map(|n| record(n, n % 100 == 0)).collect();
+    let (mut pipe, mut producer) = std::io::pipe().unwrap();
+    let mut child = site.command("gate feed --rejects bad --format json").stdin(pipe.try_clone().unwrap()).spawn().unwrap();
+    let (mut output, mut passed, mut rest) = (child.stdout.take().unwrap(), vec![0; 100_000], String::new());
+    std::thread::scope(|scope| {
+        let stream = &stream;
+        scope.spawn(move || producer.write_all(stream.as_bytes()).unwrap());
+        output.read_exact(&mut passed).unwrap();
+        terminate(&child);
+        output.read_to_end(&mut passed).unwrap();
+        pipe.read_to_string(&mut rest).unwrap();
+    });
+    let [read, ..] = counts(&String::from_utf8_lossy(&child.wait_with_output().unwrap().stderr));
+    let judged = |is_bad| (0..read as usize).filter(move |n| (n % 100 == 0) == is_bad).map(move |n| record(n, is_bad));
+    assert!(passed == judged(false).collect::<String>().as_bytes());
+    assert!(rejected(&site) == judged(true).map(|record| record.trim().to_owned()).collect::<Vec<_>>());
+    assert!(!rest.is_empty() && rest == stream.split_inclusive('\n').skip(read as usize).collect::<String>());
+}
+
+#[cfg(unix)]
+#[test]
+fn what_a_halted_gate_has_taken_and_not_judged_is_held() {
+    let site = contracted(CONTRACT);
+    let records: Vec<String> = (0..100).map(|n| record(n, n < 30)).collect();
+    let ran = site.pipe("gate feed --format json", records.concat());
+    let held = serde_json::from_str::<Value>(ran.err.lines().last().unwrap()).unwrap()["held"].take();
+    assert_eq!((counts(&ran.err), site.read(text(&held))), ([21, 0, 21], records[21..].concat()));
+    assert_eq!(site.json("status")["held"][0]["bytes"], records[21..].concat().len());
+
+    // A file can be left where the next reader finds it.
+    site.write("stream", records.concat());
+    let (mut file, mut rest) = (std::fs::File::open(site.path("stream")).unwrap(), String::new());
+    site.command("gate feed").stdin(file.try_clone().unwrap()).output().unwrap();
+    file.read_to_string(&mut rest).unwrap();
+    assert_eq!(rest, records[21..].concat());
+}
+
+#[cfg(unix)]
+#[test]
+fn the_depth_and_the_growth_of_the_rejects_are_in_status_and_the_metrics() {
+    let site = contracted(CONTRACT);
+    site.pipe("gate feed --rejects bad --now 2026-01-05T12:00", record(1, true).repeat(3));
+    site.pipe("gate feed --rejects bad --now 2026-01-07T11:00", record(1, true).repeat(2));
+    let status = |flags: &str| site.run(&format!("status --now 2026-01-07T12:00{flags}"));
+    let file = status(" --format json").json()["rejects"][0].take();
+    assert_eq!([&file["records"], &file["last_day"]], [5, 2]);
+    assert!(status("").out.contains("5 rejected records"), "{}", status("").out);
+    let metrics = crate::service::Service::start(&site, "--now 2026-01-07T12:00").get("/metrics");
+    for line in ["semdrift_rejects{feed=\"feed\"} 5", "semdrift_rejects_last_day{feed=\"feed\"} 2"] {
+        assert!(metrics.contains(line), "{metrics}");
+    }
+    site.write("bad", "");
+    assert_eq!(items(&status(" --format json").json()["rejects"]).len(), 0);
 }

@@ -30,6 +30,7 @@ mod personal_kinds;
 mod privacy;
 mod project;
 mod properties;
+mod readers;
 mod reading;
 mod renaming;
 mod renewal;

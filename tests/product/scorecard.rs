@@ -182,6 +182,9 @@ fn the_demo_finds_what_it_planted_and_nothing_else() {
             "scale_changed"
         ]
     );
+    let alerts = site.mails_in("year/outbox", "alert");
+    let recode = alerts.iter().find(|mail| mail.contains("COMP") && mail.contains("CX")).unwrap();
+    assert!(recode.contains("It hits sql/free_passes.sql."), "{recode}");
     assert!(std::fs::metadata(site.path("year/semdrift.db")).unwrap().len() < 4380 * 50_000);
     assert_eq!(site.run("demo year/exports").code, 2, "another folder's files are never replaced");
 }

@@ -157,7 +157,7 @@ impl Site {
         self.mails_in("outbox", kind)
     }
 
-    fn mails_in(&self, outbox: &str, kind: &str) -> Vec<String> {
+    pub fn mails_in(&self, outbox: &str, kind: &str) -> Vec<String> {
         let mut names: Vec<String> = fs::read_dir(self.path(outbox))
             .into_iter()
             .flatten()

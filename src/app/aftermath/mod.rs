@@ -30,6 +30,7 @@ fn cannot_write(error: &io::Error) -> Error {
 /// A change that still holds, with what it did.
 fn assessed(context: Context<'_>, id: i64) -> Result<(StoredFeed<'_>, Change, Assessed)> {
     let (stored, change) = context.change(id)?;
+    stored.feed.require_sound_contract()?;
     if change.withdrawn {
         return Err(Error::invalid(format!("change {id} was withdrawn, so no load on record has it")));
     }

@@ -36,7 +36,7 @@ fn replaced_in<'a>(load: &'a Load, column: &str) -> Option<&'a str> {
 impl StoredFeed<'_> {
     /// A column under all the names that it has had, and that its contract gives it.
     fn names_of(&self, column: &str) -> BTreeSet<String> {
-        let field = self.feed.contract.as_ref().and_then(|contract| contract.table().field(column));
+        let field = self.feed.contract().and_then(|contract| contract.table().field(column));
         let names = field.iter().flat_map(|field| field.names()).chain([column]);
         let former = self.ledger.loads.values().flatten().filter_map(|load| replaced_in(load, column));
         with_other_names(&self.ledger, names.chain(former).map(str::to_owned).collect())

@@ -144,6 +144,8 @@ impl Purge {
         {
             return Ok(Purged::default());
         }
+        // They hold the literals that queries compare a column with.
+        store.forget_readers(feed, &[])?;
         let (mut replaced, mut columns) = (store.replaced_loads(feed)?, BTreeSet::new());
         let (said_before, keys) = (ledger.changes(Terms::default()), self.new_keys(ledger, &replaced));
         let rekey = |key: &mut EpisodeKey| keys.get(key).into_iter().for_each(|purged| key.clone_from(purged));

@@ -58,6 +58,8 @@ pub enum JsonType {
     Number,
     String,
     Array,
+    /// Only [`flatten_with_objects`] gives these.
+    Object,
 }
 
 #[derive(Debug)]
@@ -79,6 +81,7 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 struct Flatten<'a, 'b> {
     prefix: &'b str,
     depth: usize,
+    with_objects: bool,
     fields: &'b mut Vec<Field<'a>>,
 }
 
@@ -103,8 +106,17 @@ impl<'a> Visitor<'a> for Flatten<'a, '_> {
                 (raw.get(), if self.prefix.is_empty() { name } else { format!("{}.{name}", self.prefix).into() });
             let (text, json_type) = match raw.as_bytes()[0] {
                 b'{' => {
-                    outcome = outcome.and_then(|()| flatten_under(raw, &path, self.depth + 1, self.fields));
-                    continue;
+                    let inner = Flatten {
+                        prefix: &path,
+                        depth: self.depth + 1,
+                        with_objects: self.with_objects,
+                        fields: self.fields,
+                    };
+                    outcome = outcome.and_then(|()| inner.read(raw));
+                    if !self.with_objects {
+                        continue;
+                    }
+                    (raw.into(), JsonType::Object)
                 }
                 b'"' if !raw.contains('\\') => (raw[1..raw.len() - 1].into(), JsonType::String),
                 b'"' => (
@@ -147,24 +159,27 @@ fn compact(raw: &str) -> (String, usize) {
     (raw.chars().filter(keep).collect(), deepest)
 }
 
-fn flatten_under<'a>(
-    object: &'a str,
-    prefix: &str,
-    depth: usize,
-    fields: &mut Vec<Field<'a>>,
-) -> Result<(), BadRecord> {
-    if depth > limits::NESTING {
-        return Err(BadRecord::TooDeep);
+impl<'a> Flatten<'a, '_> {
+    fn read(self, object: &'a str) -> Result<(), BadRecord> {
+        if self.depth > limits::NESTING {
+            return Err(BadRecord::TooDeep);
+        }
+        let mut parser = serde_json::Deserializer::from_str(object);
+        let outcome = parser.deserialize_map(self).map_err(|_| BadRecord::NotAnObject)?;
+        parser.end().map_err(|_| BadRecord::NotAnObject).and(outcome)
     }
-    let mut parser = serde_json::Deserializer::from_str(object);
-    let outcome = parser.deserialize_map(Flatten { prefix, depth, fields }).map_err(|_| BadRecord::NotAnObject)?;
-    parser.end().map_err(|_| BadRecord::NotAnObject).and(outcome)
 }
 
 /// Replaces what `fields` held by the fields of one record.
 pub fn flatten<'a>(record: &'a str, fields: &mut Vec<Field<'a>>) -> Result<(), BadRecord> {
     fields.clear();
-    flatten_under(record, "", 1, fields)
+    Flatten { prefix: "", depth: 1, with_objects: false, fields }.read(record)
+}
+
+/// The same, and each object is a field too, after its members.
+pub fn flatten_with_objects<'a>(record: &'a str, fields: &mut Vec<Field<'a>>) -> Result<(), BadRecord> {
+    fields.clear();
+    Flatten { prefix: "", depth: 1, with_objects: true, fields }.read(record)
 }
 
 /// Turns records into rows, adding a column for each path as it turns up.

@@ -1,0 +1,360 @@
+//! Expressions: which columns they read, and which literals they compare them with.
+
+use hashbrown::HashMap;
+use sqlparser::ast::{
+    self, BinaryOperator, CaseWhen, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, InTarget,
+    JsonPathElem, UnaryOperator,
+};
+
+use super::{Follower, Scope, last_of};
+use crate::{
+    model::wording::among,
+    readers::{
+        catalog::{Carried, Value},
+        usage::{Filter, Literal, Matching},
+    },
+};
+
+/// Each of these gives back one of its arguments, or as good as.
+const HANDS_ON: &str = "coalesce ifnull nvl isnull max min any_value first last first_value last_value lag lead mode \
+    unnest array array_construct list_value array_agg to_varchar to_char tostring string date";
+/// These give back their first.
+const TRIMS: &str = "trim btrim ltrim rtrim";
+const FOLDS_CASE: &str = "upper lower ucase lcase initcap";
+const TAKES_PART: &str = "left right substr substring split_part";
+const LOOKS_FOR_PART: &str = "starts_with startswith ends_with endswith contains contains_substr strpos instr replace";
+const LOOKS_FOR_PATTERN: &str = "regexp_like regexp_contains regexp_matches regexp_match regexp_full_match rlike";
+
+/// What becomes of a code that no comparison names.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sense {
+    /// A list selects its codes, and so leaves that one out.
+    Selects,
+    /// It stands under a `NOT`.
+    Excludes,
+    /// An `ELSE` takes it.
+    HasDefault,
+    /// The comparison is one of several that nothing follows, as in a `CASE` without `ELSE`.
+    Closed,
+}
+
+impl Sense {
+    fn negated(self, is_negated: bool) -> Self {
+        match self {
+            Self::Selects if is_negated => Self::Excludes,
+            Self::Excludes if is_negated => Self::Selects,
+            Self::Closed if is_negated => Self::HasDefault,
+            same => same,
+        }
+    }
+
+    fn closes_list(self) -> bool {
+        matches!(self, Self::Selects | Self::Closed)
+    }
+}
+
+/// How an operator compares, whether it ignores case, and whether it is negated.
+fn comparison(operator: &BinaryOperator) -> Option<(Matching, bool, bool)> {
+    Some(match operator {
+        BinaryOperator::Eq | BinaryOperator::Spaceship => (Matching::Equal, false, false),
+        BinaryOperator::NotEq => (Matching::Equal, false, true),
+        BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => {
+            (Matching::Order, false, true)
+        }
+        BinaryOperator::PGLikeMatch => (Matching::Like, false, false),
+        BinaryOperator::PGNotLikeMatch => (Matching::Like, false, true),
+        BinaryOperator::PGILikeMatch => (Matching::Like, true, false),
+        BinaryOperator::PGNotILikeMatch => (Matching::Like, true, true),
+        BinaryOperator::PGRegexMatch | BinaryOperator::Regexp => (Matching::Regex, false, false),
+        BinaryOperator::PGRegexNotMatch => (Matching::Regex, false, true),
+        BinaryOperator::PGRegexIMatch => (Matching::Regex, true, false),
+        BinaryOperator::PGRegexNotIMatch => (Matching::Regex, true, true),
+        _ => return None,
+    })
+}
+
+fn carrying(value: Value, change: impl Fn(Carried) -> Carried) -> Value {
+    Value { carried: value.carried.into_iter().map(change).collect(), ..value }
+}
+
+fn folded(value: Value, ignores_case: bool) -> Value {
+    carrying(value, |carried| Carried { ignores_case: carried.ignores_case || ignores_case, ..carried })
+}
+
+fn part_of(value: Value) -> Value {
+    carrying(value, |carried| Carried { is_part: true, ..carried })
+}
+
+fn joined(values: impl IntoIterator<Item = Value>) -> Value {
+    values
+        .into_iter()
+        .reduce(|mut all, value| {
+            all.add(&value);
+            all
+        })
+        .unwrap_or_default()
+}
+
+fn path_of(expr: &Expr) -> Option<Vec<&str>> {
+    match expr {
+        Expr::Identifier(name) => Some(vec![&name.value]),
+        Expr::CompoundIdentifier(path) => Some(path.iter().map(|name| &*name.value).collect()),
+        // Snowflake's `payload:customer.tier`.
+        Expr::JsonAccess { value, path } => {
+            let keys = path
+                .path
+                .iter()
+                .map(|step| if let JsonPathElem::Dot { key, .. } = step { Some(key.as_str()) } else { None });
+            path_of(value)?.into_iter().map(Some).chain(keys).collect()
+        }
+        _ => None,
+    }
+}
+
+impl Follower<'_> {
+    /// The truth value of a comparison, with a filter for each column on one side and literal on the other.
+    pub(super) fn compared(&self, left: Value, right: Value, matching: Matching, is_closed: bool) -> Value {
+        let mut uses = left.uses.clone();
+        uses.add(&right.uses);
+        for (side, other) in [(&left, &right), (&right, &left)] {
+            let may_keep = side.carried.iter().all(|carried| self.catalog.keeps_values_of(&carried.column));
+            let unknown =
+                (matching != Matching::Order && (!may_keep || other.literals.is_empty())).then_some(&Literal::Unknown);
+            for Carried { column, ignores_case, is_part } in &side.carried {
+                let (matching, ignores_case) =
+                    (if *is_part && matching == Matching::Equal { Matching::Part } else { matching }, *ignores_case);
+                let filter = |literal: &Literal| Filter {
+                    literal: literal.clone(),
+                    matching,
+                    ignores_case,
+                    is_closed,
+                    is_inherited: false,
+                };
+                let literals = other.literals.iter().filter(|_| may_keep).chain(unknown);
+                uses.0.entry(column.clone()).or_default().filters.extend(literals.map(filter));
+            }
+        }
+        Value::computed_from(uses)
+    }
+
+    pub(super) fn any_of<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+        scope: &Scope<'_>,
+        sense: Sense,
+    ) -> Value {
+        joined(exprs.into_iter().map(|expr| self.value(expr, scope, sense)))
+    }
+
+    fn compare(
+        &mut self,
+        [left, right]: [&Expr; 2],
+        (matching, ignores_case): (Matching, bool),
+        is_closed: bool,
+        scope: &Scope<'_>,
+    ) -> Value {
+        if let (Expr::Tuple(left), Expr::Tuple(right), Matching::Equal | Matching::Order) = (left, right, matching) {
+            return joined(
+                left.iter()
+                    .zip(right)
+                    .map(|pair| self.compare(pair.into(), (matching, ignores_case), is_closed, scope)),
+            );
+        }
+        let (left, right) = (self.value(left, scope, self.sense), self.value(right, scope, self.sense));
+        self.compared(folded(left, ignores_case), right, matching, is_closed)
+    }
+
+    fn is_in(&mut self, expr: &Expr, target: &InTarget, sense: Sense, scope: &Scope<'_>) -> Value {
+        let list = match (expr, target) {
+            (Expr::Tuple(_), InTarget::List(rows)) => {
+                return joined(
+                    rows.iter()
+                        .map(|row| self.compare([expr, row], (Matching::Equal, false), sense.closes_list(), scope)),
+                );
+            }
+            (_, InTarget::List(items)) => self.any_of(items, scope, self.sense),
+            (_, InTarget::Unnest(list)) => self.value(list, scope, self.sense),
+            (_, InTarget::Subquery(query)) => self.subquery(query, scope),
+            (_, InTarget::Table { .. }) => Value::default(),
+        };
+        let (value, is_closed) =
+            (self.value(expr, scope, self.sense), sense.closes_list() && !list.literals.is_empty());
+        self.compared(value, list, Matching::Equal, is_closed)
+    }
+
+    fn subquery(&mut self, query: &ast::Query, scope: &Scope<'_>) -> Value {
+        let result = self.query(query, scope);
+        joined(result.columns.into_iter().map(|column| column.1).chain([Value::computed_from(result.rows)]))
+    }
+
+    /// `a = 'X' OR a = 'Y'` is a list too.
+    fn either(&mut self, expr: &Expr, scope: &Scope<'_>, sense: Sense) -> Value {
+        let (mut open, mut sides) = (vec![expr], Vec::new());
+        while let Some(expr) = open.pop() {
+            match expr {
+                Expr::BinaryOp { left, op: BinaryOperator::Or, right } => open.extend([&**left, &**right]),
+                Expr::Nested(inner) => open.push(inner),
+                Expr::BinaryOp { left, op: BinaryOperator::Eq, right } => {
+                    let subject = if matches!(**left, Expr::Value(_)) { right } else { left };
+                    sides.push((expr, Some(subject.to_string().to_lowercase())));
+                }
+                other => sides.push((other, None)),
+            }
+        }
+        let mut times: HashMap<&String, usize> = HashMap::new();
+        sides.iter().flat_map(|side| &side.1).for_each(|subject| *times.entry(subject).or_default() += 1);
+        let is_listed = |subject: &Option<String>| {
+            sense == Sense::Selects && subject.as_ref().is_some_and(|subject| times[subject] > 1)
+        };
+        let values = sides
+            .iter()
+            .map(|(side, subject)| self.value(side, scope, if is_listed(subject) { Sense::Closed } else { sense }));
+        Value::computed_from(joined(values).uses)
+    }
+
+    fn case(
+        &mut self,
+        operand: Option<&Expr>,
+        branches: &[CaseWhen],
+        default: Option<&Expr>,
+        scope: &Scope<'_>,
+    ) -> Value {
+        let sense = if default.is_some() { Sense::HasDefault } else { Sense::Closed };
+        let mut test = self.any_of(branches.iter().map(|branch| &branch.condition), scope, sense);
+        if let Some(operand) = operand {
+            let operand = self.value(operand, scope, self.sense);
+            test = self.compared(operand, test, Matching::Equal, default.is_none());
+        }
+        let results = self.any_of(branches.iter().map(|branch| &branch.result).chain(default), scope, self.sense);
+        joined([results, Value::computed_from(test.uses)])
+    }
+
+    fn argument(&mut self, argument: &FunctionArg, function: &str, scope: &Scope<'_>, sense: Sense) -> Value {
+        let (FunctionArg::Named { arg, .. } | FunctionArg::ExprNamed { arg, .. } | FunctionArg::Unnamed(arg)) =
+            argument;
+        Value::computed_from(match arg {
+            FunctionArgExpr::Expr(expr) => return self.value(expr, scope, sense),
+            _ if function == "count" => return Value::default(),
+            FunctionArgExpr::QualifiedWildcard(table) => {
+                scope.source(last_of(table)).map(|table| table.uses()).unwrap_or_default()
+            }
+            FunctionArgExpr::Wildcard | FunctionArgExpr::WildcardWithOptions(_) => scope.all().uses(),
+        })
+    }
+
+    fn function(&mut self, function: &Function, scope: &Scope<'_>, sense: Sense) -> Value {
+        let name = last_of(&function.name).to_lowercase();
+        let (is_choice, mut rest) = (among(&name, "if iff iif"), self.clause(&function.filter, scope));
+        rest.add(&self.clause(&function.over, scope));
+        rest.add(&self.clause(&function.within_group, scope));
+        let arguments: Vec<Value> = match &function.args {
+            FunctionArguments::None => Vec::new(),
+            FunctionArguments::Subquery(query) => vec![self.subquery(query, scope)],
+            FunctionArguments::List(list) => {
+                rest.add(&self.clause(&list.clauses, scope));
+                let sense = if is_choice { Sense::HasDefault } else { sense };
+                list.args.iter().map(|argument| self.argument(argument, &name, scope, sense)).collect()
+            }
+        };
+        arguments.iter().for_each(|argument| rest.add(&argument.uses));
+        let compared =
+            |column: &Value, literal: &Value, matching| self.compared(column.clone(), literal.clone(), matching, false);
+        let result = match (name.as_str(), &arguments[..]) {
+            (name, _) if among(name, HANDS_ON) => joined(arguments),
+            (_, [_, results @ ..]) if is_choice => joined(results.to_vec()),
+            (name, [first, ..]) if among(name, TRIMS) => first.clone(),
+            (name, [first, ..]) if among(name, FOLDS_CASE) => folded(first.clone(), true),
+            (name, [first, ..]) if among(name, TAKES_PART) => part_of(first.clone()),
+            (name, [first, second, ..]) if among(name, LOOKS_FOR_PART) => compared(first, second, Matching::Part),
+            (name, [first, second, ..]) if among(name, LOOKS_FOR_PATTERN) => compared(first, second, Matching::Regex),
+            ("nullif", [first, second]) => joined([first.clone(), compared(first, second, Matching::Equal)]),
+            ("decode", [first, pairs @ ..]) if pairs.len() > 1 => {
+                let codes = joined(pairs.chunks_exact(2).map(|pair| pair[0].clone()));
+                let results = pairs.chunks(2).filter_map(|pair| pair.last().cloned());
+                joined(results.chain([self.compared(first.clone(), codes, Matching::Equal, pairs.len() % 2 == 0)]))
+            }
+            _ => Value::default(),
+        };
+        joined([result, Value::computed_from(rest)])
+    }
+
+    fn literal(&self, value: &ast::ValueWithSpan) -> Value {
+        let literal = match (&value.value, self.slots.binary_search(&value.span.start)) {
+            (ast::Value::Boolean(truth), _) => Some(Literal::Text(truth.to_string())),
+            (_, at) => at.ok().map(|at| Literal::Slot { at, is_negated: false }),
+        };
+        Value { literals: literal.into_iter().collect(), ..Value::default() }
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr, scope: &Scope<'_>, sense: Sense) -> Value {
+        if let Some(path) = path_of(expr) {
+            return scope.column(&path);
+        }
+        let is_closed = |is_negated: bool| sense == Sense::Closed && !is_negated;
+        match expr {
+            Expr::Value(value) | Expr::TypedString(ast::TypedString { value, .. }) => self.literal(value),
+            Expr::Nested(inner)
+            | Expr::Cast { expr: inner, .. }
+            | Expr::Convert { expr: inner, .. }
+            | Expr::Collate { expr: inner, .. }
+            | Expr::Trim { expr: inner, .. } => self.value(inner, scope, sense),
+            Expr::Substring { expr, .. } => part_of(self.value(expr, scope, sense)),
+            Expr::Tuple(items) | Expr::Array(ast::Array { elem: items, .. }) => self.any_of(items, scope, sense),
+            Expr::UnaryOp { op: UnaryOperator::Not, expr } => {
+                Value::computed_from(self.value(expr, scope, sense.negated(true)).uses)
+            }
+            Expr::UnaryOp { op: UnaryOperator::Minus, expr } => {
+                let Value { uses, literals, .. } = self.value(expr, scope, sense);
+                let negated = |literal| match literal {
+                    Literal::Slot { at, is_negated } => Literal::Slot { at, is_negated: !is_negated },
+                    other => other,
+                };
+                Value { literals: literals.into_iter().map(negated).collect(), ..Value::computed_from(uses) }
+            }
+            Expr::BinaryOp { op: BinaryOperator::Or, .. } => self.either(expr, scope, sense),
+            Expr::BinaryOp { left, op, right } => match comparison(op) {
+                Some((matching, ignores_case, is_negated)) => {
+                    self.compare([left, right], (matching, ignores_case), is_closed(is_negated), scope)
+                }
+                None => Value::computed_from(self.any_of([&**left, &**right], scope, sense).uses),
+            },
+            Expr::AnyOp { left, compare_op, right, .. } | Expr::AllOp { left, compare_op, right } => {
+                let (matching, ignores_case, is_negated) =
+                    comparison(compare_op).unwrap_or((Matching::Order, false, true));
+                let is_list = matching == Matching::Equal
+                    && sense.negated(is_negated).closes_list()
+                    && !matches!(**right, Expr::Subquery(_));
+                self.compare([left, right], (matching, ignores_case), is_list, scope)
+            }
+            Expr::IsDistinctFrom(left, right) => self.compare([left, right], (Matching::Equal, false), false, scope),
+            Expr::IsNotDistinctFrom(left, right) => {
+                self.compare([left, right], (Matching::Equal, false), is_closed(false), scope)
+            }
+            Expr::Like { expr, pattern, negated, .. } | Expr::SimilarTo { expr, pattern, negated, .. } => {
+                self.compare([expr, pattern], (Matching::Like, false), is_closed(*negated), scope)
+            }
+            Expr::ILike { expr, pattern, negated, .. } => {
+                self.compare([expr, pattern], (Matching::Like, true), is_closed(*negated), scope)
+            }
+            Expr::RLike { expr, pattern, negated, .. } => {
+                self.compare([expr, pattern], (Matching::Regex, false), is_closed(*negated), scope)
+            }
+            Expr::Between { expr, low, high, .. } => {
+                let (value, bounds) = (self.value(expr, scope, sense), self.any_of([&**low, &**high], scope, sense));
+                self.compared(value, bounds, Matching::Order, false)
+            }
+            Expr::In { expr, target, negated, .. } => self.is_in(expr, target, sense.negated(*negated), scope),
+            Expr::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref(), scope)
+            }
+            Expr::Function(function) => self.function(function, scope, sense),
+            Expr::Subquery(query) => self.subquery(query, scope),
+            Expr::Exists { subquery, .. } => Value::computed_from(self.query(subquery, scope).rows),
+            Expr::Wildcard(_) => Value::computed_from(scope.all().uses()),
+            Expr::QualifiedWildcard(table, _) => {
+                Value::computed_from(scope.source(last_of(table)).map(|table| table.uses()).unwrap_or_default())
+            }
+            other => Value::computed_from(self.visit(other, -1, scope, sense)),
+        }
+    }
+}
