@@ -10,6 +10,8 @@ use crate::{
 
 /// PostgreSQL's csvlog has no header. It has had this many columns since version 9, and adds new ones at the end.
 const CSVLOG_WIDTH: usize = 23;
+/// The column in which PostgreSQL's server writes statements, among much else.
+const SERVER_MESSAGE: &str = "message";
 /// A header is looked for in this many rows, since an export may have titles above it.
 const ROWS_SEARCHED: u64 = 20;
 /// Seconds since 1970 stay below this until the year 5000. A larger number counts in a smaller unit.
@@ -67,7 +69,7 @@ impl Columns {
     fn of_header(names: &[&str]) -> Option<Self> {
         let names: Vec<String> = names.iter().map(|name| bare(name)).collect();
         let find = |wanted: &str| wanted.split(' ').find_map(|wanted| names.iter().position(|name| name == wanted));
-        let message = find("message").filter(|_| find("errorseverity").is_some());
+        let message = find(SERVER_MESSAGE).filter(|_| find("errorseverity").is_some());
         let dialect = match () {
             () if find("querytext").is_some() => Dialect::Snowflake,
             () if find("creationtime useremail jobid").is_some() => Dialect::BigQuery,

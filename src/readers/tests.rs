@@ -27,7 +27,11 @@ fn reads(scripts: &[&str]) -> String {
         };
         let literals = Vec::from_iter(usage.filters.iter().map(literal).collect::<BTreeSet<_>>()).join(",");
         let closed = if usage.filters.iter().any(|filter| filter.is_closed) { "!" } else { "" };
-        format!("{}{}{literals}{closed}", column.replace("Reg Type", "type"), if literals.is_empty() { "" } else { "=" })
+        format!(
+            "{}{}{literals}{closed}",
+            column.replace("Reg Type", "type"),
+            if literals.is_empty() { "" } else { "=" }
+        )
     });
     spelled.collect::<Vec<_>>().join(" ")
 }
@@ -47,19 +51,34 @@ fn names_are_followed_to_the_feeds_columns() {
         ("select amount from regs_2 where reg_type = 'COMP'", ""),
         ("select o.amount from orders o join regs r on r.id = o.id where o.reg_type = 'COMP'", "id=?"),
         ("select 1 from orders join regs using (id)", "id=?"),
-        ("with a as (select * from regs), b as (select reg_type as t from a) select 1 from b where t = 'COMP'", "type=COMP"),
+        (
+            "with a as (select * from regs), b as (select reg_type as t from a) select 1 from b where t = 'COMP'",
+            "type=COMP",
+        ),
         ("with regs as (select * from orders) select amount from regs", ""),
         ("with regs as (select * from raw.regs) select amount from regs", "amount"),
-        ("select 1 from (select reg_type, amount from regs) as s(t, a) where t = 'DAY' and a > -5", "type=DAY amount=-5"),
+        (
+            "select 1 from (select reg_type, amount from regs) as s(t, a) where t = 'DAY' and a > -5",
+            "type=DAY amount=-5",
+        ),
         ("select amount as reg_type from regs order by 1", "amount"),
         ("select 1 from (select channel as reg_type from regs) s where reg_type = 'web'", "channel=web"),
-        ("select 1 from orders o where exists (select 1 from regs where id = o.id and channel = 'web')", "channel=web id=?"),
+        (
+            "select 1 from orders o where exists (select 1 from regs where id = o.id and channel = 'web')",
+            "channel=web id=?",
+        ),
         ("select 1 from regs r where exists (select 1 from orders where channel = 'web' and r.amount > 0)", "amount=0"),
         ("select 1 from (select 'x' as t union all select reg_type from regs) u where t = 'COMP'", "type=COMP"),
-        ("with recursive c as (select reg_type t from regs union select t from c where t <> 'DAY') select 1 from c", "type=DAY"),
+        (
+            "with recursive c as (select reg_type t from regs union select t from c where t <> 'DAY') select 1 from c",
+            "type=DAY",
+        ),
         ("select sum(amount) filter (where channel = 'web') over (partition by id) from regs", "amount channel=web id"),
         ("select * except (email, id) from `project.raw.regs` where reg_type = \"COMP\"", "type=COMP amount channel"),
-        ("select * exclude (email, id, channel) from regs qualify row_number() over (order by amount) = 1", "type amount"),
+        (
+            "select * exclude (email, id, channel) from regs qualify row_number() over (order by amount) = 1",
+            "type amount",
+        ),
         ("select top 5 [amount] from [raw].[regs] where [Reg Type] = N'COMP'", "type=COMP amount"),
         ("update regs set amount = amount * 2 where reg_type = 'COMP'", "type=COMP amount"),
         ("delete from orders using regs r where r.channel = 'desk'", "channel=desk"),
@@ -114,7 +133,8 @@ fn views_are_followed_in_any_order_and_a_cycle_ends() {
 }
 
 fn hit(claim: &Claim, column: &str, conditions: &[&str]) -> [String; 2] {
-    let scripts: Vec<String> = conditions.iter().map(|condition| format!("select 1 from regs where {condition}")).collect();
+    let scripts: Vec<String> =
+        conditions.iter().map(|condition| format!("select 1 from regs where {condition}")).collect();
     let mut readership = Readership::default();
     readership.add(found(&Vec::from_iter(scripts.iter().map(String::as_str))));
     let hits = readership.hit_by(&[(claim, [column.to_owned()].into())]);
@@ -140,7 +160,7 @@ fn a_change_hits_those_whose_rows_it_changes() {
         (Claim::CategoryRecoded { from: code("COMP"), to: code("CX") }, ["024", "8"]),
         (Claim::CategoryVanished { from: code("COMP") }, ["0234", "8"]),
         (Claim::CategoryAppeared { to: code("CX") }, ["57", ""]),
-        (Claim::ColumnDropped, ["012345678", ""]),
+        (Claim::ColumnDropped { original_name: String::new() }, ["012345678", ""]),
     ] {
         assert_eq!(hit(&claim, "Reg Type", &conditions), expected, "{claim:?}");
     }

@@ -131,7 +131,8 @@ fn sigterm_gives_the_counts_and_records_the_last_window() {
 
 #[test]
 fn an_object_or_a_list_is_no_number() {
-    let records = ["{}", "{\"a\":1}", "[]", "[1]", "true", "1"].map(|amount| format!("{{\"id\":\"B1\",\"amount\":{amount}}}\n"));
+    let records =
+        ["{}", "{\"a\":1}", "[]", "[1]", "true", "1"].map(|amount| format!("{{\"id\":\"B1\",\"amount\":{amount}}}\n"));
     let ran = contracted(CONTRACT).pipe("gate feed --format json", records.concat());
     assert_eq!((&ran.out, counts(&ran.err)), (&records[5], [6, 1, 5]));
 }
@@ -173,7 +174,8 @@ fn after_sigterm_each_record_is_passed_rejected_or_still_in_the_pipe() {
     let site = contracted(CONTRACT);
     let stream: String = (0..200_000).map(|n| record(n, n % 100 == 0)).collect();
     let (mut pipe, mut producer) = std::io::pipe().unwrap();
-    let mut child = site.command("gate feed --rejects bad --format json").stdin(pipe.try_clone().unwrap()).spawn().unwrap();
+    let mut child =
+        site.command("gate feed --rejects bad --format json").stdin(pipe.try_clone().unwrap()).spawn().unwrap();
     let (mut output, mut passed, mut rest) = (child.stdout.take().unwrap(), vec![0; 100_000], String::new());
     std::thread::scope(|scope| {
         let stream = &stream;

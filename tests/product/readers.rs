@@ -31,7 +31,10 @@ fn with_queries() -> Site {
 }
 
 pub fn names(readers: &Value) -> Vec<&str> {
-    items(readers).iter().map(|reader| text(&reader["name"]).trim_start_matches("sql/").trim_end_matches(".sql")).collect()
+    items(readers)
+        .iter()
+        .map(|reader| text(&reader["name"]).trim_start_matches("sql/").trim_end_matches(".sql"))
+        .collect()
 }
 
 pub fn column(site: &Site, name: &str) -> Value {
@@ -80,7 +83,7 @@ fn the_listing_has_each_columns_readers_and_follows_an_edit() {
     assert_eq!(names(&readers), ["free", "labels", "paid", "tickets"]);
     assert_eq!([&readers[0]["filters_on"], &readers[0]["via"]], [&json!(["COMP"]), &json!("tickets")]);
     assert_eq!(suggested(&site), [""; 0], "files cannot show that nobody reads id");
-    site.write("sql/deep/er.sql", "\u{feff}select id from regs;\r\nselect oops from from regs");
+    site.write("sql/deep/er.sql", "\u{feff}select id from regs;\r\nselect oops frm regs");
     let listing = site.done("readers feed");
     assert_eq!(names(&listing["columns"][0]["readers"]), ["deep/er"]);
     assert_eq!(listing["unparsed"][0]["at"], "sql/deep/er.sql, line 2");
@@ -158,12 +161,20 @@ fn unread_is_suggested_after_ninety_days_and_never_past_an_unparsed_statement() 
 fn a_log_is_parsed_once_and_the_store_keeps_no_more_of_it_than_codes() {
     let site = read_by("\"log.csv\"");
     let log = |code: &str| {
-        let query = format!("select 'Ysolde' /* Ximena */ from regs, o where reg_type = '{code}' and channel = 'Quillon' and o.name = 'Zebulon'");
+        let query = format!(
+            "select 'Ysolde' /* Ximena */ from regs, o where reg_type = '{code}' and channel = 'Quillon' and o.name = 'Zebulon'"
+        );
         let view = "create view v as select id, 'Ysolde' as who from regs";
-        snowflake(&[[&query, "ann", &date(0)], [view, "ann", &date(0)], ["selec 'Thaddeus' from regs", "ann", &date(0)]])
+        snowflake(&[
+            [&query, "ann", &date(0)],
+            [view, "ann", &date(0)],
+            ["selec 'Thaddeus' from regs", "ann", &date(0)],
+        ])
     };
-    let (written, filters) = (SystemTime::now() - Duration::from_secs(99), || column(&site, "reg_type")["readers"][0]["filters_on"].take());
-    let stored = || ["Quillon", "Ysolde", "Ximena", "Zebulon", "Thaddeus"].map(|word| site.read("semdrift.db").contains(word));
+    let (written, filters) =
+        (SystemTime::now() - Duration::from_secs(99), || column(&site, "reg_type")["readers"][0]["filters_on"].take());
+    let stored =
+        || ["Quillon", "Ysolde", "Ximena", "Zebulon", "Thaddeus"].map(|word| site.read("semdrift.db").contains(word));
     site.write_at("log.csv", log("COMP"), written);
     assert_eq!((filters(), stored()), (json!(["COMP"]), [true, false, false, false, false]));
     site.write_at("log.csv", log("FULL"), written);
@@ -183,7 +194,9 @@ fn a_source_that_cannot_be_read_hides_no_other_and_holds_up_no_alert() {
     site.write("manifest.json", "{\"nodes\": {");
     site.write("notes.txt", "a,b\n1,2\n");
     let ran = site.run("readers feed");
-    ["gone/*.sql", "not a whole dbt manifest", "notes.txt is no query log"].iter().for_each(|cause| assert_fails(&ran, cause));
+    ["gone/*.sql", "not a whole dbt manifest", "notes.txt is no query log"]
+        .iter()
+        .for_each(|cause| assert_fails(&ran, cause));
     site.check(8, &Export::small(8).recode("reg_type", "COMP", "CX"));
     let mail = site.mails("alert").concat();
     assert!(mail.contains("It hits sql/free.sql.") && mail.contains("could not be read"), "{mail}");

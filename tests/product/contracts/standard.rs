@@ -6,7 +6,9 @@ use super::contracted;
 use crate::site::{Site, alarms, items, text};
 
 fn with_property(version: &str, property: &str) -> Site {
-    contracted(&format!("{{apiVersion: {version}, version: 1.0.0, schema: [{{name: feed, properties: [{{name: a, {property}}}]}}]}}"))
+    contracted(&format!(
+        "{{apiVersion: {version}, version: 1.0.0, schema: [{{name: feed, properties: [{{name: a, {property}}}]}}]}}"
+    ))
 }
 
 fn report(site: &Site, load: impl AsRef<[u8]>) -> Value {
@@ -24,7 +26,11 @@ fn patterns_and_formats_take_good_values_and_refuse_others_in_a_load_and_in_the_
         (r"logicalTypeOptions: {pattern: '^[\w-\.]+$'}", "a-1.b", "a/1"),
         (r"logicalTypeOptions: {pattern: '^\w+$'}", "Zoë", "Zo ë"),
         ("logicalType: date, logicalTypeOptions: {format: yyyy-MM}", "2026-03", "2026-13"),
-        ("logicalType: timestamp, logicalTypeOptions: {format: 'yyyy-MM-dd HH:mm:ss[.SSS]'}", "2026-03-04 05:06:07", "2026-03-04"),
+        (
+            "logicalType: timestamp, logicalTypeOptions: {format: 'yyyy-MM-dd HH:mm:ss[.SSS]'}",
+            "2026-03-04 05:06:07",
+            "2026-03-04",
+        ),
         ("logicalType: time, logicalTypeOptions: {format: 'HH:mm:ss[.SSS]'}", "05:06:07.123", "05:06"),
     ] {
         let site = with_property("v3.1.0", property);
@@ -77,7 +83,9 @@ fn is_late(level: &str, [first, second]: [&str; 2]) -> bool {
         "{{apiVersion: v3.1.0, version: 1.0.0, slaProperties: [{{{level}}}],
           schema: [{{name: feed, properties: [{{name: at}}]}}, {{name: other, properties: [{{name: at}}]}}]}}"
     ));
-    let check = |day| site.pipe(&format!("check feed - --date {day} --now {day} --format json"), format!("at,n\n2020-01-01,{day}\n"));
+    let check = |day| {
+        site.pipe(&format!("check feed - --date {day} --now {day} --format json"), format!("at,n\n2020-01-01,{day}\n"))
+    };
     check(first);
     !alarms(&check(second).json()).is_empty()
 }
@@ -101,7 +109,8 @@ fn a_month_is_a_calendar_month() {
 fn a_service_level_of_another_table_is_not_this_ones() {
     for property in ["frequency", "latency"] {
         let level = |element| format!("property: {property}, value: 1, unit: d, element: {element}");
-        let late = ["feed.at", "other.at", "other"].map(|element| is_late(&level(element), ["2026-01-01", "2026-01-09"]));
+        let late =
+            ["feed.at", "other.at", "other"].map(|element| is_late(&level(element), ["2026-01-01", "2026-01-09"]));
         assert_eq!(late, [true, false, false], "{property}");
     }
 }

@@ -28,7 +28,11 @@ fn recoded(day: u32) -> Export {
 }
 
 fn publish(site: &Site, file: &str, day: u32, flags: &str) -> Value {
-    site.json(&format!("contract publish feed {file} --effective {} --by ops --now {}T13:00{flags}", date(day), date(9)))
+    site.json(&format!(
+        "contract publish feed {file} --effective {} --by ops --now {}T13:00{flags}",
+        date(day),
+        date(9)
+    ))
 }
 
 /// The days whose loads break a rule.
@@ -73,7 +77,10 @@ fn publishing_grades_records_the_notice_and_is_logged() {
     assert_eq!(items(&site.json("notice list")["notices"]).len(), 1, "a repeat records nothing");
     let log = |day| site.done(&format!("contract log feed --now {}", date(day)))["versions"].take();
     assert_eq!([&log(11)[0]["in_force"], &log(12)[0]["in_force"]], [false, true]);
-    assert_eq!(["version", "effective", "by"].map(|key| text(&log(12)[0][key]).to_owned()), ["2.0.0", &date(12), "ops"]);
+    assert_eq!(
+        ["version", "effective", "by"].map(|key| text(&log(12)[0][key]).to_owned()),
+        ["2.0.0", &date(12), "ops"]
+    );
     assert_eq!(site.run("contract show feed 2.0.0").out, site.read("new.yaml"));
     let passed = |day| site.pipe(&format!("gate feed --now {}", date(day)), "reg_type,n\nCOMP,1\nCX,1\n").out;
     assert_eq!([passed(11), passed(12)], ["reg_type,n\nCOMP,1\n", "reg_type,n\nCX,1\n"]);
@@ -90,13 +97,21 @@ fn publishing_grades_records_the_notice_and_is_logged() {
 #[test]
 fn a_name_that_comes_back_with_another_type_is_compatible_with_the_last_version_only() {
     let site = Site::new(FEED);
-    let versions = [("1.0.0", "{name: fee, logicalType: string}"), ("2.0.0", ""), ("2.0.1", "{name: fee, logicalType: number}")];
-    versions.iter().for_each(|(number, more)| site.write(&format!("versions/{number}.yaml"), version(number, "FULL", more)));
-    let diff = |old: &str| site.run(&format!("contract diff {old} versions/2.0.1.yaml --require backward --format json"));
+    let versions =
+        [("1.0.0", "{name: fee, logicalType: string}"), ("2.0.0", ""), ("2.0.1", "{name: fee, logicalType: number}")];
+    versions
+        .iter()
+        .for_each(|(number, more)| site.write(&format!("versions/{number}.yaml"), version(number, "FULL", more)));
+    let diff =
+        |old: &str| site.run(&format!("contract diff {old} versions/2.0.1.yaml --require backward --format json"));
     assert_eq!([diff("versions/2.0.0.yaml").code, diff("versions").code], [0, 1]);
-    let [_, _, published] = [0, 1, 2].map(|at| publish(&site, &format!("versions/{}.yaml", versions[at].0), at as u32, ""));
+    let [_, _, published] =
+        [0, 1, 2].map(|at| publish(&site, &format!("versions/{}.yaml", versions[at].0), at as u32, ""));
     for graded in [diff("versions").json(), published] {
-        let each: Vec<_> = items(&graded["comparisons"]).iter().map(|one| (text(&one["old_version"]), one["backward"] == true)).collect();
+        let each: Vec<_> = items(&graded["comparisons"])
+            .iter()
+            .map(|one| (text(&one["old_version"]), one["backward"] == true))
+            .collect();
         assert_eq!((each, &graded["backward"]), (vec![("1.0.0", false), ("2.0.0", true)], &json!(false)));
     }
     let steps = site.run("contract diff versions/1.0.0.yaml versions/2.0.0.yaml").out;
@@ -106,12 +121,19 @@ fn a_name_that_comes_back_with_another_type_is_compatible_with_the_last_version_
 
 #[test]
 fn a_broken_contract_stops_only_its_own_feed() {
-    let site = Site::new(&format!("{FEED}[feeds.other]\nvendor = \"acme\"\npath = \"in/{{date}}.csv\"\ncontract = \"c.yaml\"\n"));
+    let site = Site::new(&format!(
+        "{FEED}[feeds.other]\nvendor = \"acme\"\npath = \"in/{{date}}.csv\"\ncontract = \"c.yaml\"\n"
+    ));
     site.write("c.yaml", "apiVersion: [");
     site.deliver(0, &Export::small(0));
     let ran = site.run(&format!("run --now {} --format json", date(0)));
-    let feeds = |pass: &Value, key: &str| items(&pass[key]).iter().map(|item| text(&item["feed"]).to_owned()).collect::<Vec<_>>();
-    assert_eq!((ran.code, feeds(&ran.json(), "loads"), feeds(&ran.json(), "errors")), (2, vec!["feed".into()], vec!["other".into()]));
+    let feeds = |pass: &Value, key: &str| {
+        items(&pass[key]).iter().map(|item| text(&item["feed"]).to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (ran.code, feeds(&ran.json(), "loads"), feeds(&ran.json(), "errors")),
+        (2, vec!["feed".into()], vec!["other".into()])
+    );
     site.done("baseline approve feed --by ops");
     assert_eq!(site.run(&format!("status feed --now {}", date(0))).code, 0);
     assert_fails(&site.run(&format!("check other in/{}.csv", date(0))), "c.yaml");
