@@ -52,6 +52,8 @@ pub struct Intake {
     /// The columns whose keys a link needs.
     pub linked: BTreeSet<String>,
     pub hasher: KeyHasher,
+    /// It is an old export, which is being adopted.
+    pub is_past: bool,
 }
 
 /// What came of reading a load.
@@ -172,6 +174,7 @@ impl StoredFeed<'_> {
                 KeyHasher::under(&self.context.store.secret()?)
             },
             linked,
+            is_past: self.is_adopting,
             options: Options { key, integers, hints, personal: configured_personal, ..Options::default() },
             usual: UsualReading { headerless, names, records },
             personal: PersonalColumns { earlier },
@@ -258,7 +261,9 @@ impl Intake {
         let keys = key_reader.finish(&profile);
         self.personal.apply(&mut profile, &self.options.personal);
         let (breaches, skipped) = enforcer
-            .map(|enforcer| enforcer.finish(&profile, load.stamp, load.arrived_at, feed.rules.timezone))
+            .map(|enforcer| {
+                enforcer.finish(&profile, load.stamp, (!self.is_past).then_some(load.arrived_at), feed.rules.timezone)
+            })
             .unwrap_or_default();
         load.on_arrival = OnArrival {
             signals: breaches.into_iter().map(Signal::from).collect(),

@@ -81,7 +81,10 @@ fn earlier_versions<'a>(
     new: &Contract,
     effective: NaiveDate,
 ) -> std::result::Result<Vec<&'a Contract>, String> {
-    let is_same = |old: &Contract| compare(old, new).is_ok_and(|comparison| comparison.differences.is_empty());
+    let is_same = |old: &Contract| {
+        compare(old, new).is_ok_and(|comparison| comparison.differences.is_empty())
+            && old.table().rules == new.table().rules
+    };
     let (number, published) = (numbers(&new.version)?, &feed.contracts.published);
     if published.iter().any(|(_, old)| old.version == new.version && !is_same(old)) {
         return Err(format!("version {} is published with other terms; give this one a new number", new.version));
@@ -114,10 +117,17 @@ fn record(
             (&known.text, known.effective) == (&new.text, new.effective)
                 && new.received.is_none_or(|day| known.received == Some(day))
         };
-        if let Some(known) = known.filter(is_repeat) {
-            return Ok(store.notices(Some(feed))?.into_iter().find(|notice| Some(notice.id) == known.notice));
+        let its_notice = known.as_ref().and_then(|known| known.notice);
+        let earlier = store.notices(Some(feed))?.into_iter().find(|notice| Some(notice.id) == its_notice);
+        if known.as_ref().is_some_and(is_repeat) {
+            return Ok(earlier);
         }
-        let notice = request.received.map(|received| Notice {
+        // A notice with the old date would go on declaring changes.
+        if let Some(earlier) = earlier.filter(|notice| notice.withdrawn_by.is_none()) {
+            new.received = new.received.or(Some(earlier.received));
+            store.update_notice(&Notice { withdrawn_by: Some(request.by.to_owned()), ..earlier })?;
+        }
+        let notice = new.received.map(|received| Notice {
             id: 0,
             feed: feed.to_owned(),
             columns,
@@ -194,7 +204,12 @@ pub(super) fn log(context: Context<'_>, feed: &str) -> Result<ContractLog> {
 /// A published version's document.
 pub(super) fn document(context: Context<'_>, feed: &str, version: &str) -> Result<String> {
     let publications = context.store.publications(&context.config.feed(feed)?.name)?;
-    let hint = suggestion(version, publications.iter().map(|known| known.version.as_str()));
+    let hint = match &context.config.feed(feed)?.contracts.configured {
+        Some(configured) if configured.version == version => {
+            "; that one is in the file of its `contract` key".to_owned()
+        }
+        _ => suggestion(version, publications.iter().map(|known| known.version.as_str())),
+    };
     let known = publications.into_iter().rfind(|known| known.version == version);
     known
         .map(|known| known.text)

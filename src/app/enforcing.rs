@@ -19,8 +19,9 @@ impl StoredFeed<'_> {
     fn held_to_contract(&self, load: &Load) -> Result<OnArrival> {
         let (profile, zone) = (self.profiles.get(load.id)?, self.feed.rules.timezone);
         let contract = self.feed.contracts.on(load.stamp.date());
+        let arrived = (!self.was_adopted(load.id)?).then_some(load.arrived_at);
         let (breaches, skipped) = contract
-            .map(|contract| Enforcer::new(contract).finish(&profile, load.stamp, load.arrived_at, zone))
+            .map(|contract| Enforcer::new(contract).finish(&profile, load.stamp, arrived, zone))
             .unwrap_or_default();
         let mut signals: Vec<Signal> = breaches.into_iter().map(Signal::from).collect();
         let mut skipped: Vec<_> = detect::guesses(&profile).into_iter().chain(skipped).collect();

@@ -53,6 +53,10 @@ impl StoredFeed<'_> {
         })
     }
 
+    pub(super) fn was_adopted(&self, load: i64) -> Result<bool> {
+        Ok(self.context.store.setting::<Past>(&past_setting(self.name))?.is_some_and(|past| load <= past.newest_id))
+    }
+
     /// Takes out of the news what nobody is to hear. A file that corrects one of the past is news.
     pub(super) fn hush(&self, news: &mut News) -> Result<()> {
         let store = self.context.store;

@@ -11,6 +11,7 @@ use crate::{
     config::read_contract,
     contract::{
         Contract,
+        diff::numbers,
         evolution::{Compatibility, Evolution},
         sql::Engine,
     },
@@ -84,8 +85,8 @@ pub enum Command {
     Show { feed: String, version: String },
 }
 
-/// One file, or each document of a folder but the new one.
-fn earlier_versions(old: &Path, new: &Path) -> Result<Vec<Contract>> {
+/// One file, or the documents of a folder. Where the new one is among them, only those before it.
+fn earlier_versions(old: &Path, new: &Path, version: &str) -> Result<Vec<Contract>> {
     if !old.is_dir() {
         return Ok(vec![read_contract(old)?]);
     }
@@ -97,14 +98,24 @@ fn earlier_versions(old: &Path, new: &Path) -> Result<Vec<Contract>> {
     let entries = old.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut files: Vec<PathBuf> = entries.map_err(Error::io("read", old))?;
     files.sort();
-    files.into_iter().filter(is_version).map(|file| read_contract(&file)).collect()
+    let is_among = files.iter().any(|file| file.canonicalize().ok() == new.canonicalize().ok());
+    let mut versions: Vec<Contract> =
+        files.into_iter().filter(is_version).map(|file| read_contract(&file)).collect::<Result<_>>()?;
+    let is_later =
+        |other: &Contract| matches!((numbers(&other.version), numbers(version)), (Ok(other), Ok(own)) if other > own);
+    versions.retain(|other| !is_among || !is_later(other));
+    Ok(versions)
 }
 
 fn diff(old: &Path, new: &Path, required: Option<Compatibility>, console: &Console) -> Result<Exit> {
-    let earlier = earlier_versions(old, new)?;
-    let evolution = Evolution::of(&Vec::from_iter(&earlier), &read_contract(new)?).map_err(Error::Invalid)?;
+    let contract = read_contract(new)?;
+    let earlier = earlier_versions(old, new, &contract.version)?;
+    let evolution = Evolution::of(&Vec::from_iter(&earlier), &contract).map_err(Error::Invalid)?;
     let evolution = evolution.ok_or_else(|| {
-        Error::invalid(format!("{} has no earlier version: no other .yaml, .yml or .json file", old.display()))
+        Error::invalid(format!(
+            "{} has no earlier version: no .yaml, .yml or .json file with a lower number",
+            old.display()
+        ))
     })?;
     let is_compatible = required.is_none_or(|required| evolution.is(required));
     let shortfall = if is_compatible { String::new() } else { format!("\n{}\n", Tone::Bad.on(FALLS_SHORT)) };
@@ -145,7 +156,9 @@ fn log_text(log: &ContractLog) -> String {
         table.row([version.version.clone(), version.effective.to_string(), state, grade, received, version.by.clone()]);
     }
     let configured = log.configured.iter().map(|version| {
-        Tone::Plain.on(&format!("Until a published one does, version {version} holds, from the `contract` key.")) + "\n"
+        Tone::Plain
+            .on(&format!("Loads from before any published version are held to {version}, from the `contract` key."))
+            + "\n"
     });
     let versions =
         if log.versions.is_empty() { "No version has been published.\n".to_owned() } else { table.to_string() };

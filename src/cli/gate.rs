@@ -52,13 +52,17 @@ fn fraction(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("write a share from 0 to 1, such as 0.02")
 }
 
-fn alert_on_halt(app: &App, feed: &Feed, counts: &Counts, lead: &str, console: &Console) -> Result<()> {
+fn commonest_reasons(counts: &Counts) -> Option<String> {
     let mut reasons: Vec<(&String, &u64)> = counts.reasons.iter().collect();
     reasons.sort_by_key(|&(_, records)| u64::MAX - records);
     let reasons = list(reasons.into_iter().map(|(reason, records)| format!("{reason}: {records}")), 5);
+    (!reasons.is_empty()).then(|| format!(" The commonest reasons: {reasons}."))
+}
+
+fn alert_on_halt(app: &App, feed: &Feed, lead: &str, console: &Console) -> Result<()> {
     let alert = Alert {
         subject: format!("[semdrift] stop: {}: the gate has halted", feed.name),
-        lead: format!("{lead} The commonest reasons: {reasons}."),
+        lead: lead.to_owned(),
         feed: feed.name.clone(),
         vendor: feed.vendor.name.clone(),
         ..Alert::default()
@@ -155,6 +159,8 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
     let counts = &gate.counts;
     let queue = if counts.rejected > 0 { format!(" (in {})", gate.rejects.path().display()) } else { String::new() };
     let mut summary = format!("Read {}, passed {}, rejected {}{queue}.", counts.read, counts.passed, counts.rejected);
+    summary.extend(commonest_reasons(counts));
+    summary.extend(counts.output_closed.then_some(" It stopped because its output was closed."));
     summary.extend(
         counts.held.iter().map(|file| format!(" The input that it took and did not judge is in {}.", file.display())),
     );
@@ -164,7 +170,7 @@ pub fn run(arguments: Arguments, console: &Console) -> Result<Exit> {
             percent(arguments.max_bad),
             count(arguments.window)
         );
-        alert_on_halt(&app, feed, counts, &summary, console)
+        alert_on_halt(&app, feed, &summary, console)
             .unwrap_or_else(|error| tracing::warn!("the halt was not alerted: {error}"));
     }
     let line = if console.format == Format::Json {

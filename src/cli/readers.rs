@@ -18,7 +18,10 @@ pub fn run(Arguments { feed, column }: &Arguments, console: &Console) -> Result<
     let readers = console.app()?.readers(feed, column.as_deref())?;
     readers.errors.iter().for_each(|error| tracing::error!("{error}"));
     let most_read = readers.columns.iter().max_by_key(|column| column.readers.len()).filter(|_| column.is_none());
-    if most_read.is_some_and(|column| column.readers.is_empty()) && readers.errors.is_empty() {
+    if most_read.is_some_and(|column| column.readers.is_empty())
+        && readers.errors.is_empty()
+        && readers.unparsed.is_empty()
+    {
         tracing::warn!(
             "no query reads {}; if they know the feed by another name, set its `table`",
             readers.tables.join(" or ")

@@ -51,7 +51,11 @@ fn text(status: &Status) -> String {
         text += &format!("\n{}\n", Tone::Wary.on(&line));
     }
     for file in &status.held {
-        let line = format!("{}: input that the gate did not judge waits in {}", file.feed, file.file.display());
+        let line = format!(
+            "{}: input that the gate did not judge waits in {}; give it to `semdrift gate`, then remove it",
+            file.feed,
+            file.file.display()
+        );
         text += &format!("\n{}\n", Tone::Wary.on(&line));
     }
     for found in &status.suggestions {

@@ -22,6 +22,8 @@ use crate::{
 };
 
 const NOT_CHECKED: &str = "it is not one that semdrift checks";
+const KNOWN_WORDS: &str = "string date timestamp time number integer object array boolean \
+    nullValues missingValues invalidValues duplicateValues rowCount";
 const PERSONAL_CLASSES: &str = "pii personal sensitive restricted confidential secret private gdpr lgpd phi";
 const FORMATS: [(&str, &str); 4] = [
     ("email", r"^[^@\s]+@[^@\s]+\.[^@\s]+$"),
@@ -122,7 +124,7 @@ impl Compiler<'_> {
         self.table.skipped.push(Skipped::new(column, format!("contract: {rule} was not run: {why}")));
     }
 
-    /// A word that the standard lacks is a slip. In a later version it may be new, and is only listed.
+    /// A word that the standard lacks is a slip. In a later version one that resembles no other may be new, and is only listed.
     fn word<T: DeserializeOwned>(
         &mut self,
         column: Option<&str>,
@@ -131,7 +133,12 @@ impl Compiler<'_> {
     ) -> Result<Option<T>, String> {
         let Some(word) = word else { return Ok(None) };
         match variant(word) {
-            Err(cause) if !self.is_later => Err(format!("{cause} at line {}", line_with(self.text, &[key, word]))),
+            Err(cause)
+                if !self.is_later
+                    || KNOWN_WORDS.split(' ').any(|known| strsim::damerau_levenshtein(word, known) == 1) =>
+            {
+                Err(format!("{cause} at line {}", line_with(self.text, &[key, word])))
+            }
             Err(_) => {
                 self.skip(column, &format!("the {key} {word}"), NOT_CHECKED);
                 Ok(None)
@@ -142,9 +149,20 @@ impl Compiler<'_> {
 
     /// The `enum` of ODCS 3.2.
     fn allowed_values(&mut self, column: &str, cell_type: &CellType, allowed: &Value) {
-        let value = |entry: &Value| composed(&text_of(entry.get("value").unwrap_or(entry))).into_owned();
-        let values: BTreeSet<String> = allowed.as_array().into_iter().flatten().map(value).collect();
-        if values.iter().any(|value| value.contains("${")) {
+        let entries = || allowed.as_array().into_iter().flatten().map(|entry| entry.get("value").unwrap_or(entry));
+        let values: BTreeSet<String> = entries().map(|value| composed(&text_of(value)).into_owned()).collect();
+        // YAML makes 7.0 of 007, and false of NO.
+        let has_lost_spelling = |value: &Value| match cell_type.logical {
+            Some(Logical::Number | Logical::Integer | Logical::Boolean) => false,
+            _ => value.is_f64() || value.is_boolean(),
+        };
+        if entries().any(has_lost_spelling) {
+            self.skip(
+                Some(column),
+                "enum",
+                "YAML takes some of its values for numbers or truth values; put them in quotes",
+            );
+        } else if values.iter().any(|value| value.contains("${")) {
             self.skip(Some(column), "enum", "it has variables");
         } else if !values.is_empty() {
             self.add("enum", Some(column), cell_type, Test::OneOf(values));

@@ -18,8 +18,12 @@ pub struct DateFormat {
     spellings: Vec<String>,
 }
 
-/// A run of one of Java's letters as strftime's. `D` is a day of the year, but beside a month it is a common slip for `d`.
-fn specifier(letter: char, length: usize, has_month: bool) -> Option<&'static str> {
+/// A run of one of Java's letters as strftime's.
+///
+/// Two slips are common: `D`, the day of the year, beside a month; and `m`, the minute, in a date without an hour.
+fn specifier(letter: char, length: usize, java: &str) -> Option<&'static str> {
+    let is_month = !java.contains(['M', 'L', 'H', 'h']) && java.contains(['y', 'Y', 'd']);
+    let has_month = java.contains(['M', 'L']) || (is_month && java.contains('m'));
     Some(match (letter, length) {
         ('y' | 'Y' | 'u', 2) => "%y",
         ('y' | 'Y' | 'u', _) => "%Y",
@@ -31,6 +35,7 @@ fn specifier(letter: char, length: usize, has_month: bool) -> Option<&'static st
         ('E', _) => "%A",
         ('H', _) => "%H",
         ('h', _) => "%I",
+        ('m', 1 | 2) if is_month => "%m",
         ('m', _) => "%M",
         ('s', _) => "%S",
         ('S', 3) => "%3f",
@@ -60,6 +65,8 @@ fn seconds_of(mut parsed: Parsed) -> Option<i64> {
     // A field that is set refuses another value, and that is all that these can fail by.
     if !has_year {
         let _ = parsed.set_year(LEAP_YEAR);
+        // The day of the week says nothing without the year.
+        parsed.weekday = None;
     }
     if parsed.ordinal().is_none() {
         let _ = parsed.set_month(parsed.quarter().map_or(1, |quarter| 3 * i64::from(quarter) - 2));
@@ -75,8 +82,11 @@ impl DateFormat {
         Self { source: format.to_owned(), spellings: vec![format.to_owned()] }
     }
 
-    /// None where a letter has no counterpart.
+    /// None where a letter has no counterpart, or the letters are strftime's.
     pub fn of_java(java: &str) -> Option<Self> {
+        if java.starts_with('%') {
+            return None;
+        }
         let characters: Vec<char> = java.chars().collect();
         let mut runs = characters.chunk_by(|a, b| a == b && !"[].".contains(*a)).peekable();
         let (mut sections, mut is_quoted) = (vec![vec![String::new()]], false);
@@ -98,7 +108,7 @@ impl DateFormat {
                 (literal, length) if is_quoted || !literal.is_ascii_alphabetic() || literal == 'T' => {
                     literal.to_string().replace('%', "%%").repeat(length)
                 }
-                (letter, length) => specifier(letter, length, java.contains(['M', 'L']))?.to_owned(),
+                (letter, length) => specifier(letter, length, java)?.to_owned(),
             };
             sections.last_mut()?.iter_mut().for_each(|spelling| *spelling += &part);
         }
@@ -131,6 +141,8 @@ mod tests {
             ("yyyy-'Q'Q", "2026-Q3", "2026-07-01 00:00:00", "2026-Q5"),
             ("yyyy-DDD", "2026-060", "2026-03-01 00:00:00", "2026-366"),
             ("YYYY-MM-DD", "2026-03-04", "2026-03-04 00:00:00", "2026-02-30"),
+            ("dd/mm/yyyy", "04/03/2026", "2026-03-04 00:00:00", "12/31/2026"),
+            ("EEE, dd MMM", "Sun, 01 Mar", "2000-03-01 00:00:00", "Son, 01 Mar"),
             ("dd.MM.", "29.02.", "2000-02-29 00:00:00", "30.02."),
             ("yyyy-MM-dd HH", "2026-03-04 17", "2026-03-04 17:00:00", "2026-03-04 24"),
             ("yyyy-MM-dd'T'HH:mm:ss[.SSS]", "2026-03-04T05:06:07", "2026-03-04 05:06:07", "2026-03-04T05:06"),
@@ -145,7 +157,7 @@ mod tests {
             assert_eq!(read.map(|at| at.naive_utc().to_string()).as_deref(), Some(moment), "{java}");
             assert_eq!(format.seconds(bad), None, "{java}");
         }
-        for java in ["yyyy-ww", "yyyy]", &"[-]".repeat(40)] {
+        for java in ["yyyy-ww", "yyyy]", "%d/%m/%Y", &"[-]".repeat(40)] {
             assert_eq!(DateFormat::of_java(java), None);
         }
     }

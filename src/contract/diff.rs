@@ -6,7 +6,7 @@
 use serde::Serialize;
 
 use super::{Contract, Field, Logical, Operator, Period, Rule, Table, Test, service::Promised};
-use crate::model::wording::{bare, list};
+use crate::model::wording::{bare, list, value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -177,9 +177,24 @@ fn of_rules(old: &Table, new: &Table, column: Option<&str>) -> Vec<Difference> {
             format!("{} (failures must {})", rule.promise(), rule.operator)
         }
     };
+    // Two long lists of codes look alike, so the difference is named.
+    let lacking = |rule: &Rule, others: &[Rule], what: &str| {
+        let codes = others.iter().find_map(|other| match (&rule.test, &other.test) {
+            (Test::OneOf(ours), Test::OneOf(theirs)) => Some(list(theirs.difference(ours).map(|code| value(code)), 8)),
+            _ => None,
+        });
+        codes.filter(|codes| !codes.is_empty()).map(|codes| format!("; {what} {codes}")).unwrap_or_default()
+    };
     let added = new.iter().filter(|rule| !old.iter().any(|known| implies(known, rule)));
-    let mut found: Vec<Difference> =
-        added.map(|rule| difference(TIGHTER, column, format!("is now promised to be {}", spell(rule)))).collect();
+    let mut found: Vec<Difference> = added
+        .map(|rule| {
+            difference(
+                TIGHTER,
+                column,
+                format!("is now promised to be {}{}", spell(rule), lacking(rule, &old, "it may no longer be")),
+            )
+        })
+        .collect();
     for rule in old.iter().filter(|rule| !new.iter().any(|known| implies(known, rule))) {
         // A longer limit or one more code widens. A promise that is taken back, or a code that is replaced, breaks readers.
         let is_eased = new.iter().any(|known| implies(rule, known))
@@ -187,7 +202,7 @@ fn of_rules(old: &Table, new: &Table, column: Option<&str>) -> Vec<Difference> {
         found.push(difference(
             if is_eased { WIDER } else { (Grade::Major, true, false) },
             column,
-            format!("is no longer promised to be {}", spell(rule)),
+            format!("is no longer promised to be {}{}", spell(rule), lacking(rule, &new, "it may now be")),
         ));
     }
     found

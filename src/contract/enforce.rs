@@ -234,11 +234,12 @@ impl<'a> Enforcer<'a> {
     }
 
     /// `profile` says which columns are withheld, and so give no examples. `zone` is that of `stamp`, and of times without an offset.
+    /// `arrived` is none for an old export, since its file may have the time of a copy.
     pub fn finish(
         mut self,
         profile: &Profile,
         stamp: Stamp,
-        arrived: DateTime<Utc>,
+        arrived: Option<DateTime<Utc>>,
         zone: Tz,
     ) -> (Vec<Breach>, Vec<Skipped>) {
         let (mut breaches, mut skipped) = (Vec::new(), self.contract.table().skipped.clone());
@@ -248,7 +249,10 @@ impl<'a> Enforcer<'a> {
                 Err(skip) => skipped.push(skip),
             }
         }
-        breaches.extend(self.latency_breach(profile, stamp, arrived, zone));
+        breaches.extend(arrived.and_then(|arrived| self.latency_breach(profile, stamp, arrived, zone)));
+        if arrived.is_none() && self.contract.table().latency.is_some() {
+            skipped.push(Skipped::new(None, "contract: latency was not run: when an adopted load came is not known"));
+        }
         (breaches, skipped)
     }
 }

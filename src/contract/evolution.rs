@@ -35,7 +35,9 @@ pub struct Evolution {
 fn safe_path(comparisons: &[Comparison]) -> Vec<String> {
     let major = comparisons.iter().flat_map(|comparison| &comparison.differences);
     let (mut old, mut new) = (Vec::new(), Vec::new());
-    for difference in major.filter(|difference| difference.grade == Grade::Major) {
+    let major = major.filter(|difference| difference.grade == Grade::Major);
+    let is_of_columns = major.clone().any(|difference| difference.column.is_some());
+    for difference in major.filter(|difference| difference.column.is_some() == is_of_columns) {
         let table = || difference.table.as_ref().map(|table| format!("the table {table}"));
         let name = difference.column.clone().or_else(table).unwrap_or_else(|| "the present export".to_owned());
         if !old.contains(&name) {

@@ -76,8 +76,15 @@ impl Period {
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rest =
-            humantime::format_duration(std::time::Duration::from_secs(self.rest.num_minutes().max(0) as u64 * 60));
+        // `humantime` has months of 30.44 days, so it is not given the days.
+        let (days, minutes) = (self.rest.num_days(), self.rest.num_minutes().max(0) % (24 * 60));
+        let time = humantime::format_duration(std::time::Duration::from_secs(minutes as u64 * 60));
+        let whole_days = format!("{days}{}", if days == 1 { "day" } else { "days" });
+        let rest = match () {
+            () if days <= 0 => time.to_string(),
+            () if minutes == 0 => whole_days,
+            () => format!("{whole_days} {time}"),
+        };
         match self.months {
             0 => write!(f, "{rest}"),
             months if self.rest.num_minutes() <= 0 => f.write_str(&counted(months, "month")),
@@ -105,6 +112,7 @@ mod tests {
             ("2 quarters", None, "6 months"),
             ("Quarterly", None, "3 months"),
             ("semi-annually", None, "6 months"),
+            ("61", None, "61days"),
             ("4", None, "4days"),
         ] {
             assert_eq!(Period::parse(value, unit).unwrap().to_string(), meant);

@@ -62,10 +62,12 @@ pub fn levels(document: &Document, text: &str) -> Result<Vec<ServiceLevel>, Stri
     document.sla_properties.iter().flatten().map(read).collect()
 }
 
-/// Whether an element is the table, or begins with one of its names.
+/// Whether an element is the table, or has one of its names before the column, as `db.orders.placed_at` does.
 fn names(element: &str, table: &Table) -> bool {
     let is_table = |(at, _): (usize, &str)| table.is_called(&element[..at]);
-    table.is_called(element) || element.match_indices('.').any(is_table)
+    let is_second =
+        element.rsplit('.').nth(1).is_some_and(|name| table.is_called(name)) && table.field(element).is_none();
+    table.is_called(element) || element.match_indices('.').any(is_table) || is_second
 }
 
 impl Contract {
@@ -76,10 +78,8 @@ impl Contract {
         }
         let has_it = |table: &Table| table.field(element).is_some();
         let is_column = !element.contains('.');
-        // The only table may go by another name in the service levels, as it does in the standard's own example.
-        let column = element.rsplit('.').next().unwrap_or(element);
-        let is_alias = self.tables.len() <= 1 && (table.fields.is_empty() || table.field(column).is_some());
-        has_it(table) || is_alias || (is_column && !self.tables.iter().any(has_it))
+        // A contract without a schema has one table, without a name.
+        has_it(table) || table.name.is_empty() || (is_column && !self.tables.iter().any(has_it))
     }
 
     /// Gives each table the first latency and the first frequency that are about it, and lists the rest.

@@ -67,6 +67,11 @@ impl<'a> RecordJudge<'a> {
         !names.iter().any(|name| name.contains("\":")) && !matches!(names, [only] if only.starts_with('{'))
     }
 
+    /// Whether names that could be a header are like nothing else.
+    pub fn is_surely_header(&self, names: &[String]) -> bool {
+        (names.len() > 1 || !self.columns.is_empty()) && !names.iter().any(|name| name.contains(['{', '}', ']', '"']))
+    }
+
     /// Where a CSV header's names stand among the columns.
     pub fn positions_of(&self, header: &[String]) -> Vec<Option<usize>> {
         // After a byte order mark, the first name still has its quotes.

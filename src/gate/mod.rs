@@ -45,6 +45,7 @@ pub struct Counts {
     pub passed: u64,
     pub rejected: u64,
     pub halted: bool,
+    pub output_closed: bool,
     pub loads: u64,
     pub reasons: BTreeMap<String, u64>,
     /// The file with the input that was taken and not judged.
@@ -92,7 +93,7 @@ pub struct State {
     recent_bad: VecDeque<u64>,
     /// What has been read and not dealt with.
     pending: Vec<u8>,
-    /// Once the output has failed, the good records that it did not take.
+    /// Once the output or the rejects file has failed, the records that it did not take.
     unwritten: Option<Vec<u8>>,
 }
 
@@ -105,25 +106,21 @@ impl Gate<'_> {
         (self.counts.halted || self.state.unwritten.is_some()) && !self.cutting.is_overflowing()
     }
 
-    fn begin_reject(&mut self, reason: String) -> Result<()> {
+    fn begin_reject(&mut self, reason: String) {
         self.counts.read += 1;
         self.counts.rejected += 1;
-        self.rejects.begin(self.counts.read, self.clock.now(), &reason)?;
-        *self.counts.reasons.entry(reason).or_default() += 1;
+        self.rejects.begin(self.counts.read, self.clock.now(), reason);
         let recent = &mut self.state.recent_bad;
         recent.push_back(self.counts.read);
         while recent.front().is_some_and(|&number| number + self.window <= self.counts.read) {
             recent.pop_front();
         }
         self.counts.halted = recent.len() as f64 > self.max_bad * self.window as f64 + 1e-9;
-        Ok(())
     }
 
-    fn reject(&mut self, record: &[u8], reason: String) -> Result<()> {
-        self.begin_reject(reason)?;
-        let line = record.strip_suffix(b"\n").unwrap_or(record);
-        self.rejects.append(line.strip_suffix(b"\r").unwrap_or(line))?;
-        self.rejects.end()
+    fn reject(&mut self, record: &[u8], reason: String) {
+        self.begin_reject(reason);
+        self.rejects.end(record);
     }
 
     fn settle(&mut self, record: &[u8], fault: Option<String>) -> Result<()> {
@@ -138,18 +135,35 @@ impl Gate<'_> {
             self.output.push_record(record);
             return Ok(());
         };
-        self.reject(record, reason)
+        self.reject(record, reason);
+        Ok(())
+    }
+
+    /// A record counts as rejected only once it is in the file.
+    fn flush_rejects(&mut self) -> Result<()> {
+        let (outcome, waiting) = (self.rejects.flush(), std::mem::take(&mut self.rejects.waiting));
+        if outcome.is_ok() {
+            waiting.reasons.into_iter().for_each(|reason| *self.counts.reasons.entry(reason).or_default() += 1);
+        } else {
+            self.counts.read -= waiting.reasons.len() as u64;
+            self.counts.rejected -= waiting.reasons.len() as u64;
+            self.state.unwritten.get_or_insert_default().extend(waiting.bytes);
+        }
+        outcome
     }
 
     /// A closed pipe ends the stream quietly.
     fn flush(&mut self) -> Result<()> {
-        let kept = self.rejects.flush();
+        let kept = self.flush_rejects();
         let Err(unwritten) = self.output.flush() else { return kept };
         self.counts.read -= unwritten.records;
         self.counts.passed -= unwritten.records;
         self.state.unwritten.get_or_insert_default().extend(unwritten.bytes);
         match unwritten.cause {
-            cause if cause.kind() == io::ErrorKind::BrokenPipe => kept,
+            cause if cause.kind() == io::ErrorKind::BrokenPipe => {
+                self.counts.output_closed = true;
+                kept
+            }
             cause => Err(Error::Io(format!("cannot write the output: {cause}"))),
         }
     }

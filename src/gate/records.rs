@@ -18,8 +18,9 @@ pub const MOST_RECORD_BYTES: usize = 1 << 20;
 /// So many lines behind an open quote tell whether they are a cell's text or the rows that follow a stray one.
 const TELLING_LINES: usize = 100;
 /// A producer writes the rest of a record within this time, so rows do not wait longer behind a stray quote.
-const QUOTE_PATIENCE: Duration = Duration::from_secs(2);
+const QUOTE_PATIENCE: Duration = Duration::from_secs(5);
 const UNCLOSED: &str = "a quote is not closed";
+const NO_SYNTAX: &str = "the record is not a JSON object, nor a CSV header with one of the feed's columns";
 const CUT_OFF: &str = "the gate was stopped before the rest of the record came";
 
 /// What follows the bytes at hand.
@@ -58,6 +59,8 @@ pub struct Cutting {
     overflow: Option<Within>,
     /// Since when the first of the bytes at hand have been a record with an open quote.
     quote_opened: Option<Instant>,
+    /// The latest line ended in an LF.
+    has_feeds: bool,
     /// Lines end in CRLF, so a CR waits for its LF.
     has_pairs: bool,
     /// The latest record ended in a CR. It says whether that one passed, since an LF may still belong to it.
@@ -76,7 +79,7 @@ impl Cutting {
     /// Moves on behind a record, a header or a blank line.
     pub fn advance(&mut self, raw: &[u8], has_passed: bool) {
         self.taken += raw.len();
-        self.quote_opened = None;
+        (self.quote_opened, self.has_feeds) = (None, raw.ends_with(b"\n"));
         (self.has_pairs, self.after_return) = (raw.ends_with(b"\r\n"), raw.ends_with(b"\r").then_some(has_passed));
     }
 }
@@ -96,12 +99,12 @@ fn is_json_object(line: &[u8]) -> bool {
     json::flatten(text.trim_start_matches('\u{feff}'), &mut Vec::new()) != Err(json::BadRecord::NotAnObject)
 }
 
-/// Of the telling lines behind a record's first, how many there are, and whether most are whole rows.
+/// Of the telling lines behind a record's first, how many there are, and whether half or more are whole rows.
 fn rows_behind(record: &[u8], dialect: Dialect, width: usize) -> (usize, bool) {
     let lines = record.split(|byte| b"\r\n".contains(byte)).filter(|line| !line.is_empty()).skip(1).take(TELLING_LINES);
     let is_row = |line: &[u8]| memchr::memchr_iter(dialect.delimiter, line).count() + 1 == width;
     let (lines, rows) = lines.fold((0, 0), |(lines, rows), line| (lines + 1, rows + usize::from(is_row(line))));
-    (lines, 2 * rows > lines)
+    (lines, rows > 0 && 2 * rows >= lines)
 }
 
 /// Where a record ends, if it does in these bytes. JSON has no delimiter, and no line end within quotes.
@@ -121,37 +124,38 @@ fn end_of_record(within: &mut Within, bytes: &[u8], delimiter: Option<u8>) -> Op
 }
 
 impl Gate<'_> {
+    /// The first line of some JSON. A CR may stand within a record, so it ends lines only where no LF has.
+    fn json_line<'t>(&self, text: &'t [u8], rest: Rest) -> &'t [u8] {
+        let to_feed = || memchr(b'\n', text).map(|end| &text[..=end]);
+        if self.cutting.has_feeds {
+            return to_feed().unwrap_or(if rest == Rest::Nothing { text } else { &[] });
+        }
+        let (line, is_first) = (first_line(text), self.cutting.after_return.is_none());
+        is_first.then(to_feed).flatten().filter(|whole| is_json_object(whole) || !is_json_object(line)).unwrap_or(line)
+    }
+
     /// `text` is whole lines.
-    fn take_json(&mut self, mut text: &[u8], most_lines: usize) -> Result<()> {
+    fn take_json(&mut self, mut text: &[u8], rest: Rest) -> Result<()> {
         let mut fields = Vec::new();
-        for _ in 0..most_lines {
-            let mut line = first_line(text);
+        loop {
+            let line = self.json_line(text, rest);
             if line.is_empty() || self.is_over() {
-                break;
+                return Ok(());
             } else if line.trim_ascii().is_empty() {
                 self.cutting.advance(line, false);
             } else {
-                let mut fault = self.judge.json_fault(line, &mut fields);
-                // JSON allows a CR between two of a record's tokens.
-                if fault.is_some()
-                    && line.ends_with(b"\r")
-                    && let Some(end) = memchr(b'\n', text).filter(|&end| is_json_object(&text[..end]))
-                {
-                    line = &text[..=end];
-                    fault = self.judge.json_fault(line, &mut fields);
-                }
+                let fault = self.judge.json_fault(line, &mut fields);
                 self.settle(line, fault)?;
             }
             text = &text[line.len()..];
         }
-        Ok(())
     }
 
     /// Deals with a record whose quote is still open at the end of `text`, if it is clear what that is.
     fn take_open_quote(&mut self, text: &[u8], dialect: Dialect, width: usize, rest: Rest) -> Result<()> {
         let (lines, are_rows) = rows_behind(text, dialect, width);
         let has_waited = self.cutting.quote_opened.get_or_insert_with(Instant::now).elapsed() >= QUOTE_PATIENCE;
-        let is_due = rest != Rest::MayCome || text.len() > MOST_RECORD_BYTES || (has_waited && lines == TELLING_LINES);
+        let is_due = rest == Rest::Nothing || text.len() > MOST_RECORD_BYTES || (has_waited && lines == TELLING_LINES);
         match rest {
             _ if are_rows && is_due => self.settle(first_line(text), Some(UNCLOSED.to_owned())),
             Rest::Nothing => self.settle(text, Some(UNCLOSED.to_owned())),
@@ -200,19 +204,34 @@ impl Gate<'_> {
         Ok(())
     }
 
-    /// The first line alone decides. A stream may well begin with a damaged record, and that one decides nothing.
-    fn syntax_of(&self, text: &[u8]) -> Option<Syntax> {
-        let line = Some(first_line(text)).filter(|line| !line.trim_ascii().is_empty())?;
-        if is_json_object(line) {
-            return Some(Syntax::Jsonl);
+    /// Decides the syntax by the first line. A stream may well begin with a damaged record, and that one is rejected.
+    fn take_first_line(&mut self, text: &[u8], rest: Rest) -> Result<()> {
+        let line = first_line(text);
+        if line.trim_ascii().is_empty() {
+            (self.cutting.taken, self.cutting.after_return) = (self.cutting.taken + line.len(), None);
+            return Ok(());
+        } else if is_json_object(line) || memchr(b'\n', text).is_some_and(|end| is_json_object(&text[..end])) {
+            self.syntax = Some(Syntax::Jsonl);
+            return self.take_json(text, rest);
         }
         let (mut tokens, mut spans) = (Tokens::new(text, guess_dialect(line, true), true), Vec::new());
-        (tokens.record(&mut spans) == Record::Whole && self.judge.could_be_header(&tokens.strings(&spans)))
-            .then_some(Syntax::Csv)
+        let names = (tokens.record(&mut spans) == Record::Whole).then(|| tokens.strings(&spans));
+        if let Some(names) = names.filter(|names| self.judge.could_be_header(names)) {
+            // A banner, or the end of a record, can look like a header. The next line tells.
+            let is_doubtful = !self.judge.is_surely_header(&names);
+            let next = first_line(text[line.len()..].trim_ascii_start());
+            if is_doubtful && next.is_empty() && rest == Rest::MayCome {
+                return Ok(());
+            } else if !is_doubtful || !is_json_object(next) {
+                self.syntax = Some(Syntax::Csv);
+                return self.take_csv(text, rest);
+            }
+        }
+        self.settle(line, Some(NO_SYNTAX.to_owned()))
     }
 
     /// Passes the next piece of a record that is too long on to the rejects.
-    fn take_overflow(&mut self, text: &[u8], mut within: Within, rest: Rest) -> Result<()> {
+    fn take_overflow(&mut self, text: &[u8], mut within: Within, rest: Rest) {
         let delimiter = self.cutting.header.as_ref().map(|header| header.dialect.delimiter);
         let end = end_of_record(&mut within, text, delimiter);
         if end.is_none() && rest == Rest::MayCome {
@@ -223,8 +242,9 @@ impl Gate<'_> {
         }
         let end = end.unwrap_or(text.len());
         self.cutting.overflow = None;
-        self.cutting.advance(&text[..end + first_line(&text[end..]).len()], false);
-        self.rejects.append(&text[..end]).and_then(|()| self.rejects.end())
+        let piece = &text[..end + first_line(&text[end..]).len()];
+        self.cutting.advance(piece, false);
+        self.rejects.end(piece);
     }
 
     /// Deals with the whole records at the start of `pending`, as far as `taken` then says.
@@ -239,7 +259,7 @@ impl Gate<'_> {
         while !self.is_over() {
             let (before, text) = (self.cutting.taken, &pending[self.cutting.taken..]);
             if let Some(within) = self.cutting.overflow {
-                self.take_overflow(text, within, rest)?;
+                self.take_overflow(text, within, rest);
                 if self.cutting.is_overflowing() {
                     break;
                 }
@@ -249,21 +269,20 @@ impl Gate<'_> {
                 text.strip_suffix(b"\r").filter(|_| self.cutting.has_pairs && rest == Rest::MayCome).unwrap_or(text);
             let lines_end = memrchr2(b'\n', b'\r', settled).map_or(0, |end| end + 1);
             let lines = if rest == Rest::Nothing { text } else { &text[..lines_end] };
-            self.syntax = self.syntax.or_else(|| self.syntax_of(lines));
             match self.syntax {
                 Some(Syntax::Csv) => self.take_csv(lines, rest),
-                Some(Syntax::Jsonl) => self.take_json(lines, usize::MAX),
-                None => self.take_json(lines, 1),
+                Some(Syntax::Jsonl) => self.take_json(lines, rest),
+                None => self.take_first_line(lines, rest),
             }?;
             if self.cutting.taken > before {
                 continue;
             } else if text.len() > MOST_RECORD_BYTES {
-                self.begin_reject(too_long())?;
+                self.begin_reject(too_long());
                 self.cutting.overflow = Some(Within::CellStart);
             } else if rest == Rest::CutOff && !text.trim_ascii().is_empty() {
                 // It is no fault of the stream's, so it is in no window and cannot halt the gate.
                 self.cutting.advance(text, false);
-                self.reject(text, CUT_OFF.to_owned())?;
+                self.reject(text, CUT_OFF.to_owned());
                 self.counts.halted = false;
             } else {
                 break;

@@ -2,12 +2,16 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Bound,
     sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::usage::{Literal, Usage, Uses};
+use super::{
+    found::MOST_LITERALS,
+    usage::{Literal, Usage, Uses},
+};
 use crate::model::wording::bare;
 
 /// A feed's column whose values an expression hands on, so that comparing the one is comparing the other.
@@ -15,7 +19,16 @@ use crate::model::wording::bare;
 pub struct Carried {
     pub column: String,
     pub ignores_case: bool,
-    pub is_part: bool,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    Whole,
+    Part,
+    /// The expression makes something of it, so which of its values a comparison names is not known.
+    Other,
 }
 
 /// What an expression, or a column of a query, is made of.
@@ -117,12 +130,13 @@ impl Name {
     }
 
     /// The search path is not known, so what one of them leaves out may be anything.
-    fn may_be(&self, other: &Self) -> bool {
-        self.0.iter().rev().zip(other.0.iter().rev()).all(|(a, b)| a == b || a.is_empty() || b.is_empty())
+    fn may_be_beside(&self, other: &Self) -> bool {
+        self.0.iter().rev().zip(other.0.iter().rev()).skip(1).all(|(a, b)| a == b || a.is_empty() || b.is_empty())
     }
 
+    /// dbt's name for a model that it is building is taken for the model's.
     pub fn spelled(&self) -> String {
-        self.0[self.0.len().saturating_sub(2)..].join(".")
+        self.0[self.0.len().saturating_sub(2)..].join(".").trim_end_matches("__dbt_tmp").to_owned()
     }
 }
 
@@ -155,7 +169,7 @@ impl Catalog {
                 .match_indices('.')
                 .map(|(dot, _)| (column_key(&column[..dot]), Value::computed_from(uses.clone())));
             objects.columns.extend(around);
-            let carried = [Carried { column: column.clone(), ignores_case: false, is_part: false }].into();
+            let carried = [Carried { column: column.clone(), ignores_case: false, form: Form::Whole }].into();
             feed.columns.push((column_key(column), Value { uses, carried, ..Value::default() }));
         }
         feed.add_by_name(&objects);
@@ -174,7 +188,14 @@ impl Catalog {
 
     /// All that a name may stand for, as one.
     pub(super) fn find(&self, name: &Name) -> Option<Arc<Relation>> {
-        let mut found = self.relations.get(name.last())?.iter().filter(|known| known.0.may_be(name));
+        // BigQuery's `orders_*` is every table whose name starts so.
+        let last = name.last();
+        let (start, is_pattern) = (last.trim_end_matches(['*', '_']), last.ends_with('*'));
+        let namesakes =
+            self.relations.range::<str, _>((Bound::Included(if is_pattern { start } else { last }), Bound::Unbounded));
+        let namesakes =
+            namesakes.take_while(|(known, _)| if is_pattern { known.starts_with(start) } else { *known == last });
+        let mut found = namesakes.flat_map(|namesakes| namesakes.1).filter(|known| known.0.may_be_beside(name));
         let mut relation = Arc::clone(&found.next()?.1);
         found.for_each(|other| Arc::make_mut(&mut relation).add_by_name(&other.1));
         Some(relation)
@@ -196,6 +217,8 @@ impl Catalog {
             namesakes.len() - 1
         });
         let before = Arc::clone(&namesakes[at].1);
+        let known = before.uses();
+        relation.for_each_uses(|uses| uses.bound_by(&known, MOST_LITERALS));
         Arc::make_mut(&mut namesakes[at].1).add_by_name(&relation);
         namesakes[at].1 != before
     }

@@ -1,8 +1,9 @@
 //! SQL files and dbt projects. They may define views for one another, so they are read together.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use rayon::prelude::*;
+use regex::Regex;
 
 use super::{
     catalog::{Catalog, Name, Relation, mentions},
@@ -16,8 +17,25 @@ use super::{
 
 pub const DOES_NOT_PARSE: &str = "it does not parse";
 pub const IS_OPAQUE: &str = "it may read the table in a way that is not followed, such as in a function's body";
+const IS_TEMPLATE: &str = "it is a template; give the compiled SQL, such as dbt's target/manifest.json";
 /// Views are followed through this many layers, which also ends a cycle.
 const MOST_LAYERS: usize = 200;
+
+/// What psql, sqlcmd and SQL*Plus keep from the server, and what stands in its place. Lines keep their numbers.
+static CLIENT_COMMANDS: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+    [
+        (r"(?mi)^[ \t]*\\(copy\b.*)$", ";$1;"),
+        (r"(?mi)^[ \t]*(\\[a-z].*|go|/)[ \t\r]*$", ";"),
+        (r"([\s=(,]):'(\w+)'", "$1:$2"),
+    ]
+    .map(|(pattern, instead)| (Regex::new(pattern).expect("the pattern is valid"), instead))
+});
+
+fn without_client_commands(text: &str) -> String {
+    CLIENT_COMMANDS
+        .iter()
+        .fold(text.to_owned(), |text, (command, instead)| command.replace_all(&text, *instead).into_owned())
+}
 
 /// Some SQL text.
 pub struct Script {
@@ -31,29 +49,34 @@ pub struct Script {
 
 impl Script {
     /// Its statements in the dialect in which the most of them parse, each with what it does.
-    fn follow(&self, catalog: &Catalog) -> Vec<(Statement, Option<Lineage>)> {
+    fn follow(&self, catalog: &Catalog) -> Vec<(Statement, Option<Vec<Lineage>>)> {
         let mut best: Option<(usize, Vec<_>)> = None;
-        for dialect in [self.dialect].into_iter().chain(Dialect::ALL.into_iter().filter(|other| *other != self.dialect))
-        {
+        let dialects =
+            [self.dialect].into_iter().chain(Dialect::ALL.into_iter().filter(|other| *other != self.dialect));
+        // A lone `/` may also be a division, so the text is tried as it stands too.
+        let cleaned = without_client_commands(&self.text);
+        let texts = [&*cleaned].into_iter().chain((cleaned != self.text).then_some(&*self.text));
+        for (text, dialect) in texts.flat_map(|text| dialects.clone().map(move |dialect| (text, dialect))) {
             let parsed = |statement: Statement| (statement.parse(), statement);
-            let statements: Vec<_> = Statement::split(&self.text, dialect, &[]).into_iter().map(parsed).collect();
+            let statements: Vec<_> = Statement::split(text, dialect, &[]).into_iter().map(parsed).collect();
             let sound = statements.iter().filter(|statement| statement.0.is_some()).count();
             let is_whole = sound == statements.len();
-            if best.as_ref().is_none_or(|best| sound > best.0 || (is_whole && sound == best.0)) {
+            if is_whole || best.as_ref().is_none_or(|best| sound > best.0) {
                 best = Some((sound, statements));
             }
             if is_whole {
                 break;
             }
         }
-        let followed = |(tree, statement): (Option<sqlparser::ast::Statement>, Statement)| {
-            let lineage = tree.map(|tree| {
+        let followed = |(trees, statement): (Option<Vec<sqlparser::ast::Statement>>, Statement)| {
+            let lineage = |tree| {
                 let mut lineage = Lineage::of(&tree, &statement.slots, catalog, self.is_test);
                 lineage.reads.bind(&statement.literals);
                 lineage.result.for_each_uses(|uses| uses.bind(&statement.literals));
                 Lineage { defines: lineage.defines.or(self.target.clone()), ..lineage }
-            });
-            (statement, lineage)
+            };
+            let lineages = trees.map(|trees| trees.into_iter().map(lineage).collect());
+            (statement, lineages)
         };
         best.into_iter().flat_map(|best| best.1).map(followed).collect()
     }
@@ -64,7 +87,8 @@ pub fn learn_views(catalog: &mut Catalog, scripts: &[&Script]) -> Vec<(Name, Rel
     let (mut changed, mut learned) = (catalog.names.clone(), BTreeSet::new());
     for _ in 0..MOST_LAYERS {
         let due = scripts.par_iter().filter(|script| !changed.is_empty() && mentions(&script.text, &changed));
-        let lineages = due.flat_map_iter(|script| script.follow(catalog)).filter_map(|followed| followed.1);
+        let lineages =
+            due.flat_map_iter(|script| script.follow(catalog)).filter_map(|followed| followed.1).flatten_iter();
         let defined: Vec<(Name, Relation)> =
             lineages.filter_map(|lineage| Some((lineage.defines?, lineage.result))).collect();
         let new: Vec<Name> =
@@ -84,6 +108,11 @@ pub fn names_table(statement: &Statement, text: &str, catalog: &Catalog) -> bool
     mentions(&if statement.is_broken { text.to_owned() } else { statement.words() }, &catalog.names)
 }
 
+/// The same for its literals alone.
+pub fn quotes_table(statement: &Statement, catalog: &Catalog) -> bool {
+    statement.literals.iter().flatten().any(|literal| mentions(literal, &catalog.names))
+}
+
 /// A script, and the reader that it is.
 pub struct Named {
     pub script: Script,
@@ -95,19 +124,20 @@ pub struct Named {
 impl Named {
     fn read(&self, catalog: &Catalog) -> (Source, Vec<Unparsed>) {
         let (mut uses, mut unparsed) = (Uses::default(), Vec::new());
-        for (statement, lineage) in self.script.follow(catalog) {
-            lineage.iter().for_each(|lineage| uses.add(&lineage.reads));
-            if lineage.as_ref().is_none_or(|lineage| lineage.is_opaque) {
-                let names_table = names_table(&statement, &self.script.text, catalog);
-                let why = if lineage.is_some() { IS_OPAQUE } else { DOES_NOT_PARSE }.to_owned();
-                let at = format!("{}, line {}", self.place, statement.line);
-                unparsed.extend((names_table || lineage.is_none()).then_some(Unparsed {
-                    at,
-                    why,
-                    times: 1,
-                    names_table,
-                }));
-            }
+        for (statement, lineages) in self.script.follow(catalog) {
+            lineages.iter().flatten().for_each(|lineage| uses.add(&lineage.reads));
+            let names_table = || names_table(&statement, &self.script.text, catalog);
+            let hides_reads = |lineage: &Lineage| {
+                (lineage.is_opaque && names_table()) || (lineage.runs_literals && quotes_table(&statement, catalog))
+            };
+            let why = match &lineages {
+                None if self.script.text.contains("{{") => IS_TEMPLATE,
+                None => DOES_NOT_PARSE,
+                Some(lineages) if lineages.iter().any(hides_reads) => IS_OPAQUE,
+                Some(_) => continue,
+            };
+            let at = format!("{}, line {}", self.place, statement.line);
+            unparsed.push(Unparsed { at, why: why.to_owned(), times: 1, names_table: names_table() });
         }
         (Source { uses, ..self.source.clone() }, unparsed)
     }

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     catalog::{Name, Relation},
-    usage::{Filter, Literal, Matching, Uses},
+    usage::Uses,
 };
 
-/// A query that runs with ever new literals, as one that looks up ids does, keeps about this many for a column.
-const MOST_LITERALS: usize = 200;
+/// A query that runs with ever new literals, as one that looks up ids or fills a table each day does, keeps about this many for a column.
+pub const MOST_LITERALS: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,16 +51,7 @@ impl Source {
 
     /// Takes in another run of the same query.
     pub fn add(&mut self, mut other: Self) {
-        for (column, usage) in &mut other.uses.0 {
-            let Some(known) = self.uses.0.get(column).filter(|known| known.filters.len() >= MOST_LITERALS) else {
-                continue;
-            };
-            let forgotten = |filter: Filter| match known.filters.contains(&filter) {
-                true => filter,
-                false => Filter { literal: Literal::Unknown, matching: Matching::Equal, ..filter },
-            };
-            usage.filters = std::mem::take(&mut usage.filters).into_iter().map(forgotten).collect();
-        }
+        other.uses.bound_by(&self.uses, MOST_LITERALS);
         self.uses.add(&other.uses);
         self.is_undated |= other.is_undated;
         if other.last_read > self.last_read {

@@ -14,7 +14,7 @@ use crate::model::{Claim, Kind};
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Hits {
     pub readers: Vec<Reader>,
-    /// They compare the column with a parameter or another table, so it is not known which codes they name.
+    /// Their text does not tell, as where they compare the column with a parameter or another table.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub possible_readers: Vec<Reader>,
     /// The statements that name the table and were not understood, and the files that could not be read.
@@ -45,14 +45,12 @@ fn fate<'a>(claim: &Claim, usage: &'a Usage) -> Fate<'a> {
         }),
         Claim::CategoryVanished { from } => chosen(&|filter| takes(filter, from)),
         Claim::CategoryAppeared { to } => {
-            let lists = chosen(&|filter| filter.is_closed);
-            return if lists.is_empty() || lists.iter().any(|filter| takes(filter, to)) {
-                Fate::Spared
-            } else {
-                Fate::Hit(lists)
-            };
+            let ready: BTreeSet<_> = chosen(&|filter| takes(filter, to)).iter().map(|filter| filter.list).collect();
+            let lists = chosen(&|filter| filter.list.is_some() && !ready.contains(&filter.list));
+            return if lists.is_empty() { Fate::Spared } else { Fate::Hit(lists) };
         }
         Claim::ColumnAdded if usage.is_named => return Fate::Spared,
+        _ if usage.is_guessed => return Fate::Possible,
         _ => return Fate::Hit(Vec::new()),
     };
     match filters.is_empty() {

@@ -42,7 +42,7 @@ impl Reader {
             name: source.name.clone(),
             kind: source.sort,
             filters_on: literals.into_iter().map(str::to_owned).collect(),
-            closed_list: usage.filters.iter().any(|filter| filter.is_closed),
+            closed_list: usage.filters.iter().any(|filter| filter.list.is_some()),
             last_read: source.last_read,
             owner: source.owner.clone(),
             at: source.at.clone(),
@@ -105,7 +105,12 @@ impl Readership {
 
     pub fn of_column(&self, column: &str, is_unread: bool) -> ColumnReaders {
         let reader = |source: &Source| {
-            source.uses.0.get(column).map(|usage| Reader::of(source, usage, &Vec::from_iter(&usage.filters)))
+            source
+                .uses
+                .0
+                .get(column)
+                .filter(|usage| !usage.is_guessed)
+                .map(|usage| Reader::of(source, usage, &Vec::from_iter(&usage.filters)))
         };
         let mut readers: Vec<Reader> = self.sources.values().filter_map(reader).collect();
         sort(&mut readers);

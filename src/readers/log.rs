@@ -11,7 +11,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::{
     catalog::Catalog,
-    files::{DOES_NOT_PARSE, IS_OPAQUE, Script, learn_views, names_table},
+    files::{DOES_NOT_PARSE, IS_OPAQUE, Script, learn_views, names_table, quotes_table},
     found::{Found, Sort, Source, Unparsed},
     lineage::Lineage,
     log_columns::{Entries, Entry},
@@ -69,15 +69,24 @@ impl Definitions {
 }
 
 /// What all statements of one shape do.
+#[derive(Default)]
 struct Shape {
+    /// Its own filters, whose literals differ from run to run.
+    filters: Uses,
+    /// All the rest.
     reads: Uses,
     view: Option<String>,
+    is_query: bool,
     is_opaque: bool,
+    runs_literals: bool,
 }
 
 /// What one statement of a log comes to.
 enum Outcome {
-    Reads(Source),
+    /// With the hash of its shape. The source has only its own filters.
+    Reads(Source, u64, Arc<Shape>),
+    /// The log was taking queries down on this day. One with only definitions tells nothing of who reads.
+    Covers(NaiveDate),
     Unparsed(u64, Unparsed),
 }
 
@@ -93,10 +102,17 @@ impl Follower<'_> {
         if let Some(known) = self.shapes.read().unwrap_or_else(PoisonError::into_inner).get(&statement.shape) {
             return known.clone();
         }
-        let shape = statement.parse().map(|tree| {
-            let Lineage { reads, defines, is_view, is_opaque, .. } =
-                Lineage::of(&tree, &statement.slots, self.catalog, false);
-            Arc::new(Shape { reads, view: defines.filter(|_| is_view).map(|name| name.spelled()), is_opaque })
+        let shape = statement.parse().map(|trees| {
+            let mut shape = Shape::default();
+            for tree in trees {
+                let lineage = Lineage::of(&tree, &statement.slots, self.catalog, false);
+                shape.reads.add(&lineage.reads);
+                shape.view = lineage.defines.filter(|_| lineage.is_view).map(|name| name.spelled());
+                shape.is_query |= matches!(tree, sqlparser::ast::Statement::Query(_));
+                shape.is_opaque |= lineage.is_opaque;
+                shape.runs_literals |= lineage.runs_literals;
+            }
+            Arc::new(Shape { filters: shape.reads.take_own_filters(), ..shape })
         });
         let mut shapes = self.shapes.write().unwrap_or_else(PoisonError::into_inner);
         if shapes.len() >= MOST_SHAPES {
@@ -119,10 +135,14 @@ impl Follower<'_> {
         (!is_whole(&first)).then(second).filter(is_whole).unwrap_or(first)
     }
 
-    fn follow(&self, entry: &Entry<'_>, day: Option<NaiveDate>) -> Vec<Outcome> {
+    fn follow(&self, entry: &Entry<'_>) -> Vec<Outcome> {
+        let day = entry.day();
         let (mut outcomes, at) = (Vec::new(), || format!("{}, row {}", self.log, entry.row));
         for (shape, statement) in self.statements(entry) {
-            if shape.as_ref().is_none_or(|shape| shape.is_opaque) {
+            outcomes.extend(day.filter(|_| shape.as_ref().is_some_and(|shape| shape.is_query)).map(Outcome::Covers));
+            let hides_reads =
+                |shape: &Arc<Shape>| shape.is_opaque || (shape.runs_literals && quotes_table(&statement, self.catalog));
+            if shape.as_ref().is_none_or(hides_reads) {
                 let is_hidden = entry.text == HIDDEN;
                 let names_table = is_hidden || names_table(&statement, entry.text, self.catalog);
                 let why = match shape {
@@ -139,7 +159,7 @@ impl Follower<'_> {
                 outcomes.extend((names_table || shape.is_none()).then(unparsed));
             }
             let Some(shape) = shape.filter(|shape| !shape.reads.0.is_empty()) else { continue };
-            let mut uses = shape.reads.clone();
+            let mut uses = shape.filters.clone();
             uses.bind(&statement.literals);
             let owner = Some(entry.user.trim().to_owned()).filter(|user| !user.is_empty());
             let by = owner.as_ref().map(|user| format!(" by {user}")).unwrap_or_default();
@@ -148,15 +168,8 @@ impl Follower<'_> {
                 None => (format!("query {:010x}{by}", statement.family >> 24), Sort::Query),
             };
             let is_undated = day.is_none() || sort == Sort::View;
-            outcomes.push(Outcome::Reads(Source {
-                name,
-                sort,
-                owner,
-                at: Some(at()),
-                last_read: day,
-                is_undated,
-                uses,
-            }));
+            let source = Source { name, sort, owner, at: Some(at()), last_read: day, is_undated, uses };
+            outcomes.push(Outcome::Reads(source, statement.shape, shape));
         }
         outcomes
     }
@@ -166,22 +179,33 @@ impl Follower<'_> {
 struct Tally {
     found: Found,
     sources: HashMap<String, usize>,
+    /// The shapes whose reads each source has been given.
+    shapes: HashSet<(usize, u64)>,
     unparsed: HashMap<(u64, bool), usize>,
 }
 
 impl Tally {
     fn add(&mut self, outcome: Outcome, log: &str) {
         match outcome {
-            Outcome::Reads(mut source) => {
+            Outcome::Covers(day) => {
+                let (first, last) = self.found.days.unwrap_or((day, day));
+                self.found.days = Some((first.min(day), last.max(day)));
+            }
+            Outcome::Reads(mut source, hash, shape) => {
                 if self.sources.len() >= MOST_LISTED && !self.sources.contains_key(&source.name) {
                     (source.name, source.sort, source.owner) = (format!("other queries in {log}"), Sort::Query, None);
                 }
-                match self.sources.get(&source.name) {
-                    Some(&at) => self.found.sources[at].add(source),
-                    None => {
-                        self.sources.insert(source.name.clone(), self.found.sources.len());
-                        self.found.sources.push(source);
-                    }
+                let sources = &mut self.found.sources;
+                let at = *self.sources.entry_ref(&source.name).or_insert(sources.len());
+                match sources.get_mut(at) {
+                    Some(known) => known.add(source),
+                    None => sources.push(source),
+                }
+                if self.shapes.len() >= MOST_SHAPES {
+                    self.shapes.clear();
+                }
+                if self.shapes.insert((at, hash)) {
+                    sources[at].uses.add(&shape.reads);
                 }
             }
             Outcome::Unparsed(family, mut unparsed) => {
@@ -220,15 +244,8 @@ pub fn read_log(
     drop(definitions);
     let follower = Follower { log, catalog, shapes: RwLock::default() };
     read(&mut Entries::new(|entries: &[Entry<'_>]| {
-        let follow = |entry: &Entry<'_>| {
-            let day = entry.day();
-            (day, follower.follow(entry, day))
-        };
-        for (day, outcomes) in parsers.install(|| entries.par_iter().map(follow).collect::<Vec<_>>()) {
-            let days = &mut tally.found.days;
-            *days = day.map(|day| days.map_or((day, day), |(first, last)| (first.min(day), last.max(day)))).or(*days);
-            outcomes.into_iter().for_each(|outcome| tally.add(outcome, log));
-        }
+        let outcomes: Vec<_> = parsers.install(|| entries.par_iter().map(|entry| follower.follow(entry)).collect());
+        outcomes.into_iter().flatten().for_each(|outcome| tally.add(outcome, log));
     }))?;
     let why = "it is in a row with too few or too many cells, or an unclosed quote".to_owned();
     tally.found.unparsed.extend((malformed > 0).then(|| Unparsed {

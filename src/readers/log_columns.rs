@@ -1,11 +1,11 @@
 //! Where each sort of query log has its statements, their times and their users.
 
-use chrono::{DateTime, NaiveDate};
+use chrono::{DateTime, Datelike, NaiveDate};
 
 use super::statement::Dialect;
 use crate::{
     model::wording::bare,
-    profile::{Batch, Observer, Parsed, Reading},
+    profile::{Batch, DateOrder, Observer, Parsed, Spelling},
 };
 
 /// PostgreSQL's csvlog has no header. It has had this many columns since version 9, and adds new ones at the end.
@@ -16,6 +16,9 @@ const SERVER_MESSAGE: &str = "message";
 const ROWS_SEARCHED: u64 = 20;
 /// Seconds since 1970 stay below this until the year 5000. A larger number counts in a smaller unit.
 const MOST_SECONDS: f64 = 1e11;
+
+/// A day outside these years stands for none.
+const YEARS: std::ops::Range<i32> = 2000..2200;
 
 /// One row of a log.
 pub struct Entry<'a> {
@@ -39,15 +42,18 @@ impl Entry<'_> {
             });
             units.into_iter().find(|time| *time < MOST_SECONDS).map(|seconds| seconds as i64)
         };
+        // A date such as 01/03/2026 counts as none, since the wrong order would stretch the log over months.
         let spelled = || {
-            if let Parsed::Moment(moment) = Reading::default().parse(time.as_bytes()) {
-                Some(moment.seconds)
-            } else {
-                None
-            }
+            let mut readings = [DateOrder::DayFirst, DateOrder::MonthFirst].into_iter().filter_map(|order| {
+                let parsed = Spelling { decimal: None, order: Some(order) }.reading().parse(time.as_bytes());
+                if let Parsed::Moment(moment) = parsed { Some(moment.seconds) } else { None }
+            });
+            readings.next().filter(|first| readings.all(|other| other == *first))
         };
-        let iso = time.get(..10).and_then(|day| day.parse().ok());
-        iso.or_else(|| Some(DateTime::from_timestamp(since_1970().or_else(spelled)?, 0)?.date_naive()))
+        let iso =
+            time.get(..10).and_then(|day| day.parse().ok()).or_else(|| NaiveDate::parse_from_str(time, "%Y%m%d").ok());
+        let day = iso.or_else(|| Some(DateTime::from_timestamp(since_1970().or_else(spelled)?, 0)?.date_naive()));
+        day.filter(|day| YEARS.contains(&day.year()))
     }
 }
 

@@ -15,7 +15,7 @@ mod log_columns;
 mod statement;
 mod usage;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, column_key};
 pub use dbt::Manifest;
 pub use files::Files;
 pub use found::{Found, Readership, Sort, Unparsed};

@@ -27,10 +27,11 @@ pub enum Dialect {
     Redshift,
     Databricks,
     SqlServer,
+    MySql,
 }
 
 impl Dialect {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Postgres,
         Self::Snowflake,
         Self::BigQuery,
@@ -39,6 +40,7 @@ impl Dialect {
         Self::Redshift,
         Self::Databricks,
         Self::SqlServer,
+        Self::MySql,
     ];
 
     fn grammar(self) -> &'static dyn Grammar {
@@ -51,6 +53,7 @@ impl Dialect {
             Self::Redshift => &dialects::RedshiftSqlDialect {},
             Self::Databricks => &dialects::DatabricksDialect,
             Self::SqlServer => &dialects::MsSqlDialect {},
+            Self::MySql => &dialects::MySqlDialect {},
         }
     }
 }
@@ -173,7 +176,8 @@ impl Statement {
     }
 
     /// None where it does not parse. The parser's message is dropped, since it quotes the text.
-    pub fn parse(&self) -> Option<ast::Statement> {
+    /// It may turn out to be several, as scripts often leave the semicolons out.
+    pub fn parse(&self) -> Option<Vec<ast::Statement>> {
         let is_operator = |token: &&TokenWithSpan| match &token.token {
             Token::Word(word) => word.keyword != Keyword::NoKeyword,
             Token::Whitespace(_) | Token::Comma | Token::Period | Token::LParen | Token::RParen => false,
@@ -184,6 +188,7 @@ impl Statement {
         }
         let parser = Parser::new(self.dialect.grammar()).with_recursion_limit(DEEPEST);
         let mut parser = parser.with_tokens_with_locations(self.tokens.clone());
-        parser.parse_statement().ok().filter(|_| parser.peek_token_ref().token == Token::EOF)
+        std::iter::from_fn(|| (parser.peek_token_ref().token != Token::EOF).then(|| parser.parse_statement().ok()))
+            .collect()
     }
 }

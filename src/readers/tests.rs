@@ -26,7 +26,7 @@ fn reads(scripts: &[&str]) -> String {
             _ => "?".to_owned(),
         };
         let literals = Vec::from_iter(usage.filters.iter().map(literal).collect::<BTreeSet<_>>()).join(",");
-        let closed = if usage.filters.iter().any(|filter| filter.is_closed) { "!" } else { "" };
+        let closed = if usage.filters.iter().any(|filter| filter.list.is_some()) { "!" } else { "" };
         format!(
             "{}{}{literals}{closed}",
             column.replace("Reg Type", "type"),
@@ -67,7 +67,10 @@ fn names_are_followed_to_the_feeds_columns() {
             "select 1 from orders o where exists (select 1 from regs where id = o.id and channel = 'web')",
             "channel=web id=?",
         ),
-        ("select 1 from regs r where exists (select 1 from orders where channel = 'web' and r.amount > 0)", "amount=0"),
+        (
+            "select 1 from regs r where exists (select 1 from orders where channel = 'web' and r.amount > 0)",
+            "amount=0 channel=?",
+        ),
         ("select 1 from (select 'x' as t union all select reg_type from regs) u where t = 'COMP'", "type=COMP"),
         (
             "with recursive c as (select reg_type t from regs union select t from c where t <> 'DAY') select 1 from c",
@@ -84,6 +87,22 @@ fn names_are_followed_to_the_feeds_columns() {
         ("delete from orders using regs r where r.channel = 'desk'", "channel=desk"),
         ("insert into raw.regs values (1, 'COMP', 5, 'web', 'x')", ""),
         ("copy raw.regs (amount) to stdout", "amount"),
+        ("insert into o values (1) on conflict (a) do update set b = (select max(amount) from regs)", "amount"),
+        ("select substring(id from 1 for amount), trim(both channel from 'x') from regs", "amount channel id"),
+        ("select id from ((select * from regs) order by amount limit 1) q", "amount id"),
+        ("select count(*) from (select * from regs order by 3 limit 1) q", "type amount channel email id"),
+        ("select count(*) from (select * from regs union select * from regs) q", "type amount channel email id"),
+        ("select amount from `project.raw.regs_*`", "amount"),
+        ("# MySQL\nselect `id` from regs where reg_type = \"COMP\" limit 0, 10", "type=COMP id"),
+        (
+            "SET NOCOUNT ON\nselect id from regs\n\nselect amount from regs\nGO\nselect channel from regs\n/",
+            "amount channel id",
+        ),
+        (
+            "\\set a 1\r\nselect 1 from regs where id = :'a';\r\n\\copy (select amount from regs) to 'x' csv\r\n",
+            "amount id=?",
+        ),
+        ("select amount\n/\n2 from regs", "amount"),
         ("explain analyze select amount from regs", "amount"),
         ("select 'regs' -- amount from regs\n from orders", ""),
     ]);
@@ -110,7 +129,14 @@ fn literals_are_noted_however_they_are_compared() {
         ("case when reg_type in ('COMP') then 0 else 1 end > 0", "type=COMP"),
         ("decode(reg_type, 'COMP', 0, 'DAY', 1) > 0", "type=COMP,DAY!"),
         ("amount between 10 and 20", "amount=10,20"),
-        ("amount * 2 = 10 and length(reg_type) = 4", "type amount"),
+        ("amount * 2 > 10 and length(reg_type) = 4", "type=? amount"),
+        ("reg_type = any('{COMP, \"A,B\"}'::text[])", "type=A,B,COMP!"),
+        ("reg_type = '{COMP}'", "type={COMP}"),
+        ("position('CO' in reg_type) > 0 or array['DAY'] @> array[reg_type]", "type=CO,DAY"),
+        ("array_contains(array('COMP'), reg_type)", "type=COMP!"),
+        ("reg_type || '-' || channel = 'COMP-web'", "type=? channel=?"),
+        ("(reg_type, email) in (select 'COMP', 'Quillon')", "type=COMP! email=?!"),
+        ("coalesce(channel, md5(email)) = 'Quillon'", "channel=? email=?"),
         ("email = 'Quillon'", "email=?"),
         ("channel = 'quillon@example.com'", "channel=?"),
         ("coalesce(email, channel) = 'Quillon'", "channel=? email=?"),
@@ -167,6 +193,46 @@ fn a_change_hits_those_whose_rows_it_changes() {
 }
 
 #[test]
+fn a_recode_hits_every_spelling_of_a_filter_and_each_list_counts_by_itself() {
+    let code = |code: &str| Some(code.to_owned());
+    let conditions = [
+        "reg_type similar to '(COMP|VIP)'",
+        "replace(reg_type, ' ', '') = 'COMP'",
+        "reg_type = upper('comp')",
+        "reg_type operator(pg_catalog.=) 'COMP'",
+        "exists (select 1 from orders where reg_type = 'COMP')",
+        "reg_type in ('DAY') and reg_type in ('CX', 'DAY')",
+        "reg_type = any('{CX,DAY}') or case when reg_type in ('DAY') then true when reg_type = 'CX' then false end",
+    ];
+    assert_eq!(
+        hit(&Claim::CategoryRecoded { from: code("COMP"), to: code("CX") }, "Reg Type", &conditions),
+        ["0123", "4"]
+    );
+    assert_eq!(hit(&Claim::CategoryAppeared { to: code("CX") }, "Reg Type", &conditions), ["5", ""]);
+    assert_eq!(hit(&Claim::ColumnDropped { original_name: String::new() }, "Reg Type", &conditions), ["012356", "4"]);
+}
+
+#[test]
+fn a_table_that_is_named_in_a_literal_may_be_read() {
+    for (sql, is_listed) in [
+        ("select * from crosstab('select id, amount from raw.regs') as t(a text)", true),
+        ("select amount from identifier('raw.regs')", true),
+        ("call run_sql('select amount from regs')", true),
+        ("select columns('am.*') from regs", true),
+        ("select n, id from regs, generate_series(1, 3) n", false),
+    ] {
+        assert_eq!(found(&[sql]).unparsed.iter().any(|statement| statement.names_table), is_listed, "{sql}");
+    }
+}
+
+#[test]
+fn a_table_that_is_filled_anew_each_day_keeps_a_bounded_number_of_literals() {
+    let script: String =
+        (0..3000).map(|n| format!("create table t as select id from regs where amount > {n};")).collect();
+    assert!(found(&[&script]).views[0].1.rows.0["amount"].filters.len() <= found::MOST_LITERALS + 1);
+}
+
+#[test]
 fn what_is_not_understood_is_listed_and_hides_no_other_statement() {
     let found = found(&[
         "selec 1;\nselect amount from regs;\n\nselect channel frm regs where;",
@@ -185,6 +251,13 @@ fn generated_sql_is_followed_or_listed_however_deep_it_is() {
     assert_eq!(reads(&[&long_or]), "channel=web!");
     assert_eq!(reads(&[&wrapped("select amount from (", "select * from regs", ") s", 40)]), "amount");
     assert_eq!(reads(&[&["select amount from regs"; 2_000].join(" union all ")]), "amount");
+    let recursive = wrapped(
+        "with recursive c as ((",
+        "select amount from regs",
+        ") union all select * from c) select * from c",
+        25,
+    );
+    assert_eq!(reads(&[&recursive]), "amount");
     for sql in [
         format!("select {} from regs", wrapped("(", "amount", ")", 100_000)),
         format!("select {}1 from regs", "amount + ".repeat(100_000)),

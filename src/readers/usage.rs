@@ -1,14 +1,23 @@
 //! What a statement does with a feed's columns.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
-use regex::RegexBuilder;
+use regex::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::profile::{composed, personal};
+use crate::{
+    profile::{composed, personal},
+    sketch::hash,
+};
 
 /// A longer literal is no code, and may be anything.
 const LONGEST_LITERAL: usize = 200;
+
+static ARRAY_ITEM: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(\\.|[^"\\])*"|[^,"\s][^,]*"#).expect("the pattern is valid"));
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,9 +28,23 @@ pub enum Literal {
     /// The statement's literal at this position. Statements that differ only in their literals are parsed once.
     Slot {
         at: usize,
-        is_negated: bool,
+        taken: Taken,
     },
 }
+
+/// What a statement makes of a literal before it compares it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Taken {
+    AsWritten,
+    Negated,
+    InAnyCase,
+    /// It may be an array, as PostgreSQL writes one: `{COMP,DAY}`.
+    AsList,
+}
+
+/// Tells one closed list from another. Such a list leaves out every code that it does not name.
+pub type List = Option<u64>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +55,8 @@ pub enum Matching {
     /// The literal is a part of the value, as in `left(code, 2) = 'CO'`.
     Part,
     Like,
+    /// As `LIKE`, with alternatives and repeats.
+    Similar,
     Regex,
 }
 
@@ -41,8 +66,8 @@ pub struct Filter {
     pub literal: Literal,
     pub matching: Matching,
     pub ignores_case: bool,
-    /// It is part of a list, or of a `CASE` without `ELSE`, which leaves out every code that it does not name.
-    pub is_closed: bool,
+    /// The `IN`, or the `CASE` without `ELSE`, that it is part of.
+    pub list: List,
     /// It stands in a view or a model that the statement reads.
     pub is_inherited: bool,
 }
@@ -72,16 +97,30 @@ impl Filter {
                 let pattern = regex::escape(literal).replace('%', ".*").replace('_', ".").replace(r"\\.", "_");
                 matches(&format!("(?s)^{pattern}$"))
             }
+            Matching::Similar => {
+                matches(&format!("(?s)^(?:{})$", literal.replace('.', r"\.").replace('%', ".*").replace('_', ".")))
+            }
             Matching::Regex => matches(literal),
         }
     }
 
-    fn bind(&self, literals: &[Option<String>]) -> Self {
-        let Literal::Slot { at, is_negated } = self.literal else { return self.clone() };
-        let may_be_kept = |text: &&String| text.len() <= LONGEST_LITERAL && personal::mask(text, true).is_none();
-        let text = literals.get(at).and_then(Option::as_ref).filter(may_be_kept);
-        let signed = |text: &String| Literal::Text(format!("{}{}", if is_negated { "-" } else { "" }, composed(text)));
-        Self { literal: text.map_or(Literal::Unknown, signed), ..*self }
+    fn bind(&self, literals: &[Option<String>]) -> Vec<Self> {
+        let Literal::Slot { at, taken } = self.literal else { return vec![self.clone()] };
+        let Some(Some(text)) = literals.get(at) else { return vec![Self { literal: Literal::Unknown, ..*self }] };
+        let (sign, ignores_case) =
+            (if taken == Taken::Negated { "-" } else { "" }, self.ignores_case || taken == Taken::InAnyCase);
+        let filter = |text: &str| {
+            let may_be_kept = text.len() <= LONGEST_LITERAL && personal::mask(text, true).is_none();
+            let literal =
+                if may_be_kept { Literal::Text(format!("{sign}{}", composed(text))) } else { Literal::Unknown };
+            Self { literal, ignores_case, ..*self }
+        };
+        match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).filter(|_| taken == Taken::AsList) {
+            Some(items) => {
+                ARRAY_ITEM.find_iter(items).map(|item| filter(item.as_str().trim_end().trim_matches('"'))).collect()
+            }
+            None => vec![filter(text)],
+        }
     }
 }
 
@@ -93,6 +132,8 @@ pub struct Usage {
     pub filters: BTreeSet<Filter>,
     /// It is asked for by name, and not only by `select *`.
     pub is_named: bool,
+    /// A subquery has its name, which may as well be a column of the subquery's own table.
+    pub is_guessed: bool,
     /// The view or model through which it is read; none where it is read from the feed's table.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
@@ -102,6 +143,7 @@ impl Usage {
     pub fn add(&mut self, other: &Self) {
         self.filters.extend(other.filters.iter().cloned());
         self.is_named |= other.is_named;
+        self.is_guessed &= other.is_guessed;
         if other.via < self.via {
             self.via.clone_from(&other.via);
         }
@@ -122,18 +164,57 @@ impl Uses {
         }
     }
 
-    fn map_filters(&mut self, change: impl Fn(&Filter) -> Filter) {
-        self.0.values_mut().for_each(|usage| usage.filters = usage.filters.iter().map(&change).collect());
+    /// Puts one statement's literals in their slots. Its lists are then told apart by what they hold.
+    pub fn bind(&mut self, literals: &[Option<String>]) {
+        for usage in self.0.values_mut().filter(|usage| !usage.filters.is_empty()) {
+            let bound: BTreeSet<Filter> = usage.filters.iter().flat_map(|filter| filter.bind(literals)).collect();
+            let own_list = |filter: &Filter| filter.list.filter(|_| !filter.is_inherited);
+            let mut contents = BTreeMap::<u64, u64>::new();
+            for (list, text) in bound.iter().filter_map(|filter| Some((own_list(filter)?, filter.text().unwrap_or(""))))
+            {
+                let content = contents.entry(list).or_default();
+                *content = content.wrapping_add(hash(text.as_bytes()));
+            }
+            let named = |filter: Filter| Filter {
+                list: own_list(&filter).map(|list| contents[&list]).or(filter.list),
+                ..filter
+            };
+            usage.filters = bound.into_iter().map(named).collect();
+        }
     }
 
-    /// Puts one statement's literals in their slots.
-    pub fn bind(&mut self, literals: &[Option<String>]) {
-        self.map_filters(|filter| filter.bind(literals));
+    /// Forgets its new literals for each column that has `most` in `known`, so that repeated runs add no more.
+    pub fn bound_by(&mut self, known: &Self, most: usize) {
+        for (column, usage) in &mut self.0 {
+            let Some(known) = known.0.get(column).filter(|known| known.filters.len() >= most) else { continue };
+            let forgotten = |filter: Filter| match known.filters.contains(&filter) {
+                true => filter,
+                false => Filter {
+                    literal: Literal::Unknown,
+                    matching: Matching::Equal,
+                    list: filter.list.and(Some(0)),
+                    ..filter
+                },
+            };
+            usage.filters = std::mem::take(&mut usage.filters).into_iter().map(forgotten).collect();
+        }
+    }
+
+    /// Takes out the filters that are the statement's own. Only they differ from one run of it to the next.
+    pub fn take_own_filters(&mut self) -> Self {
+        let own = self.0.iter_mut().map(|(column, usage)| {
+            let filters: BTreeSet<Filter> = usage.filters.extract_if(.., |filter| !filter.is_inherited).collect();
+            (column.clone(), Usage { filters, via: usage.via.clone(), ..*usage })
+        });
+        Self(own.filter(|(_, usage)| !usage.filters.is_empty()).collect())
     }
 
     /// Makes them those of whoever reads a view.
     pub fn pass_through(&mut self, view: &str) {
-        self.map_filters(|filter| Filter { is_inherited: true, ..filter.clone() });
-        self.0.values_mut().for_each(|usage| usage.via = Some(view.to_owned()));
+        for usage in self.0.values_mut() {
+            usage.filters =
+                usage.filters.iter().map(|filter| Filter { is_inherited: true, ..filter.clone() }).collect();
+            usage.via = Some(view.to_owned());
+        }
     }
 }

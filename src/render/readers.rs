@@ -27,16 +27,19 @@ fn label(reader: &Reader) -> String {
 /// For an alert.
 pub fn hit_lines(hits: &Hits) -> Vec<String> {
     let named = |is_inherited: bool| {
-        let readers = hits.readers.iter().filter(|reader| reader.inherits_filters == is_inherited);
-        list(readers.map(label), NAMED_IN_LINE)
+        let mut readers = Vec::from_iter(hits.readers.iter().filter(|reader| reader.inherits_filters == is_inherited));
+        // An exposure has an owner to tell, so it is not the one to be left out.
+        readers.sort_by_key(|reader| reader.kind != Sort::Exposure);
+        list(readers.into_iter().map(label), NAMED_IN_LINE)
     };
     let (own, downstream) = (named(false), named(true));
     let possible = list(hits.possible_readers.iter().map(label), NAMED_IN_LINE);
     [
         (!own.is_empty()).then(|| format!("It hits {own}.")),
         (!downstream.is_empty()).then(|| format!("Downstream it hits {downstream}.")),
-        (!possible.is_empty())
-            .then(|| format!("It may hit {possible}, where a parameter or another table gives the codes.")),
+        (!possible.is_empty()).then(|| format!("It may hit {possible}, whose SQL does not tell.")),
+        (hits.readers.len().max(hits.possible_readers.len()) > NAMED_IN_LINE)
+            .then(|| "`semdrift changes show` lists them all.".to_owned()),
         (hits.unknown_readers > 0).then(|| MAY_BE_MORE.to_owned()),
     ]
     .into_iter()
@@ -48,7 +51,7 @@ pub fn hit_lines(hits: &Hits) -> Vec<String> {
 pub fn hit_tables(hits: &Hits) -> String {
     let headed = [
         ("It hits:", &hits.readers),
-        ("It may hit these, where a parameter or another table gives the codes:", &hits.possible_readers),
+        ("It may hit these, whose SQL does not tell, as where a parameter gives the codes:", &hits.possible_readers),
     ];
     let tables = headed.into_iter().filter(|(_, readers)| !readers.is_empty());
     let tables = tables.map(|(heading, readers)| format!("\n{heading}\n{}", table(readers)));
@@ -59,7 +62,11 @@ fn table(readers: &[Reader]) -> Table {
     let mut table = Table::new(&["reader", "filters on", "through", "last read"]);
     for reader in readers {
         let filters = list(reader.filters_on.iter().map(|text| value(&clipped(text, 30)).into_owned()), NAMED_IN_LINE);
-        let filters = if reader.closed_list { format!("only {filters}") } else { filters };
+        let filters = match reader.closed_list {
+            true if filters.is_empty() => "a closed list".to_owned(),
+            true => format!("only {filters}"),
+            false => filters,
+        };
         let last_read = reader.last_read.map(|day| day.to_string()).unwrap_or_default();
         table.row([label(reader), filters, reader.via.clone().unwrap_or_default(), last_read]);
     }

@@ -158,6 +158,50 @@ fn csv_with_braces_is_not_taken_for_json() {
 }
 
 #[test]
+fn a_banner_before_json_is_no_header() {
+    let records = "{\"id\":\"B1\",\"n\":1}\n{\"id\":\"B2\",\"n\":1}\n";
+    for (site, first) in
+        [(Site::new(FEED), "Connected"), (Site::new(FEED), "2}"), (contracted(CONTRACT), "\"id\",\"n\"]}")]
+    {
+        assert_eq!(site.pipe("gate feed --load-every 100", format!("{first}\n{records}")).out, records, "{first}");
+    }
+    assert_eq!(contracted(CONTRACT).pipe("gate feed", format!("id,n\n{records}B3,1\n")).out, "id,n\nB3,1\n");
+}
+
+#[test]
+fn a_cr_within_a_line_of_json_ends_nothing() {
+    let good = "{\"id\":\r\"B1\"}\r\r\n{\"id\":\"B2\"}\r \n";
+    let ran =
+        contracted(CONTRACT).pipe("gate feed --format json", format!("{good}{{\"id\":\"a\r{{\"id\":\"B3\"}}\r\"}}\n"));
+    assert_eq!((counts(&ran.err), ran.out.as_str()), ([3, 2, 1], good));
+}
+
+#[test]
+fn a_record_that_the_rejects_cannot_take_is_held_and_in_no_count() {
+    let site = contracted(CONTRACT);
+    site.write("feed.rejects.jsonl/in the way", "");
+    let ran = site.pipe("gate feed --format json", [record(1, false), record(2, true)].concat());
+    assert_eq!((ran.code, counts(ran.err.lines().next().unwrap())), (2, [1, 1, 0]));
+    assert_eq!(site.read(text(&site.json("status")["held"][0]["file"])), record(2, true));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_record_that_a_stop_cuts_off_is_rejected_whole() {
+    let (site, begun) = (contracted(CONTRACT), "B2,\"a\nB3,b\nB4,c");
+    let mut child = site.command("gate feed --rejects bad --format json").spawn().unwrap();
+    let (mut input, mut echo) = (child.stdin.take().unwrap(), [0; 13]);
+    input.write_all(format!("id,note\nB1,a\n{begun}\n").as_bytes()).unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut echo).unwrap();
+    terminate(&child);
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(
+        (counts(&String::from_utf8_lossy(&output.stderr)), rejected(&site)),
+        ([2, 1, 1], vec![begun.to_owned()])
+    );
+}
+
+#[test]
 fn lines_that_end_in_cr_pass_at_once() {
     let site = contracted(CONTRACT);
     for stream in ["id,amount\rB1,5\r", "{\"id\":\"B1\"}\r{\"id\":\"B2\"}\r"] {

@@ -87,7 +87,8 @@ fn the_listing_has_each_columns_readers_and_follows_an_edit() {
     let listing = site.done("readers feed");
     assert_eq!(names(&listing["columns"][0]["readers"]), ["deep/er"]);
     assert_eq!(listing["unparsed"][0]["at"], "sql/deep/er.sql, line 2");
-    assert_fails(&site.run("readers feed --column regtype"), "reg_type");
+    assert_eq!(column(&site, "Reg~Type")["column"], "reg_type");
+    assert_fails(&site.run("readers feed --column reg_typ"), "reg_type");
     assert_fails(&Site::new(FEED).run("readers feed"), "names no readers");
 }
 
@@ -155,6 +156,22 @@ fn unread_is_suggested_after_ninety_days_and_never_past_an_unparsed_statement() 
     assert_eq!(site.dry_run(8, &Export::small(8).without("channel"))["verdict"], "stop", "it only suggests");
     site.write("log.csv", snowflake(&[old, usual, ["selec broken from raw.regs", "ann", &last]]));
     assert_eq!(suggested(&site), [""; 0]);
+}
+
+#[test]
+fn only_queries_with_a_sure_date_make_a_log_cover_a_day() {
+    let (site, query) = (read_by("\"log.csv\""), "select id from regs");
+    for (first, time, days) in [
+        (query, "20260305", 10),
+        (query, "28/02/2026 10:00:00", 15),
+        (query, "01/03/2026 10:00:00", 1),
+        (query, "0", 1),
+        (query, "46000", 1),
+        ("create table t (a int)", "2025-01-01", 1),
+    ] {
+        site.write("log.csv", snowflake(&[[first, "ann", time], [query, "ann", "2026-03-14"]]));
+        assert_eq!(site.json("readers feed")["days_logged"], days, "{first} at {time}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use files::{Listed, Sort, matches_of, read_files, show_rows};
 use super::{StoredFeed, purge::with_other_names};
 use crate::{
     model::{Claim, Class, Error, Result, suggestion},
-    readers::{Catalog, FeedReaders, Found, Hits, Readership, read_log},
+    readers::{Catalog, FeedReaders, Found, Hits, Readership, column_key, read_log},
     sketch::hash,
     track::{Change, Profiles},
 };
@@ -151,6 +151,10 @@ impl StoredFeed<'_> {
         feed.require_sound_contract()?;
         let columns = self.columns_for_readers()?;
         let names = || columns.all.iter().map(|column| column.0.as_str());
+        let as_in_file = |asked| {
+            names().find(|name| *name == asked).or_else(|| names().find(|name| column_key(name) == column_key(asked)))
+        };
+        let only = only.map(|asked| as_in_file(asked).unwrap_or(asked));
         if feed.readers.is_empty() {
             return Err(Error::invalid(format!(
                 "feed {} names no readers; add its table and its queries, as in table = \"raw.orders\" and readers = [\"sql/**/*.sql\"]",

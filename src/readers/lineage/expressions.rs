@@ -5,8 +5,8 @@ use sqlparser::ast::{self, BinaryOperator, CaseWhen, Expr, InTarget, JsonPathEle
 
 use super::{Follower, Scope, last_of};
 use crate::readers::{
-    catalog::{Carried, Value},
-    usage::{Filter, Literal, Matching},
+    catalog::{Carried, Form, Value},
+    usage::{Filter, List, Literal, Matching, Taken},
 };
 
 /// What becomes of a code that no comparison names.
@@ -19,7 +19,7 @@ pub enum Sense {
     /// An `ELSE` takes it.
     HasDefault,
     /// The comparison is one of several that nothing follows, as in a `CASE` without `ELSE`.
-    Closed,
+    Closed(u64),
 }
 
 impl Sense {
@@ -27,13 +27,14 @@ impl Sense {
         match self {
             Self::Selects if is_negated => Self::Excludes,
             Self::Excludes if is_negated => Self::Selects,
-            Self::Closed if is_negated => Self::HasDefault,
+            Self::Closed(_) if is_negated => Self::HasDefault,
             same => same,
         }
     }
 
-    fn closes_list(self) -> bool {
-        matches!(self, Self::Selects | Self::Closed)
+    /// The list that a single comparison is part of.
+    fn list(self) -> List {
+        if let Self::Closed(list) = self { Some(list) } else { None }
     }
 }
 
@@ -41,6 +42,13 @@ impl Sense {
 fn comparison(operator: &BinaryOperator) -> Option<(Matching, bool, bool)> {
     Some(match operator {
         BinaryOperator::Eq | BinaryOperator::Spaceship => (Matching::Equal, false, false),
+        BinaryOperator::PGCustomBinaryOperator(name) if name.last().is_some_and(|name| name == "=") => {
+            (Matching::Equal, false, false)
+        }
+        BinaryOperator::AtArrow | BinaryOperator::ArrowAt | BinaryOperator::PGOverlap => {
+            (Matching::Equal, false, false)
+        }
+        BinaryOperator::PGStartsWith => (Matching::Part, false, false),
         BinaryOperator::NotEq => (Matching::Equal, false, true),
         BinaryOperator::Gt | BinaryOperator::GtEq | BinaryOperator::Lt | BinaryOperator::LtEq => {
             (Matching::Order, false, true)
@@ -66,7 +74,17 @@ pub fn folded(value: Value, ignores_case: bool) -> Value {
 }
 
 pub fn part_of(value: Value) -> Value {
-    carrying(value, |carried| Carried { is_part: true, ..carried })
+    carrying(value, |carried| Carried { form: carried.form.max(Form::Part), ..carried })
+}
+
+/// The result of a function or an operator whose workings are not known.
+pub fn made_of(value: Value) -> Value {
+    Value { literals: [].into(), ..carrying(value, |carried| Carried { form: Form::Other, ..carried }) }
+}
+
+pub fn taking(value: Value, taken: Taken) -> Value {
+    let changed = |literal| if let Literal::Slot { at, .. } = literal { Literal::Slot { at, taken } } else { literal };
+    Value { literals: value.literals.into_iter().map(changed).collect(), ..value }
 }
 
 pub fn joined(values: impl IntoIterator<Item = Value>) -> Value {
@@ -96,25 +114,36 @@ fn path_of(expr: &Expr) -> Option<Vec<&str>> {
 }
 
 impl Follower<'_> {
+    pub(super) fn new_list(&mut self) -> u64 {
+        self.lists += 1;
+        self.lists
+    }
+
+    /// The list that an `IN` makes or is part of.
+    pub(super) fn list_of(&mut self, sense: Sense) -> List {
+        if sense == Sense::Selects { Some(self.new_list()) } else { sense.list() }
+    }
+
     /// The truth value of a comparison, with a filter for each column on one side and literal on the other.
-    pub(super) fn compared(&self, left: Value, right: Value, matching: Matching, is_closed: bool) -> Value {
+    pub(super) fn compared(&self, left: Value, right: Value, matching: Matching, list: List) -> Value {
         let mut uses = left.uses.clone();
         uses.add(&right.uses);
         for (side, other) in [(&left, &right), (&right, &left)] {
             let may_keep = side.carried.iter().all(|carried| self.catalog.keeps_values_of(&carried.column));
-            let unknown =
-                (matching != Matching::Order && (!may_keep || other.literals.is_empty())).then_some(&Literal::Unknown);
-            for Carried { column, ignores_case, is_part } in &side.carried {
-                let (matching, ignores_case) =
-                    (if *is_part && matching == Matching::Equal { Matching::Part } else { matching }, *ignores_case);
+            for &Carried { ref column, ignores_case, form } in &side.carried {
+                let is_known = may_keep && form != Form::Other && !other.literals.is_empty();
+                let unknown = (matching != Matching::Order && !is_known).then_some(&Literal::Unknown);
+                let matching =
+                    if form == Form::Part && matching == Matching::Equal { Matching::Part } else { matching };
+                let list = list.filter(|_| form != Form::Other);
                 let filter = |literal: &Literal| Filter {
                     literal: literal.clone(),
                     matching,
                     ignores_case,
-                    is_closed,
+                    list,
                     is_inherited: false,
                 };
-                let literals = other.literals.iter().filter(|_| may_keep).chain(unknown);
+                let literals = other.literals.iter().filter(|_| is_known).chain(unknown);
                 uses.0.entry(column.clone()).or_default().filters.extend(literals.map(filter));
             }
         }
@@ -134,36 +163,41 @@ impl Follower<'_> {
         &mut self,
         [left, right]: [&Expr; 2],
         (matching, ignores_case): (Matching, bool),
-        is_closed: bool,
+        list: List,
         scope: &Scope<'_>,
     ) -> Value {
         if let (Expr::Tuple(left), Expr::Tuple(right), Matching::Equal | Matching::Order) = (left, right, matching) {
             return joined(
-                left.iter()
-                    .zip(right)
-                    .map(|pair| self.compare(pair.into(), (matching, ignores_case), is_closed, scope)),
+                left.iter().zip(right).map(|pair| self.compare(pair.into(), (matching, ignores_case), list, scope)),
             );
         }
         let (left, right) = (self.value(left, scope, self.sense), self.value(right, scope, self.sense));
-        self.compared(folded(left, ignores_case), right, matching, is_closed)
+        self.compared(folded(left, ignores_case), right, matching, list)
     }
 
     fn is_in(&mut self, expr: &Expr, target: &InTarget, sense: Sense, scope: &Scope<'_>) -> Value {
-        let list = match (expr, target) {
+        let list = self.list_of(sense);
+        let is_in = |this: &mut Self, expr: &Expr, items: Value| {
+            let (value, list) = (this.value(expr, scope, this.sense), list.filter(|_| !items.literals.is_empty()));
+            this.compared(value, items, Matching::Equal, list)
+        };
+        let items = match (expr, target) {
             (Expr::Tuple(_), InTarget::List(rows)) => {
-                return joined(
-                    rows.iter()
-                        .map(|row| self.compare([expr, row], (Matching::Equal, false), sense.closes_list(), scope)),
-                );
+                return joined(rows.iter().map(|row| self.compare([expr, row], (Matching::Equal, false), list, scope)));
+            }
+            (Expr::Tuple(parts), InTarget::Subquery(query)) => {
+                let result = self.query(query, scope);
+                let all = Value::computed_from(result.uses());
+                let columns =
+                    result.columns.into_iter().map(|column| column.1).chain(std::iter::repeat(Value::default()));
+                return joined(parts.iter().zip(columns).map(|(part, items)| is_in(self, part, items)).chain([all]));
             }
             (_, InTarget::List(items)) => self.any_of(items, scope, self.sense),
             (_, InTarget::Unnest(list)) => self.value(list, scope, self.sense),
             (_, InTarget::Subquery(query)) => self.subquery(query, scope),
             (_, InTarget::Table { .. }) => Value::default(),
         };
-        let (value, is_closed) =
-            (self.value(expr, scope, self.sense), sense.closes_list() && !list.literals.is_empty());
-        self.compared(value, list, Matching::Equal, is_closed)
+        is_in(self, expr, items)
     }
 
     pub(super) fn subquery(&mut self, query: &ast::Query, scope: &Scope<'_>) -> Value {
@@ -190,9 +224,10 @@ impl Follower<'_> {
         let is_listed = |subject: &Option<String>| {
             sense == Sense::Selects && subject.as_ref().is_some_and(|subject| times[subject] > 1)
         };
+        let closed = Sense::Closed(self.new_list());
         let values = sides
             .iter()
-            .map(|(side, subject)| self.value(side, scope, if is_listed(subject) { Sense::Closed } else { sense }));
+            .map(|(side, subject)| self.value(side, scope, if is_listed(subject) { closed } else { sense }));
         Value::computed_from(joined(values).uses)
     }
 
@@ -203,11 +238,11 @@ impl Follower<'_> {
         default: Option<&Expr>,
         scope: &Scope<'_>,
     ) -> Value {
-        let sense = if default.is_some() { Sense::HasDefault } else { Sense::Closed };
+        let sense = if default.is_some() { Sense::HasDefault } else { Sense::Closed(self.new_list()) };
         let mut test = self.any_of(branches.iter().map(|branch| &branch.condition), scope, sense);
         if let Some(operand) = operand {
             let operand = self.value(operand, scope, self.sense);
-            test = self.compared(operand, test, Matching::Equal, default.is_none());
+            test = self.compared(operand, test, Matching::Equal, sense.list());
         }
         let results = self.any_of(branches.iter().map(|branch| &branch.result).chain(default), scope, self.sense);
         joined([results, Value::computed_from(test.uses)])
@@ -216,7 +251,7 @@ impl Follower<'_> {
     fn literal(&self, value: &ast::ValueWithSpan) -> Value {
         let literal = match (&value.value, self.slots.binary_search(&value.span.start)) {
             (ast::Value::Boolean(truth), _) => Some(Literal::Text(truth.to_string())),
-            (_, at) => at.ok().map(|at| Literal::Slot { at, is_negated: false }),
+            (_, at) => at.ok().map(|at| Literal::Slot { at, taken: Taken::AsWritten }),
         };
         Value { literals: literal.into_iter().collect(), ..Value::default() }
     }
@@ -225,58 +260,66 @@ impl Follower<'_> {
         if let Some(path) = path_of(expr) {
             return scope.column(&path);
         }
-        let is_closed = |is_negated: bool| sense == Sense::Closed && !is_negated;
+        let list = |is_negated: bool| sense.negated(is_negated).list();
         match expr {
             Expr::Value(value) | Expr::TypedString(ast::TypedString { value, .. }) => self.literal(value),
             Expr::Nested(inner)
             | Expr::Cast { expr: inner, .. }
             | Expr::Convert { expr: inner, .. }
-            | Expr::Collate { expr: inner, .. }
-            | Expr::Trim { expr: inner, .. } => self.value(inner, scope, sense),
-            Expr::Substring { expr, .. } => part_of(self.value(expr, scope, sense)),
-            Expr::Tuple(items) | Expr::Array(ast::Array { elem: items, .. }) => self.any_of(items, scope, sense),
+            | Expr::Collate { expr: inner, .. } => self.value(inner, scope, sense),
+            Expr::Trim { expr, trim_what, trim_characters, .. } => {
+                let trimmed =
+                    self.any_of(trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten()), scope, sense);
+                joined([self.value(expr, scope, sense), Value::computed_from(trimmed.uses)])
+            }
+            Expr::Substring { expr, substring_from, substring_for, .. } => {
+                let bounds =
+                    self.any_of([substring_from, substring_for].into_iter().filter_map(Option::as_deref), scope, sense);
+                joined([part_of(self.value(expr, scope, sense)), Value::computed_from(bounds.uses)])
+            }
+            Expr::Position { expr, r#in } => self.compare([expr, r#in], (Matching::Part, false), None, scope),
+            Expr::Tuple(items) => made_of(self.any_of(items, scope, sense)),
+            Expr::Array(array) => self.any_of(&array.elem, scope, sense),
             Expr::UnaryOp { op: UnaryOperator::Not, expr } => {
                 Value::computed_from(self.value(expr, scope, sense.negated(true)).uses)
             }
             Expr::UnaryOp { op: UnaryOperator::Minus, expr } => {
-                let Value { uses, literals, .. } = self.value(expr, scope, sense);
-                let negated = |literal| match literal {
-                    Literal::Slot { at, is_negated } => Literal::Slot { at, is_negated: !is_negated },
-                    other => other,
-                };
-                Value { literals: literals.into_iter().map(negated).collect(), ..Value::computed_from(uses) }
+                taking(Value { carried: [].into(), ..self.value(expr, scope, sense) }, Taken::Negated)
             }
             Expr::BinaryOp { op: BinaryOperator::Or, .. } => self.either(expr, scope, sense),
             Expr::BinaryOp { left, op, right } => match comparison(op) {
                 Some((matching, ignores_case, is_negated)) => {
-                    self.compare([left, right], (matching, ignores_case), is_closed(is_negated), scope)
+                    self.compare([left, right], (matching, ignores_case), list(is_negated), scope)
                 }
-                None => Value::computed_from(self.any_of([&**left, &**right], scope, sense).uses),
+                None => made_of(self.any_of([&**left, &**right], scope, sense)),
             },
             Expr::AnyOp { left, compare_op, right, .. } | Expr::AllOp { left, compare_op, right } => {
                 let (matching, ignores_case, is_negated) =
                     comparison(compare_op).unwrap_or((Matching::Order, false, true));
-                let is_list = matching == Matching::Equal
-                    && sense.negated(is_negated).closes_list()
-                    && !matches!(**right, Expr::Subquery(_));
-                self.compare([left, right], (matching, ignores_case), is_list, scope)
+                let is_list = matching == Matching::Equal && !matches!(**right, Expr::Subquery(_));
+                let list = self.list_of(sense.negated(is_negated)).filter(|_| is_list);
+                let (value, items) = (self.value(left, scope, self.sense), self.value(right, scope, self.sense));
+                self.compared(folded(value, ignores_case), taking(items, Taken::AsList), matching, list)
             }
-            Expr::IsDistinctFrom(left, right) => self.compare([left, right], (Matching::Equal, false), false, scope),
+            Expr::IsDistinctFrom(left, right) => self.compare([left, right], (Matching::Equal, false), None, scope),
             Expr::IsNotDistinctFrom(left, right) => {
-                self.compare([left, right], (Matching::Equal, false), is_closed(false), scope)
+                self.compare([left, right], (Matching::Equal, false), list(false), scope)
             }
-            Expr::Like { expr, pattern, negated, .. } | Expr::SimilarTo { expr, pattern, negated, .. } => {
-                self.compare([expr, pattern], (Matching::Like, false), is_closed(*negated), scope)
+            Expr::Like { expr, pattern, negated, .. } => {
+                self.compare([expr, pattern], (Matching::Like, false), list(*negated), scope)
+            }
+            Expr::SimilarTo { expr, pattern, negated, .. } => {
+                self.compare([expr, pattern], (Matching::Similar, false), list(*negated), scope)
             }
             Expr::ILike { expr, pattern, negated, .. } => {
-                self.compare([expr, pattern], (Matching::Like, true), is_closed(*negated), scope)
+                self.compare([expr, pattern], (Matching::Like, true), list(*negated), scope)
             }
             Expr::RLike { expr, pattern, negated, .. } => {
-                self.compare([expr, pattern], (Matching::Regex, false), is_closed(*negated), scope)
+                self.compare([expr, pattern], (Matching::Regex, false), list(*negated), scope)
             }
             Expr::Between { expr, low, high, .. } => {
                 let (value, bounds) = (self.value(expr, scope, sense), self.any_of([&**low, &**high], scope, sense));
-                self.compared(value, bounds, Matching::Order, false)
+                self.compared(value, bounds, Matching::Order, None)
             }
             Expr::In { expr, target, negated, .. } => self.is_in(expr, target, sense.negated(*negated), scope),
             Expr::Case { operand, conditions, else_result, .. } => {

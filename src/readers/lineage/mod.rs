@@ -32,6 +32,8 @@ pub struct Lineage {
     pub is_view: bool,
     /// It has a part that is not followed, such as the body of a function.
     pub is_opaque: bool,
+    /// It may run one of its literals as a query, or take it for the name of a table.
+    pub runs_literals: bool,
 }
 
 struct Follower<'a> {
@@ -39,6 +41,8 @@ struct Follower<'a> {
     slots: &'a [Location],
     /// How a comparison counts outside any `CASE`.
     sense: Sense,
+    /// How many closed lists it has met.
+    lists: u64,
     lineage: Lineage,
 }
 
@@ -143,7 +147,7 @@ impl Lineage {
     /// A dbt test selects the rows that fail it, so with `is_test` it is `NOT IN` that makes a closed list.
     pub fn of(statement: &Statement, slots: &[Location], catalog: &Catalog, is_test: bool) -> Self {
         let sense = if is_test { Sense::Excludes } else { Sense::Selects };
-        let mut follower = Follower { catalog, slots, sense, lineage: Self::default() };
+        let mut follower = Follower { catalog, slots, sense, lists: 0, lineage: Self::default() };
         let result = follower.statement(statement, &Scope::default());
         if follower.lineage.defines.is_none() || !matches!(statement, Statement::AlterTable(_)) {
             follower.lineage.reads.add(&result.uses());

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use sqlparser::ast::{
-    ExcludeSelectItem, Expr, GroupByExpr, OrderBy, Query, RenameSelectItem, Select, SelectFlavor, SelectItem,
-    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, WildcardAdditionalOptions,
+    ExcludeSelectItem, Expr, GroupByExpr, OrderBy, OrderByKind, Query, RenameSelectItem, Select, SelectFlavor,
+    SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, WildcardAdditionalOptions,
 };
 
 use super::{Follower, Scope, last_of, renamed};
-use crate::readers::catalog::{Name, Relation, Value, column_key};
+use crate::readers::catalog::{Form, Name, Relation, Value, column_key};
 
-/// No database allows this many columns. Stars over self-joins would double them at each level.
-const MOST_COLUMNS: usize = 20_000;
+/// No database allows more columns. Stars over self-joins would double them at each level.
+const MOST_COLUMNS: usize = 10_000;
 
 /// The name that a database gives a column without an alias.
 fn usual_name(expr: &Expr) -> &str {
@@ -44,18 +44,31 @@ impl Follower<'_> {
         for cte in query.with.iter().flat_map(|with| &with.cte_tables) {
             let name = cte.alias.name.value.to_lowercase();
             let columns = || cte.alias.columns.iter().map(|column| &*column.name.value);
-            // A recursive one reads itself, as its first part defines it.
-            if let SetExpr::SetOperation { left, .. } = &*cte.query.body
-                && query.with.as_ref().is_some_and(|with| with.recursive)
-            {
-                let first = renamed(self.body(left, None, &scope), columns());
-                scope.ctes.push((name.clone(), Arc::new(first)));
-            }
-            let relation = renamed(self.query(&cte.query, &scope), columns());
+            let is_recursive = query.with.as_ref().is_some_and(|with| with.recursive) && cte.query.with.is_none();
+            let relation = match &*cte.query.body {
+                // It reads itself, as its first part defines it.
+                SetExpr::SetOperation { left, right, set_quantifier, .. } if is_recursive => {
+                    let first = renamed(self.body(left, None, &scope), columns());
+                    scope.ctes.push((name.clone(), Arc::new(first.clone())));
+                    union(first, &self.body(right, None, &scope), *set_quantifier)
+                }
+                _ => renamed(self.query(&cte.query, &scope), columns()),
+            };
             scope.ctes.push((name, Arc::new(relation)));
         }
         self.lineage.is_opaque |= !query.pipe_operators.is_empty();
-        self.body(&query.body, query.order_by.as_ref(), &scope)
+        let result = self.body(&query.body, query.order_by.as_ref(), &scope);
+        let Some(order) = &query.order_by else { return result };
+        if !matches!(*query.body, SetExpr::Select(_)) {
+            scope.selected.clone_from(&result.columns);
+            self.clause(order, &scope);
+        }
+        // `ORDER BY 3` may be any column of a star.
+        if !matches!(&order.kind, OrderByKind::Expressions(by) if !by.iter().any(|by| matches!(by.expr, Expr::Value(_))))
+        {
+            self.lineage.reads.add(&result.uses());
+        }
+        result
     }
 
     fn body(&mut self, body: &SetExpr, order: Option<&OrderBy>, scope: &Scope<'_>) -> Relation {
@@ -68,6 +81,9 @@ impl Follower<'_> {
                 if *op != SetOperator::Union {
                     result.rows = result.uses();
                     self.lineage.reads.add(&result.rows);
+                } else if !matches!(set_quantifier, SetQuantifier::All | SetQuantifier::AllByName) {
+                    // It compares whole rows, to drop the repeats.
+                    self.lineage.reads.add(&result.uses());
                 }
                 result
             }
@@ -133,7 +149,8 @@ impl Follower<'_> {
 
     pub(super) fn project(&mut self, items: &[SelectItem], scope: &mut Scope<'_>) -> Relation {
         let mut is_open = false;
-        for item in items {
+        self.lineage.is_opaque |= items.len() > MOST_COLUMNS;
+        for item in items.iter().take(MOST_COLUMNS) {
             let (expr, names) = match item {
                 SelectItem::UnnamedExpr(expr) => (expr, vec![usual_name(expr)]),
                 SelectItem::ExprWithAlias { expr, alias } => (expr, vec![&*alias.value]),
@@ -198,7 +215,12 @@ impl Follower<'_> {
             {
                 Vec::new()
             }
-            _ => result.columns.iter().map(|column| &column.1).filter(|value| !value.carried.is_empty()).collect(),
+            _ => result
+                .columns
+                .iter()
+                .map(|column| &column.1)
+                .filter(|value| value.carried.iter().any(|carried| carried.form != Form::Other))
+                .collect(),
         };
         grouped.into_iter().for_each(|value| result.rows.add(&value.uses));
         result

@@ -7,6 +7,9 @@ use crate::readers::{
     usage::Uses,
 };
 
+/// A load nests no deeper than 64 levels, and a few qualifiers may stand before those.
+const LONGEST_PATH: usize = 70;
+
 #[derive(Default)]
 pub struct Scope<'a> {
     pub outer: Option<&'a Scope<'a>>,
@@ -67,19 +70,23 @@ impl<'a> Scope<'a> {
             Some(column_in(source.columns.iter(), &path[at..]).unwrap_or_default())
         };
         let whole_row = || self.own_source(path.last()?).map(|source| Value::computed_from(source.uses()));
-        // A table whose columns are not known probably has the name, so the query around it is not asked.
-        let unknown = || (path.len() == 1 && self.sources.iter().any(|source| source.1.is_open)).then(Value::default);
         qualified()
             .or_else(|| column_in(self.sources.iter().flat_map(|source| &source.1.columns), path))
             .or_else(|| column_in(self.selected.iter(), path))
             .or_else(whole_row)
-            .or_else(unknown)
     }
 
     /// A name with any qualifiers. It has no uses where it is not the feed's.
     pub fn column(&self, path: &[&str]) -> Value {
-        let mut value = self.chain().find_map(|scope| scope.own_column(path)).unwrap_or_default();
+        let mut scopes = self.chain().filter(|_| path.len() <= LONGEST_PATH).enumerate();
+        let (depth, mut value) =
+            scopes.find_map(|(depth, scope)| Some((depth, scope.own_column(path)?))).unwrap_or_default();
         value.uses.0.values_mut().for_each(|usage| usage.is_named = true);
+        // A nearer table, whose columns are not known, may have the name too.
+        if path.len() == 1 && self.chain().take(depth).flat_map(|scope| &scope.sources).any(|source| source.1.is_open) {
+            value.uses.0.values_mut().for_each(|usage| usage.is_guessed = true);
+            return super::expressions::made_of(value);
+        }
         value
     }
 }

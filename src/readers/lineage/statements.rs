@@ -76,6 +76,10 @@ impl Follower<'_> {
                 let result = insert.source.as_ref().map(|query| self.query(query, scope)).unwrap_or_default();
                 match &insert.table {
                     TableObject::TableName(name) => {
+                        let mut target = Scope::within(scope);
+                        target.sources.push((last_of(name).to_lowercase(), self.named(&name_of(name), scope)));
+                        let returned = self.changing(&insert.on, insert.returning.as_ref(), target);
+                        self.lineage.reads.add(&returned.uses());
                         self.define(name_of(name), renamed(result, insert.columns.iter().map(last_of)))
                     }
                     _ => result,
@@ -117,12 +121,9 @@ impl Follower<'_> {
                     .unwrap_or_default()
             }
             other => {
-                self.lineage.is_opaque |= matches!(
-                    other,
-                    Statement::CreateFunction(_)
-                        | Statement::Execute { immediate: true, .. }
-                        | Statement::Unload { query: None, .. }
-                );
+                self.lineage.is_opaque |= matches!(other, Statement::CreateFunction(_) | Statement::CreatePolicy(_));
+                self.lineage.runs_literals |=
+                    matches!(other, Statement::Call(_) | Statement::Execute { .. } | Statement::Unload { .. });
                 Relation { rows: self.visit(other, -1, scope, self.sense), ..Relation::default() }
             }
         }

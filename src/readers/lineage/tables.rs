@@ -60,7 +60,7 @@ impl Follower<'_> {
             for name in shared {
                 let sides = scope.column(&[&name]);
                 let other = Value { literals: sides.literals.clone(), ..Value::default() };
-                uses.add(&self.compared(sides, other, Matching::Equal, false).uses);
+                uses.add(&self.compared(sides, other, Matching::Equal, None).uses);
             }
             self.lineage.reads.add(&uses);
             scope.rows.add(&uses);
@@ -77,7 +77,8 @@ impl Follower<'_> {
         {
             let codes = self.any_of(codes.iter().map(|code| &code.expr), &scope, Sense::Selects);
             let column = self.value(column, &scope, Sense::Selects);
-            result.rows.add(&self.compared(column, codes, Matching::Equal, true).uses);
+            let list = Some(self.new_list());
+            result.rows.add(&self.compared(column, codes, Matching::Equal, list).uses);
         }
         let own = match factor {
             TableFactor::Pivot { aggregate_functions, value_column, .. } => {
@@ -105,7 +106,7 @@ impl Follower<'_> {
         let (relation, alias) = match factor {
             TableFactor::Table { name, alias, args: None, .. } => {
                 // Snowflake's `IDENTIFIER('raw.orders')` has the name in a literal.
-                self.lineage.is_opaque |= name.0.iter().any(|part| part.as_ident().is_none());
+                self.lineage.runs_literals |= name.0.iter().any(|part| part.as_ident().is_none());
                 let name = name_of(name);
                 name.last().clone_into(&mut own_name);
                 (self.named(&name, scope), alias)
@@ -124,8 +125,8 @@ impl Follower<'_> {
                 (Arc::new(self.reshaped(factor, table, scope)), alias)
             }
             other => {
-                // So has its `TABLE('raw.orders')`.
-                self.lineage.is_opaque |= matches!(other, TableFactor::TableFunction { expr: Expr::Value(_), .. });
+                // A function such as `crosstab` may have a query, or the name of a table, in a literal.
+                self.lineage.runs_literals = true;
                 let rows = self.clause(other, scope);
                 (Arc::new(Relation { rows, ..Relation::unknown() }), &None)
             }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::contracted;
-use crate::site::{Site, alarms, items, text};
+use crate::site::{Site, alarms, assert_fails, items, text};
 
 fn with_property(version: &str, property: &str) -> Site {
     contracted(&format!(
@@ -67,11 +67,15 @@ fn whatever_is_not_enforced_is_listed() {
         ("v3.1.0", "logicalTypeOptions: {defaultTimezone: Etc/UTC}", "defaultTimezone was not run"),
         ("v3.1.0", "logicalType: object, logicalTypeOptions: {maxProperties: 2}", "maxProperties was not run"),
         ("v3.2.0", "logicalType: vector", "the logicalType vector was not run"),
+        ("v3.2.0", "logicalType: string, enum: [007, 1.50]", "put them in quotes"),
         ("3.10.1", "quality: [{metric: entropy, mustBe: 0}]", "the metric entropy was not run"),
     ] {
         let report = report(&with_property(version, property), "a,b\n,1\n");
         assert!(alarms(&report).is_empty() && skipped(&report).contains(listed), "{property}: {report}");
     }
+    assert_fails(&with_property("v3.2.0", "logicalType: integr").run("status"), "integr");
+    let codes = with_property("v3.2.0", "enum: [{value: '007'}, B]");
+    assert_eq!(codes.pipe("gate feed", "a,b\n007,1\n7,1\nB,1\n").out, "a,b\n007,1\nB,1\n");
     let later = with_property("v3.2.0", "required: true, description: plain, tags: [a]");
     let report = report(&later, "a,b\n,1\n");
     assert!(alarms(&report) == ["rule_violated a"] && !skipped(&report).contains("contract"), "{report}");
@@ -106,11 +110,21 @@ fn a_month_is_a_calendar_month() {
 }
 
 #[test]
+fn the_time_of_an_adopted_file_is_no_latency() {
+    let site =
+        contracted("{apiVersion: v3.1.0, version: 1.0.0, slaProperties: [{property: latency, value: 2, unit: d}]}");
+    (0..20).for_each(|day| site.deliver(day, &crate::export::Export::small(day)));
+    site.done("adopt --by ops");
+    site.done("contract publish feed orders.yaml --effective 2026-01-01 --by ops");
+    assert_eq!(site.changes(), [Value::Null; 0]);
+}
+
+#[test]
 fn a_service_level_of_another_table_is_not_this_ones() {
     for property in ["frequency", "latency"] {
         let level = |element| format!("property: {property}, value: 1, unit: d, element: {element}");
-        let late =
-            ["feed.at", "other.at", "other"].map(|element| is_late(&level(element), ["2026-01-01", "2026-01-09"]));
-        assert_eq!(late, [true, false, false], "{property}");
+        let late = ["feed.at", "db.feed.at", "other.at", "other", "third.at"]
+            .map(|element| is_late(&level(element), ["2026-01-01", "2026-01-09"]));
+        assert_eq!(late, [true, true, false, false, false], "{property}");
     }
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::{
     export::Export,
     site::{FEED, Site, alarms, assert_fails, date, items, text},
+    snapshot::{self, Snapshot},
 };
 
 /// It allows these codes, and has these further properties.
@@ -87,10 +88,16 @@ fn publishing_grades_records_the_notice_and_is_logged() {
     assert_eq!(alarms(&site.check(12, &recoded(12))), ["category_recoded reg_type"]);
     assert_eq!(site.json("scorecard --quarter 2026Q1")["vendors"][0]["undeclared"], 0);
 
-    site.write("new.yaml", version("2.0.0", "FULL", ""));
+    publish(&site, "new.yaml", 80, "");
+    assert_eq!(site.json("scorecard --quarter 2026Q1")["vendors"][0]["undeclared"], 1, "the notice has moved too");
+    assert_eq!(log(12)[0]["received"], "2025-11-01");
+    let message = published["differences"][0]["message"].to_string();
+    assert!(message.contains("it may now be CX"), "{message}");
+
+    site.write("new.yaml", site.read("new.yaml").replace("mustBe", "severity: warning, mustBe"));
     assert_fails(&site.run("contract publish feed new.yaml --effective 2026-03-01 --by ops"), "with other terms");
     site.write("new.yaml", version("3.0.0", "FULL", ""));
-    assert_eq!(publish(&site, "new.yaml", 30, " --require backward")["published"], false);
+    assert_eq!(publish(&site, "new.yaml", 90, " --require backward")["published"], false);
     assert_eq!(items(&log(12)).len(), 1);
 }
 
@@ -114,6 +121,7 @@ fn a_name_that_comes_back_with_another_type_is_compatible_with_the_last_version_
             .collect();
         assert_eq!((each, &graded["backward"]), (vec![("1.0.0", false), ("2.0.0", true)], &json!(false)));
     }
+    assert_eq!(items(&site.json("contract diff versions versions/2.0.0.yaml")["comparisons"]).len(), 1);
     let steps = site.run("contract diff versions/1.0.0.yaml versions/2.0.0.yaml").out;
     let order = ["add what replaces fee", "write both", "move the readers", "drop fee"].map(|step| steps.find(step));
     assert!(order[0].is_some() && order.is_sorted(), "{steps}");
@@ -141,4 +149,17 @@ fn a_broken_contract_stops_only_its_own_feed() {
     site.write("c.yaml", version("1.0.0", "FULL, DAY, COMP", ""));
     let mended = site.pass(0);
     assert_eq!((feeds(&mended, "loads"), feeds(&mended, "errors")), (vec!["other".into()], vec![]));
+}
+
+/// The fixture has a published version with its notice, a breach of a monthly frequency, and the readers of a log.
+#[test]
+fn the_contracts_of_a_store_of_format_6_stand() {
+    let _pinned = Snapshot::start();
+    let site = Site::new(FEED);
+    site.write("semdrift.db", include_bytes!("../../fixtures/format-6/contracts.db"));
+    for command in ["contract log feed", "contract show feed 2.0.0", "notice list", "history feed"] {
+        let out = site.run(&format!("{command} --now 2026-04-01")).out;
+        snapshot::note(|transcript| transcript.line(format_args!("$ {command}\n{}", out.trim_end())));
+    }
+    assert_eq!(site.pipe("gate feed", "reg_type,n\nCOMP,1\nCX,1\n").out, "reg_type,n\nCX,1\n");
 }

@@ -92,6 +92,7 @@ fn postgresql_gives_its_queries_in_the_csvlog_and_in_pg_stat_statements() {
         client.batch_execute(statement).unwrap();
     }
     client.query("SELECT 1 FROM raw.regs WHERE channel = $1", &[&"it's"]).unwrap();
+    client.query("SELECT 1 FROM raw.regs WHERE id = ANY($1)", &[&vec!["a b", "c"]]).unwrap();
     let export = "COPY (SELECT * FROM pg_stat_statements
         WHERE dbid = (SELECT oid FROM pg_database WHERE datname = 'logged')) TO STDOUT (FORMAT csv, HEADER)";
     let mut statistics = Vec::new();
@@ -105,6 +106,7 @@ fn postgresql_gives_its_queries_in_the_csvlog_and_in_pg_stat_statements() {
     let reader = column(&site, "channel")["readers"][0].take();
     assert_eq!([&reader["filters_on"], &reader["owner"]], [&json!(["it's"]), &json!("semdrift")]);
     assert!([today, today.pred_opt().unwrap()].contains(&text(&reader["last_read"]).parse().unwrap()));
+    assert_eq!(column(&site, "id")["readers"][0]["filters_on"], json!(["a b", "c"]));
     site.check(8, &Export::small(8).recode("reg_type", "COMP", "CX"));
     let change = site.json("changes show 1");
     let [hit] = items(&change["readers"]) else { panic!("{change}") };
