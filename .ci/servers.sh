@@ -3,11 +3,13 @@
 
 postgres_program() { compgen -G "/usr/lib/postgresql/*/bin/$1" | tail -n 1; }
 
+install_from_debian() {
+    apt-get update -qq
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
 install_servers() {
-    if ! postgres_program initdb >/dev/null; then
-        apt-get update -qq
-        DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql >/dev/null
-    fi
+    postgres_program initdb >/dev/null || install_from_debian postgresql
     if [ ! -x "$tools/servers/bin/weed" ] || [ ! -x "$tools/servers/bin/mailpit" ]; then
         micromamba create -y -q -p "$tools/servers" -c conda-forge seaweedfs mailpit
     fi

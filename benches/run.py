@@ -1,7 +1,7 @@
 """Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
 
 pip install duckdb polars pyarrow pyspark
-python benches/run.py profile|scaling|gate|readers|repair|ledger|growth|spark... [--rows N] [--csv FILE] [--work DIR]
+python benches/run.py profile|scaling|gate|readers|repair|ledger|pages|growth|spark... [--rows N] [--csv FILE] [--work DIR]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from growth import CASES, Site
+from pages import measure
 from queries import write_feed, write_log
 
 HERE = Path(__file__).parent
@@ -191,6 +192,10 @@ def ledger(bench: Bench) -> None:
         report({f"{line.split()[0]}, {size:,} loads": [bench.semdrift, *flags[size]] for size in sizes})
 
 
+def pages(bench: Bench) -> None:
+    measure(bench.semdrift, bench.work)
+
+
 def growth(bench: Bench) -> None:
     print("\na usual size, and ten times it")
     for title, prepare, usual in CASES:
@@ -213,7 +218,7 @@ def spark(bench: Bench) -> None:
 
 
 def main() -> None:
-    known: list[Callable[[Bench], None]] = [profile, scaling, gate, readers, repair, ledger, growth, spark]
+    known: list[Callable[[Bench], None]] = [profile, scaling, gate, readers, repair, ledger, pages, growth, spark]
     suites = {suite.__name__: suite for suite in known}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("suites", nargs="+", choices=suites)

@@ -13,7 +13,7 @@ use crate::{
 impl StoredFeed<'_> {
     /// Queues what is severe enough to alert on. Warnings wait for the digest, where there is one.
     pub fn tell(&self, mut news: News) -> Result<()> {
-        let Context { config, store, now } = self.context;
+        let Context { config, store, now, .. } = self.context;
         self.hush(&mut news)?;
         news.findings.retain(|new| new.finding.severity() >= config.alerts.min_severity());
         news.withdrawn.retain(|finding| finding.severity() >= config.alerts.min_severity());
@@ -26,7 +26,7 @@ impl StoredFeed<'_> {
 
     /// Turns a feed's news into one message. With `reminds`, it also names the stops that nobody has reviewed.
     pub fn post_news(&self, reminds: bool) -> Result<()> {
-        let (Context { config, store, now }, feed) = (self.context, self.feed);
+        let (Context { config, store, now, .. }, feed) = (self.context, self.feed);
         if feed.is_trial {
             return Ok(());
         }
@@ -63,6 +63,7 @@ impl StoredFeed<'_> {
         readership: Option<&Readership>,
     ) -> Result<()> {
         let mut alert = Alert::of(&self.feed.name, &self.feed.vendor.name, news, forgotten, is_digest);
+        self.context.config.public_url.iter().for_each(|public_url| alert.link_to(public_url));
         let shown = alert.changes_shown();
         for change in self.changes()?.iter().filter(|change| shown.contains(&change.id)) {
             readership.iter().for_each(|readership| alert.set_hits(change.id, &self.hit_by(change, readership)));
@@ -78,7 +79,7 @@ impl StoredFeed<'_> {
 
 /// Posts the warnings that have gathered, once the digest's schedule has come round since the first of them.
 pub(super) fn post_digest(context: Context<'_>) -> Result<()> {
-    let Context { config, store, now } = context;
+    let Context { config, store, now, .. } = context;
     let is_due = || {
         let due = |oldest| config.alerts.digest.as_ref().and_then(|digest| digest.next_after(oldest, config.timezone));
         Ok(store.oldest_digest_news()?.is_some_and(|oldest| due(oldest).is_none_or(|due| due <= now)))

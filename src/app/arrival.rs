@@ -10,12 +10,13 @@ use std::{
 };
 
 use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
 use sha2::{Digest, Sha256};
 
 use super::{StoredFeed, privacy::PersonalColumns};
 use crate::{
     config::Feed,
-    contract::Enforcer,
+    contract::{Contracts, Enforcer},
     detect::{self, Signal},
     model::{Error, Result},
     profile::{Key, KeyHasher, KeyReader, LinkedKeys, Observer, Options, Profile, READER, hex},
@@ -54,6 +55,14 @@ pub struct Intake {
     pub hasher: KeyHasher,
     /// It is an old export, which is being adopted.
     pub is_past: bool,
+}
+
+/// What a feed's configuration says about how to read a load.
+#[derive(Clone, Copy)]
+pub struct ReadingTerms<'a> {
+    pub read: &'a ReadSettings,
+    pub contracts: &'a Contracts,
+    pub zone: Tz,
 }
 
 /// What came of reading a load.
@@ -196,6 +205,23 @@ impl Intake {
             Route::Listed => feed.source.open(candidate, feed.rules.timezone)?,
             Route::HandedIn => source::open_load(candidate, feed.timeout)?,
         };
+        let terms = ReadingTerms { read: &feed.read, contracts: &feed.contracts, zone: feed.rules.timezone };
+        let fetched = self.take(terms, candidate, content, now, pulse)?;
+        pulse.beat();
+        let is_arrived = matches!(fetched, Fetched::Arrived(_));
+        let has_changed = is_arrived && route == Route::Listed && !candidate.has_settled(Duration::ZERO);
+        Ok(if has_changed { Fetched::Unsettled } else { fetched })
+    }
+
+    /// Reads a load that is open.
+    pub fn take(
+        &self,
+        terms: ReadingTerms<'_>,
+        candidate: &Candidate,
+        content: Opened<'_>,
+        now: DateTime<Utc>,
+        pulse: &Pulse,
+    ) -> Result<Fetched> {
         if let Opened::Refused(why) = content {
             return Ok(Fetched::Refused(why));
         }
@@ -219,10 +245,7 @@ impl Intake {
             recorded_at: now,
             ..Load::default()
         };
-        let arrival = self.profile(feed, load, files, content)?;
-        pulse.beat();
-        let is_whole = route == Route::HandedIn || candidate.has_settled(Duration::ZERO);
-        Ok(if is_whole { Fetched::Arrived(arrival.into()) } else { Fetched::Unsettled })
+        Ok(Fetched::Arrived(self.profile(terms, load, files, content)?.into()))
     }
 
     /// `Access denied` and `{"error": 401}` are tables too, but they are not a new shape of the feed.
@@ -242,9 +265,15 @@ impl Intake {
         }
     }
 
-    fn profile(&self, feed: &Feed, mut load: Load, files: Vec<FileRecord>, content: Opened<'_>) -> Result<Arrival> {
-        let mut enforcer = feed.contracts.on(load.stamp.date()).map(Enforcer::new);
-        let settings = ReadSettings { usual: self.usual.clone(), ..feed.read.clone() };
+    fn profile(
+        &self,
+        terms: ReadingTerms<'_>,
+        mut load: Load,
+        files: Vec<FileRecord>,
+        content: Opened<'_>,
+    ) -> Result<Arrival> {
+        let mut enforcer = terms.contracts.on(load.stamp.date()).map(Enforcer::new);
+        let settings = ReadSettings { usual: self.usual.clone(), ..terms.read.clone() };
         let mut key_reader =
             KeyReader::new(&self.linked, self.hasher, enforcer.as_mut().map(|enforcer| enforcer as &mut dyn Observer));
         let observer = Some(&mut key_reader as &mut dyn Observer);
@@ -252,9 +281,8 @@ impl Intake {
         let mut profile = match read.and_then(|profile| self.refuse_error_message(profile, &files)) {
             Ok(profile) => profile,
             Err(Error::Unreadable { file, cause }) => {
-                load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect();
                 load.on_arrival.signals.push(detect::arrival::unreadable(file, cause));
-                return Ok(Arrival { load, profile: None, keys: LinkedKeys::new(), files, signature: None });
+                return Ok(Arrival::of(load, None, LinkedKeys::new(), files));
             }
             Err(error) => return Err(error),
         };
@@ -262,23 +290,33 @@ impl Intake {
         self.personal.apply(&mut profile, &self.options.personal);
         let (breaches, skipped) = enforcer
             .map(|enforcer| {
-                enforcer.finish(&profile, load.stamp, (!self.is_past).then_some(load.arrived_at), feed.rules.timezone)
+                enforcer.finish(&profile, load.stamp, (!self.is_past).then_some(load.arrived_at), terms.zone)
             })
             .unwrap_or_default();
         load.on_arrival = OnArrival {
             signals: breaches.into_iter().map(Signal::from).collect(),
             skipped: detect::guesses(&profile).into_iter().chain(skipped).collect(),
-            stated: profile.source.stated.digest(),
-            contract: feed.contracts.published_on(load.stamp.date()).map(|contract| contract.version.clone()),
+            contract: terms.contracts.published_on(load.stamp.date()).map(|contract| contract.version.clone()),
             ..load.on_arrival
         };
-        (load.rows, load.shape_hash, load.fingerprint) =
-            (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
-        Ok(Arrival { load, profile: Some(profile), keys, files, signature: None })
+        Ok(Arrival::of(load, Some(profile), keys, files))
     }
 }
 
 impl Arrival {
+    /// Gives the load its size and fingerprint. One that cannot be read goes by its bytes.
+    pub fn of(mut load: Load, profile: Option<Profile>, keys: LinkedKeys, files: Vec<FileRecord>) -> Self {
+        match &profile {
+            Some(profile) => {
+                (load.rows, load.shape_hash, load.fingerprint) =
+                    (profile.rows, Some(profile.shape_hash()), profile.fingerprint());
+                load.on_arrival.stated = profile.source.stated.digest();
+            }
+            None => load.fingerprint = files.iter().map(|file| file.sha256.as_str()).collect(),
+        }
+        Self { load, profile, keys, files, signature: None }
+    }
+
     /// Holds the load to the row count of the vendor's manifest.
     pub fn expect_rows(&mut self, expected: u64) {
         let rows = self.load.rows;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Context, StoredFeed, stored_feed::judging, update::Post};
 use crate::{
     detect::{TrackedFinding, coverage::BlindSpot},
-    model::{Class, Error, Result, Stamp},
+    model::{Class, Error, Parameters, Result, Stamp},
     reference::Learned,
     render,
     store::Version,
@@ -20,6 +20,12 @@ pub struct LoadRange {
     pub from: Option<Stamp>,
     pub to: Option<Stamp>,
     pub instance: Option<String>,
+}
+
+impl LoadRange {
+    pub fn of(asked: &Parameters) -> Result<Self> {
+        Ok(Self { from: asked.optional("from")?, to: asked.optional("to")?, instance: asked.optional("instance")? })
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -118,7 +124,29 @@ impl StoredFeed<'_> {
         Ok((approval, baseline))
     }
 
-    /// Approves each instance's loads in the first of the ranges that is for it.
+    /// What would become of each instance's loads in the first of the ranges that is for it.
+    pub(super) fn proposed(&self, ranges: &[LoadRange]) -> Result<Vec<(Approval, Option<Baseline>)>> {
+        let mut proposed = Vec::new();
+        for (instance, loads) in &self.ledger.loads {
+            let is_for_it = |range: &&LoadRange| range.instance.as_ref().is_none_or(|only| only == instance);
+            let Some(range) = ranges.iter().find(is_for_it) else { continue };
+            let is_chosen = |load: &&Load| {
+                range.from.is_none_or(|from| load.stamp >= from) && range.to.is_none_or(|to| load.stamp <= to.end())
+            };
+            let is_misdated = |load: &&Load| range.to.is_none() && self.ledger.is_misdated(load);
+            let (misdated, chosen): (Vec<&Load>, Vec<&Load>) = loads.iter().filter(is_chosen).partition(is_misdated);
+            if chosen.is_empty() {
+                continue;
+            }
+            let (mut approval, baseline) = self.screened(instance, &chosen)?;
+            let as_left_out = |load: &Load| LeftOut { date: load.stamp, reason: "dated beyond the clock".to_owned() };
+            approval.left_out.extend(misdated.into_iter().map(as_left_out));
+            proposed.push((approval, baseline));
+        }
+        Ok(proposed)
+    }
+
+    /// Approves what `proposed` gives.
     pub(super) fn approve(
         &mut self,
         by: &str,
@@ -127,27 +155,10 @@ impl StoredFeed<'_> {
     ) -> Result<(Vec<Approval>, News)> {
         let judge = |stored: &mut Self| {
             let (feed, (first, newest_id)) = (stored.feed, stored.context.store.next_baseline()?);
-            let (mut approvals, mut baselines) = (Vec::new(), Vec::new());
-            for (instance, loads) in &stored.ledger.loads {
-                let is_for_it = |range: &&LoadRange| range.instance.as_ref().is_none_or(|only| only == instance);
-                let Some(range) = ranges.iter().find(is_for_it) else { continue };
-                let is_chosen = |load: &&Load| {
-                    range.from.is_none_or(|from| load.stamp >= from) && range.to.is_none_or(|to| load.stamp <= to.end())
-                };
-                let is_misdated = |load: &&Load| range.to.is_none() && stored.ledger.is_misdated(load);
-                let (misdated, chosen): (Vec<&Load>, Vec<&Load>) =
-                    loads.iter().filter(is_chosen).partition(is_misdated);
-                if chosen.is_empty() {
-                    continue;
-                }
-                let (mut approval, baseline) = stored.screened(instance, &chosen)?;
-                let as_left_out =
-                    |load: &Load| LeftOut { date: load.stamp, reason: "dated beyond the clock".to_owned() };
-                approval.left_out.extend(misdated.into_iter().map(as_left_out));
-                let id = first + baselines.len() as i64;
-                baselines.extend(baseline.map(|baseline| Baseline { id, newest_id, ..baseline }));
-                approvals.push(approval);
-            }
+            let (approvals, baselines): (Vec<_>, Vec<_>) = stored.proposed(ranges)?.into_iter().unzip();
+            let numbered = (first..).zip(baselines.into_iter().flatten());
+            let baselines: Vec<Baseline> =
+                numbered.map(|(id, baseline)| Baseline { id, newest_id, ..baseline }).collect();
             if baselines.is_empty() {
                 let why = match (stored.ledger.loads.is_empty(), approvals.is_empty()) {
                     (true, _) => format!("no loads are recorded; run `semdrift run {}` first", feed.name),

@@ -25,7 +25,7 @@ pub struct ChangeFilter<'a> {
 }
 
 impl ChangeFilter<'_> {
-    fn takes(&self, change: &Change) -> bool {
+    pub(super) fn takes(&self, change: &Change) -> bool {
         (self.with_all || change.stands())
             && (!self.only_unreviewed || change.awaits_review())
             && self.instance.is_none_or(|only| change.instances.iter().any(|instance| instance == only))

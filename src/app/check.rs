@@ -2,14 +2,19 @@
 
 use std::path::Path;
 
+use chrono::{DateTime, Utc};
+use chrono_tz::Tz;
+
 use super::{
     App, Committed, StoredFeed,
     arrival::{Arrival, Route},
+    remote::mark_as_sent,
     update::Post,
 };
 use crate::{
+    config::Feed,
     model::{Error, Report, Result, Stamp},
-    source::{Candidate, HandedIn},
+    source::{Candidate, HandedIn, Source},
 };
 
 #[derive(Default)]
@@ -19,6 +24,8 @@ pub struct Check<'a> {
     pub file: Option<&'a Path>,
     /// What to call the file, where it is only the copy of a stream.
     pub file_name: Option<&'a str>,
+    /// The user who sent it through the API.
+    pub sender: Option<&'a str>,
     /// By default it comes from the file's name, or else its time.
     pub date: Option<&'a str>,
     /// By default it comes from the file's path.
@@ -28,51 +35,73 @@ pub struct Check<'a> {
     pub is_dry_run: bool,
 }
 
+impl Check<'_> {
+    /// The load that it is about.
+    pub fn candidate(&self, source: &dyn Source, zone: Tz, now: DateTime<Utc>) -> Result<Candidate> {
+        let stamp = self.date.map(|date| Stamp::parse_in(date, zone)).transpose()?;
+        let load = HandedIn { file: self.file, stamp, instance: self.instance };
+        let mut candidate = load.candidate(self.feed, source, zone, now)?;
+        if let Some(name) = self.file_name {
+            candidate.parts.iter_mut().for_each(|part| name.clone_into(&mut part.name));
+        }
+        if stamp.is_none() && candidate.stamp > Stamp::horizon(now, zone) {
+            return Err(Error::invalid(candidate.set_aside_as_misdated() + "; give its date with --date"));
+        }
+        Ok(candidate)
+    }
+}
+
 pub fn check(app: &App, request: &Check<'_>) -> Result<Committed<Report>> {
-    let (feed, zone) = (app.config.feed(request.feed)?, app.config.timezone);
+    let feed = app.config.feed(request.feed)?;
     feed.require_sound_contract()?;
-    let stamp = request.date.map(|date| Stamp::parse_in(date, zone)).transpose()?;
-    let load = HandedIn { file: request.file, stamp, instance: request.instance };
-    let mut candidate = load.candidate(&feed.name, feed.source.as_ref(), zone, app.now)?;
-    if let Some(name) = request.file_name {
-        candidate.parts.iter_mut().for_each(|part| name.clone_into(&mut part.name));
-    }
-    if stamp.is_none() && candidate.stamp > app.config.horizon(app.now) {
-        return Err(Error::invalid(candidate.set_aside_as_misdated() + "; give its date with --date"));
-    }
+    let candidate = request.candidate(feed.source.as_ref(), app.config.timezone, app.now)?;
+    let route = if request.file.is_some() { Route::HandedIn } else { Route::Listed };
+    judge(app, feed, request, |stored| stored.read(&candidate, route)?.arrival())
+}
+
+/// Judges the load that `read` gives, and records it unless it is a dry run.
+pub(super) fn judge(
+    app: &App,
+    feed: &Feed,
+    request: &Check<'_>,
+    read: impl FnOnce(&StoredFeed<'_>) -> Result<Arrival>,
+) -> Result<Committed<Report>> {
     let replaced = || Error::Store("the load was replaced while it was being judged; check it again".to_owned());
     if request.is_dry_run {
         return app.with_store(|context| {
             let mut stored = StoredFeed::open(context, feed)?;
             stored.try_out_read_settings()?;
-            let arrival = read(&stored, &candidate, request)?;
+            let arrival = completed(read(&stored)?, &stored, request)?;
             stored.try_out(arrival)?.ok_or_else(replaced).map(Committed::with_nothing_to_send)
         });
     }
     app.making_store(|context| {
         let mut stored = StoredFeed::open(context, feed)?;
-        stored.update(Post::News, |stored| {
-            let arrival = read(stored, &candidate, request)?;
-            let is_next = stored.ledger.is_next(&candidate.instance, candidate.stamp);
+        let (instance, stamp) = stored.update(Post::News, |stored| {
+            let arrival = completed(read(stored)?, stored, request)?;
+            let (instance, stamp) = (arrival.load.instance.clone(), arrival.load.stamp);
+            let is_next = stored.ledger.is_next(&instance, stamp);
             if !stored.record(arrival)? {
-                stored.reconcile(&candidate.instance, candidate.stamp, false)?;
+                stored.reconcile(&instance, stamp, false)?;
             }
-            if is_next { stored.note_load_handed_in() } else { Ok(()) }
+            if is_next {
+                stored.note_load_handed_in()?;
+            }
+            Ok((instance, stamp))
         })?;
         // The alert is in the outbox by now, so a failure in tidying up cannot hold it back.
-        stored.prune(&candidate.instance)?;
+        stored.prune(&instance)?;
         stored
             .unknown_columns()?
             .iter()
             .chain(&stored.former_name()?)
             .for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
-        Ok(context.send_after(stored.report(&candidate.instance, candidate.stamp).ok_or_else(replaced)?))
+        Ok(context.send_after(stored.report(&instance, stamp).ok_or_else(replaced)?))
     })
 }
 
-fn read(stored: &StoredFeed<'_>, candidate: &Candidate, request: &Check<'_>) -> Result<Arrival> {
-    let route = if request.file.is_some() { Route::HandedIn } else { Route::Listed };
-    let mut arrival = stored.read(candidate, route)?.arrival()?;
+fn completed(mut arrival: Arrival, stored: &StoredFeed<'_>, request: &Check<'_>) -> Result<Arrival> {
+    request.sender.into_iter().for_each(|sender| mark_as_sent(&mut arrival.files, sender));
     if let Some(rows) = request.expected_rows {
         arrival.expect_rows(rows);
     }

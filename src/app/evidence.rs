@@ -5,9 +5,9 @@ use crate::{
     model::{Finding, Impact, Kind, Result},
     render::{
         changes::notice_line,
-        evidence::{Evidence, FileProof, Witness, contrast},
+        evidence::{Evidence, FileProof, Witness, contrast, contrast_of_pairs},
     },
-    repair::{Damage, Survey, impact_of},
+    repair::{Damage, Survey, impact_of, rescaled_pairs},
     track::{Change, Load, Profiles},
 };
 
@@ -45,11 +45,12 @@ impl StoredFeed<'_> {
         let context = judging(self.feed, &self.profiles);
         let survey = Survey { ledger: &self.ledger, context: &context };
         let damages = survey.damage_of(change)?;
-        Ok(Assessed { impact: impact_of(&survey, change, &damages)?, damages })
+        Ok(Assessed { impact: self.remembered_impact(change, || impact_of(&survey, change, &damages))?, damages })
     }
 
     pub fn with_impact(&self, change: Change) -> Result<Change> {
-        Ok(self.assess(&change)?.describe(change))
+        let impact = self.remembered_impact(&change, || Ok(self.assess(&change)?.impact))?;
+        Ok(Change { rows: impact.rows, impact: Some(impact), ..change })
     }
 
     pub fn evidence(&self, change: &Change) -> Result<Evidence> {
@@ -60,13 +61,25 @@ impl StoredFeed<'_> {
             load.filter(|load| load.is_readable()).map(|load| self.profiles.get(load.id)).transpose()
         };
         let findings: Vec<Finding> = change.findings().into_iter().map(|finding| finding.describe()).collect();
-        let before_and_after =
-            profile(good)?.zip(profile(bad)?).map(|(before, after)| contrast(&findings, &before, &after));
+        let same_rows = change.kind == Kind::ScaleChanged;
+        let before_and_after = match same_rows {
+            true => profile(bad)?.map(|load| {
+                let key = (first.instance.clone(), first.first);
+                let is_its = |damage: &&Damage| {
+                    let mut names = damage.columns.iter().flat_map(|names| &names.0);
+                    damage.loads.contains(&key) && names.any(|name| Some(name) == findings[0].column.as_ref())
+                };
+                let pairs = assessed.damages.iter().filter(is_its).flat_map(|damage| rescaled_pairs(damage, &load));
+                contrast_of_pairs(pairs.collect())
+            }),
+            false => profile(good)?.zip(profile(bad)?).map(|(before, after)| contrast(&findings, &before, &after)),
+        };
         Ok(Evidence {
             findings,
             last_good: good.map(|load| self.witness(load)).transpose()?,
             first_bad: bad.map(|load| self.witness(load)).transpose()?,
             before_and_after: before_and_after.unwrap_or_default(),
+            same_rows,
             notice_on_record: notice_line(change),
             reviews: change.reviews.clone(),
             edits: change.entries.clone(),

@@ -30,19 +30,18 @@ pub struct ReplacedLoad {
 
 impl StoredFeed<'_> {
     /// It bypasses the cache, so that one profile is in memory at a time.
-    pub fn metrics_of(&self, loads: &[Load]) -> Result<Vec<LoadMetrics>> {
-        let metrics = |load: &Load| {
-            let profile = load.is_readable().then(|| self.context.store.profile(load.id)).transpose()?;
-            Ok(LoadMetrics::of(load, self.report_of(load), profile.as_ref()))
-        };
-        loads.iter().map(metrics).collect()
+    pub fn metrics_of(&self, load: &Load) -> Result<LoadMetrics> {
+        let profile = load.is_readable().then(|| self.context.store.profile(load.id)).transpose()?;
+        Ok(LoadMetrics::of(load, self.report_of(load), profile.as_ref()))
     }
 
     pub fn history(&self, only: Option<&str>) -> Result<History> {
         only.into_iter().try_for_each(|instance| self.require_instance(instance))?;
         let mut loads = Vec::new();
         for instance in self.ledger.loads.keys().filter(|instance| only.is_none_or(|only| only == *instance)) {
-            loads.extend(self.metrics_of(self.ledger.loads_of(instance))?);
+            for load in self.ledger.loads_of(instance) {
+                loads.push(self.metrics_of(load)?);
+            }
         }
         loads.sort_by_key(|load| load.stamp);
         let summary = |Load { instance, stamp, rows, shape_hash, recorded_at, .. }| ReplacedLoad {

@@ -21,7 +21,9 @@ impl<'a> Ledgers<'a> {
             let stored = StoredFeed::open(context, feed)?;
             stored.changes().map(|changes| (stored, changes))
         };
-        Ok(Self { context, feeds: context.store.read(|| feeds.iter().map(with_changes).collect())? })
+        let all = || feeds.iter().map(with_changes).collect();
+        // Requests share what is remembered, so there each feed is taken as it is when its turn comes.
+        Ok(Self { context, feeds: if context.memory.is_some() { all() } else { context.store.read(all) }? })
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

@@ -139,7 +139,7 @@ impl StoredFeed<'_> {
 
     /// Keeps later passes from trying an unjudged load again while its files stay as they are.
     fn pass_over(&self, instance: &str, date: Stamp) -> Result<()> {
-        let (Context { config, store, now }, feed) = (self.context, self.feed);
+        let (Context { config, store, now, .. }, feed) = (self.context, self.feed);
         let (given_up, others): (Vec<_>, Vec<_>) =
             self.unjudged()?.into_iter().partition(|load| load.instance() == instance && load.date == date);
         if given_up.is_empty() {

@@ -28,6 +28,7 @@ mod lanes;
 mod ledgers;
 mod links;
 mod loads;
+mod memory;
 mod normal;
 mod notices;
 mod pages;
@@ -40,6 +41,7 @@ mod reconcile;
 mod recording;
 mod rejects;
 mod reload;
+mod remote;
 mod rename;
 mod reread;
 mod reviews;
@@ -53,6 +55,7 @@ mod trouble;
 mod unjudged;
 mod update;
 mod upgrade;
+mod users;
 
 use std::{io::Write, path::Path, sync::Arc};
 
@@ -73,9 +76,12 @@ pub use init::{AddedFeed, NewFeed, add_feeds};
 pub use instances::Instance;
 use ledgers::Ledgers;
 pub use loads::{Forget, Forgotten, Loads};
+pub use memory::{Memory, locked};
 pub use notices::{NewNotice, RecordedNotice};
+pub use pages::PageRequest;
 pub use pass::{Note, Pace, Pass, Progress};
 pub use rejects::{GateFile, beside_store, usual_rejects};
+pub use remote::{FeedSettings, SentLoad};
 pub use rename::{Rename, Renamed};
 pub use reviews::NewReview;
 pub use scan::scan;
@@ -85,10 +91,11 @@ use stored_feed::StoredFeed;
 pub use stream::{GateRules, Window};
 pub use unjudged::Unjudged;
 pub use update::Committed;
+pub use users::{NewUser, hash_of_secret, new_secret};
 
 use crate::{
     config::{Config, Published},
-    model::{Report, Result},
+    model::{Report, Result, User, UserRole},
     notify::{Outbox, Retried, TestOutcome},
     readers::FeedReaders,
     render::{alert::Alert, evidence::Evidence, rows::RowWriter},
@@ -104,6 +111,7 @@ const LAST_PASS: &str = "last pass";
 pub struct App {
     config: Arc<Config>,
     now: DateTime<Utc>,
+    memory: Option<Arc<Memory>>,
 }
 
 /// Reads a configuration, with the contracts that its store has. `now` is given its time zone.
@@ -118,6 +126,18 @@ impl App {
     /// Judges one load that is handed in. Unless it is a dry run, it also records it and sends its alert.
     pub fn check(&self, request: &Check<'_>) -> Result<Committed<Report>> {
         check::check(self, request)
+    }
+
+    /// What another machine needs to read a load of this instance and date as this one would.
+    pub fn feed_settings(&self, feed: &str, instance: Option<&str>, date: Option<&str>) -> Result<FeedSettings> {
+        // The keys of links are hashed under the store's secret, so there has to be a store.
+        let feed = self.config.feed(feed)?;
+        self.making_store(|context| StoredFeed::open(context, feed)?.settings(instance, date))
+    }
+
+    /// As `check`, for a load that another machine has read with those settings.
+    pub fn check_sent(&self, request: &Check<'_>, sent: SentLoad) -> Result<Committed<Report>> {
+        remote::check_sent(self, request, sent)
     }
 
     /// One pass over the named feeds, or all: judges the unseen loads, notes the late ones, and posts what is due.
@@ -293,6 +313,13 @@ impl App {
         self.with_store(|context| changes::show(context, id))
     }
 
+    /// Whether a feed of the configuration has a change of this id.
+    pub fn has_change(&self, id: i64) -> Result<bool> {
+        self.with_store(|context| {
+            Ok(context.store.feed_of_change(id)?.is_some_and(|feed| self.config.feed(&feed).is_ok()))
+        })
+    }
+
     /// The evidence for each of some changes, such as those on a scorecard.
     pub fn evidence(&self, changes: &[&Change]) -> Result<Vec<Evidence>> {
         self.with_store(|context| changes::evidence(context, changes))
@@ -325,12 +352,17 @@ impl App {
 
     /// Hands the name and the HTML of each page of the report to `take`, one at a time. Gives their number.
     pub fn report(&self, take: impl FnMut(&str, &str) -> Result<()>) -> Result<usize> {
-        self.with_store(|context| Ledgers::of(context, None)?.render_all(take))
+        self.with_store(|context| pages::render_all(context, take))
     }
 
-    /// One page of the report, by its name.
-    pub fn page(&self, name: &str) -> Result<Option<String>> {
-        self.with_store(|context| Ledgers::of(context, None)?.render_named(name))
+    /// One page of the report or of the app, if there is such a page.
+    pub fn page(&self, request: &PageRequest<'_>) -> Result<Option<String>> {
+        self.with_store(|context| pages::render_named(context, request))
+    }
+
+    /// Has the memory take in the ledgers and the impacts, before anybody waits for them.
+    pub fn prepare_pages(&self) -> Result<()> {
+        self.with_store(pages::prepare)
     }
 
     /// The metrics, as Prometheus reads them.
@@ -364,6 +396,36 @@ impl App {
     /// Writes a file with some changes undone.
     pub fn repair(&self, request: &Repair<'_>, out: &mut (dyn Write + Send)) -> Result<Repaired> {
         self.with_store(|context| aftermath::repair(context, request, out))
+    }
+}
+
+/// Who may use the app and the API.
+impl App {
+    pub fn add_user(&self, name: &str, role: UserRole, by: Option<&str>) -> Result<NewUser> {
+        users::add(self, name, role, by)
+    }
+
+    pub fn remove_user(&self, name: &str, by: Option<&str>) -> Result<User> {
+        self.with_store(|context| users::remove(context, name, by))
+    }
+
+    pub fn users(&self) -> Result<Vec<User>> {
+        self.with_store(users::list)
+    }
+
+    /// It stays true when all of them are removed.
+    pub fn has_had_users(&self) -> Result<bool> {
+        self.with_store(|context| context.store.has_had_users())
+    }
+
+    /// The user whose token has this hash, unless they were removed.
+    pub fn user_with(&self, token_hash: &str) -> Result<Option<User>> {
+        self.with_store(|context| context.store.user_with(token_hash))
+    }
+
+    /// The user of this name, even if they were removed.
+    pub fn user_named(&self, name: &str) -> Result<Option<User>> {
+        self.with_store(|context| users::named(context, name))
     }
 }
 
@@ -407,7 +469,12 @@ impl App {
 
 impl App {
     pub fn new(config: impl Into<Arc<Config>>, now: DateTime<Utc>) -> Self {
-        Self { config: config.into(), now }
+        Self { config: config.into(), now, memory: None }
+    }
+
+    /// For looking again and again, as a server does.
+    pub fn remembering(self, memory: &Arc<Memory>) -> Self {
+        Self { memory: Some(Arc::clone(memory)), ..self }
     }
 
     /// The same configuration at another moment.
@@ -425,12 +492,16 @@ impl App {
 
     /// Where there is no store, `job` sees an empty one, and none is made.
     fn with_store<T>(&self, job: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        job(Context { config: &self.config, store: &Store::open_existing(&self.config.store)?, now: self.now })
+        job(self.context(&Store::open_existing(&self.config.store)?))
     }
 
     /// Makes the store if there is none. Callers check their arguments first, so that a slip leaves no file behind.
     fn making_store<T>(&self, job: impl FnOnce(Context<'_>) -> Result<T>) -> Result<T> {
-        job(Context { config: &self.config, store: &Store::open(&self.config.store)?, now: self.now })
+        job(self.context(&Store::open(&self.config.store)?))
+    }
+
+    fn context<'a>(&'a self, store: &'a Store) -> Context<'a> {
+        Context { config: &self.config, store, now: self.now, memory: self.memory.as_deref() }
     }
 
     fn with_feed<T>(&self, feed: &str, job: impl FnOnce(&StoredFeed<'_>) -> Result<T>) -> Result<T> {
@@ -444,6 +515,7 @@ struct Context<'a> {
     config: &'a Arc<Config>,
     store: &'a Store,
     now: DateTime<Utc>,
+    memory: Option<&'a Memory>,
 }
 
 impl<'a> Context<'a> {

@@ -113,7 +113,7 @@ fn shares(
     let (Context { config, now, .. }, next_letter) = (context, context.store.next_letter()?);
     let listings = shared_listings(config);
     let share = |store: &Store, feed: &Feed| {
-        let context = Context { config, store, now };
+        let context = Context { config, store, now, memory: None };
         let turn = match pace {
             _ if progress.should_stop() => None,
             Pace::OnSchedule => store.lock_on(PASS_LOCK, &feed.name, Duration::ZERO)?,
@@ -127,9 +127,11 @@ fn shares(
     thread::scope(|scope| {
         let (running, end) = mpsc::channel::<()>();
         let sender = scope.spawn(move || match end.recv_timeout(SENDING_INTERVAL) {
-            Err(RecvTimeoutError::Timeout) if sends => {
-                send_meanwhile(Context { config, store: &Store::open(&config.store)?, now }, next_letter, &end)
-            }
+            Err(RecvTimeoutError::Timeout) if sends => send_meanwhile(
+                Context { config, store: &Store::open(&config.store)?, now, memory: None },
+                next_letter,
+                &end,
+            ),
             _ => Ok(0),
         });
         let shares = lanes::side_by_side(feeds, |feed| share(&Store::open(&config.store)?, feed));
@@ -172,7 +174,7 @@ pub(super) fn run(
     sends: bool,
     progress: &dyn Progress,
 ) -> Result<Pass> {
-    let Context { config, store, now } = context;
+    let Context { config, store, now, .. } = context;
     let (mut shares, sent) = shares(context, feeds, pace, sends, progress)?;
     let (mut pass, mut complete) = (Pass { sent, ..Pass::default() }, BTreeMap::new());
     if !progress.should_stop() {

@@ -35,7 +35,7 @@ impl Context<'_> {
 
 impl StoredFeed<'_> {
     fn watch_from_today(&self) -> Result<()> {
-        let Context { config, store, now } = self.context;
+        let Context { config, store, now, .. } = self.context;
         store.set(&watched_setting(self.name), &config.day_of(now))
     }
 

@@ -100,7 +100,7 @@ fn count(file: &Path, since: DateTime<Utc>) -> io::Result<(u64, u64)> {
 
 impl StoredFeed<'_> {
     pub fn gate_files(&self) -> Result<GateFiles> {
-        let (Context { config, store, now }, feed) = (self.context, &self.feed.name);
+        let (Context { config, store, now, .. }, feed) = (self.context, &self.feed.name);
         let watched =
             |sort: GateFile| store.setting::<BTreeSet<PathBuf>>(&sort.setting(feed)).map(Option::unwrap_or_default);
         let (mut rejects, held) = (watched(GateFile::Rejects)?, watched(GateFile::Held)?);

@@ -114,7 +114,7 @@ impl StoredFeed<'_> {
 }
 
 pub(super) fn feed(context: Context<'_>, request: &Rename<'_>) -> Result<Renamed> {
-    let (Context { config, store, now }, Rename { old, new, by }) = (context, *request);
+    let (Context { config, store, now, .. }, Rename { old, new, by }) = (context, *request);
     let is_configured =
         request.check("feed", &config.feeds.iter().map(|feed| feed.name.as_str()).collect::<Vec<_>>())?;
     let recorded = store.recorded_feeds()?;
@@ -148,7 +148,7 @@ pub(super) fn feed(context: Context<'_>, request: &Rename<'_>) -> Result<Renamed
 }
 
 pub(super) fn vendor(context: Context<'_>, request: &Rename<'_>) -> Result<Renamed> {
-    let (Context { config, store, now }, Rename { old, new, by }) = (context, *request);
+    let (Context { config, store, now, .. }, Rename { old, new, by }) = (context, *request);
     let is_configured =
         request.check("vendor", &config.feeds.iter().map(|feed| feed.vendor.id.as_str()).collect::<Vec<_>>())?;
     let former: Vec<Vec<String>> =

@@ -16,6 +16,9 @@ use crate::{
 /// After downtime or a backfill, older quarters than these are not mailed unasked.
 const QUARTERS_CAUGHT_UP: i32 = 4;
 
+/// A century.
+const MOST_QUARTERS: u32 = 400;
+
 pub struct ScorecardQuery<'a> {
     /// Such as `2026Q1`; by default the current one.
     pub quarter: Option<&'a str>,
@@ -30,7 +33,13 @@ pub struct MailedScorecard {
     scorecard: serde_json::Value,
 }
 
+pub(super) fn require_quarters(quarters: u32) -> Result<()> {
+    let is_sound = (1..=MOST_QUARTERS).contains(&quarters);
+    is_sound.then_some(()).ok_or_else(|| Error::invalid(format!("quarters is a number from 1 to {MOST_QUARTERS}")))
+}
+
 pub(super) fn tally(context: Context<'_>, query: &ScorecardQuery<'_>) -> Result<Scorecard> {
+    require_quarters(query.quarters)?;
     let config = context.config;
     let last = match query.quarter {
         Some(text) => Quarter::parse(text, config.fiscal_year_start)?,
@@ -63,7 +72,7 @@ pub(super) fn as_mailed(context: Context<'_>, card: &Scorecard) -> Result<Vec<Ma
 
 /// Posts a card to each of its vendors that had loads and has not had it. Gives those that were posted.
 pub(super) fn post(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>> {
-    let Context { config, store, now } = context;
+    let Context { config, store, now, .. } = context;
     // What is mailed is kept for good, so it must not rest on a notice period that is not known.
     let is_on_it = |feed: &&Feed| {
         feed.takes_notice_from_contract && card.vendors.iter().any(|score| score.vendor == feed.vendor.id)
@@ -78,7 +87,7 @@ pub(super) fn post(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>
             if store.mailed_tally(&period, &score.vendor)?.is_none() {
                 let of_vendor = card.only(&score.vendor);
                 store.keep_tally(&period, &score.vendor, now, &of_vendor)?;
-                context.outbox().post_scorecard(&render::scorecard::mail(&of_vendor)?)?;
+                context.outbox().post_scorecard(&render::scorecard::mail(&of_vendor, config.public_url.as_ref())?)?;
                 posted.push(score.vendor.clone());
             }
         }
@@ -90,7 +99,7 @@ pub(super) fn post(context: Context<'_>, card: &Scorecard) -> Result<Vec<String>
 /// to be judged. A vendor's quarter waits until all of its feeds are complete for it, and until one has a baseline,
 /// since a tally of nothing would be kept for good.
 pub(super) fn post_due_quarters(context: Context<'_>, complete: &BTreeMap<&str, Vec<Stamp>>) -> Result<()> {
-    let Context { config, store, now } = context;
+    let Context { config, store, now, .. } = context;
     let newest: Quarter =
         config.quarter_of(config.day_of(now) - TimeDelta::days(config.send_after_days.into())).plus(-1);
     let mut by_vendor: BTreeMap<&String, Vec<&Feed>> = BTreeMap::new();

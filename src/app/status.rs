@@ -9,7 +9,7 @@ use super::{
     rejects::{HeldFile, RejectsFile},
 };
 use crate::{
-    model::{Error, Report, Result, Severity, Stamp},
+    model::{Error, Report, Result, Stamp},
     render::{
         self,
         metrics::{FeedGauges, GateGauges},
@@ -90,9 +90,7 @@ pub(super) fn status(context: Context<'_>, query: &StatusQuery<'_>) -> Result<St
     }
     let is_asked_for =
         |change: &&Change| query.instance.is_none_or(|only| change.instances.iter().any(|instance| instance == only));
-    let is_open = |change: &&Change| {
-        change.awaits_review() || (change.stands() && change.ongoing && change.severity > Severity::Info)
-    };
+    let is_open = |change: &&Change| change.awaits_review() || change.goes_on();
     let changes = ledgers.changes().filter(is_asked_for).filter(is_open).cloned().collect();
     let (outbox, last_pass) = (context.store.unsent()?, context.store.setting(LAST_PASS)?);
     let set_aside = Waiting::count_set_aside(&outbox);

@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use super::Context;
+use super::{
+    Context,
+    memory::{Recollection, SharedLedger},
+};
 use crate::{
     config::Feed,
     model::{Error, Report, Result, Stamp, suggestion},
@@ -22,12 +25,14 @@ pub struct StoredFeed<'a> {
     pub feed: &'a Feed,
     /// The name under which the store has it. Only a rename that is under way makes it differ from the feed's.
     pub name: &'a str,
-    pub ledger: FeedLedger,
+    pub ledger: SharedLedger,
     pub profiles: FeedProfiles<'a>,
     /// Old exports are being taken in, so nothing is told and nothing is late.
     pub(super) is_adopting: bool,
     /// The feed's revision when the ledger was read; none once the ledger may have run ahead of the store.
     revision: Option<u64>,
+    /// None outside a server, and once the ledger is edited.
+    pub(super) recollection: Option<Recollection>,
 }
 
 /// The stored profiles, and those that are judged before they are stored.
@@ -83,15 +88,21 @@ impl<'a> StoredFeed<'a> {
 
     /// Opens what is stored under `name`, with a feed's settings.
     pub(super) fn open_as(context: Context<'a>, feed: &'a Feed, name: &'a str) -> Result<Self> {
-        let (revision, ledger) =
-            context.store.read(|| Ok((context.store.revision(name)?, context.store.ledger(name)?)))?;
+        let (revision, ledger, recollection) = match context.memory.filter(|_| !context.store.is_in_transaction()) {
+            Some(memory) => {
+                memory.recall(context, name).map(|(revision, ledger, held)| (revision, ledger, Some(held)))?
+            }
+            None => context.store.read(|| {
+                let horizon = Some(context.config.horizon(context.now));
+                Ok((context.store.revision(name)?, FeedLedger { horizon, ..context.store.ledger(name)? }.into(), None))
+            })?,
+        };
         let profiles = FeedProfiles {
             stored: ProfileCache::new(context.store),
             unstored: BTreeMap::new(),
             unstored_keys: BTreeMap::new(),
         };
-        let ledger = FeedLedger { horizon: Some(context.config.horizon(context.now)), ..ledger };
-        Ok(Self { context, feed, name, ledger, profiles, is_adopting: false, revision: Some(revision) })
+        Ok(Self { context, feed, name, ledger, profiles, is_adopting: false, revision: Some(revision), recollection })
     }
 
     /// Runs `judge` on the ledger as the store has it now, and then stores all that it and `keep` did, or nothing.
@@ -103,8 +114,9 @@ impl<'a> StoredFeed<'a> {
     ) -> Result<T> {
         let (store, name) = (self.context.store, self.name);
         let _turn = self.context.turn_at_ledger(name)?;
+        self.recollection = None;
         if self.revision.take() != Some(store.revision(name)?) {
-            self.ledger = FeedLedger { horizon: self.ledger.horizon, ..store.ledger(name)? };
+            self.ledger = FeedLedger { horizon: self.ledger.horizon, ..store.ledger(name)? }.into();
             self.profiles.clear();
         }
         let first = store.next_change()?;
@@ -138,13 +150,8 @@ impl<'a> StoredFeed<'a> {
         let notices = self.context.store.notices(Some(&self.feed.name))?;
         let Feed { name: feed, vendor, contracts, .. } = self.feed;
         let contracts = self.feed.takes_notice_from_contract.then_some(contracts);
-        Ok(self.ledger.changes(Terms {
-            feed,
-            vendor: &vendor.id,
-            notices: &notices,
-            notice_days: vendor.notice_days,
-            contracts,
-        }))
+        let terms = Terms { feed, vendor: &vendor.id, notices: &notices, notice_days: vendor.notice_days, contracts };
+        Ok(self.remembered_changes(&notices, || self.ledger.changes(terms)))
     }
 
     /// An entry of the ledger, as of now.

@@ -1,5 +1,7 @@
 //! Why a feed's latest load may say nothing of how the feed stands today.
 
+use std::time::Duration;
+
 use super::{StoredFeed, Unjudged, unjudged::Obstacle};
 use crate::{
     model::{HOURS_AHEAD, Result},
@@ -38,13 +40,19 @@ impl StoredFeed<'_> {
 
     /// What kept the latest pass from watching the feed, or else that its folder has gone since.
     pub fn trouble(&self) -> Result<Option<String>> {
+        self.trouble_within(self.feed.timeout)
+    }
+
+    pub fn trouble_within(&self, timeout: Option<Duration>) -> Result<Option<String>> {
         let (recorded, store) = (self.recorded_trouble()?, self.context.store);
-        let Some(layout) = self.feed.source.layout().filter(|_| recorded.is_none()) else { return Ok(recorded) };
+        let Some(layout) = self.feed.source.layout().filter(|_| recorded.is_none() && !self.feed.is_handed_in) else {
+            return Ok(recorded);
+        };
         // A feed whose loads are all handed in from elsewhere needs no folder.
         let newest = self.ledger.loads.values().filter_map(|loads| loads.last()).max_by_key(|load| load.id);
         let files = newest.map(|load| store.files_of(load.id)).transpose()?.unwrap_or_default();
         let has_folder = files.iter().any(|file| layout.matches_address(&file.location));
-        let missing = has_folder.then(|| source::look_for_folder(layout, self.feed.timeout).err());
+        let missing = has_folder.then(|| source::look_for_folder(layout, timeout).err());
         Ok(missing.flatten().map(|error| error.to_string()))
     }
 

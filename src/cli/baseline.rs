@@ -10,9 +10,10 @@ use crate::{
     app::{Approval, Approved, CurrentBaseline, LoadRange},
     model::{
         Result, Stamp,
-        wording::{clipped, counted, list, number, value},
+        wording::{counted, list},
     },
     render::{
+        baseline::normal,
         profile::kept,
         shell_word,
         terminal::{Table, Tone},
@@ -95,13 +96,6 @@ fn baseline_text(CurrentBaseline { versions, learned, .. }: &CurrentBaseline) ->
     }
     let mut columns = Table::new(&["column", "type", "role", "nulls", "values", "codes or range"]);
     for column in &learned.columns {
-        let range = column.min.zip(column.max).map(|(min, max)| format!("{} to {}", number(min), number(max)));
-        let normal = column
-            .codes
-            .as_ref()
-            .map(|codes| list(codes.iter().map(|code| clipped(&value(code), 30)), 12))
-            .or(range)
-            .unwrap_or_default();
         let nulls = if column.nullable { "some" } else { "never" }.to_owned();
         columns.row([
             column.name.clone(),
@@ -109,7 +103,7 @@ fn baseline_text(CurrentBaseline { versions, learned, .. }: &CurrentBaseline) ->
             column.role.to_string(),
             nulls,
             kept(column.withheld).to_owned(),
-            normal,
+            normal(column).unwrap_or_default(),
         ]);
     }
     let key =

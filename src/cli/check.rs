@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::console::{Console, Exit};
 use crate::{
     app::Check,
-    model::{Error, Result},
+    model::{Error, Report, Result},
     render::terminal,
+    serve::Client,
 };
 
 #[derive(clap::Args)]
@@ -26,12 +27,27 @@ pub struct Arguments {
     /// Store and send nothing
     #[arg(long)]
     dry_run: bool,
+    /// Profile it here and have this server judge it, with the token in SEMDRIFT_TOKEN; needs no configuration
+    #[arg(long, value_name = "URL")]
+    server: Option<String>,
+}
+
+type Judge = Box<dyn FnOnce(&Check<'_>) -> Result<Report>>;
+
+/// A wrong name or token must fail before stdin is waited for.
+fn judge(Arguments { feed, server, .. }: &Arguments, console: &Console) -> Result<Judge> {
+    if let Some(server) = server {
+        let client = Client::new(server)?;
+        let settings = client.settings(feed, None, None)?;
+        return Ok(Box::new(move |request| client.check(request, &settings)));
+    }
+    let app = console.app()?;
+    app.config().feed(feed)?;
+    Ok(Box::new(move |request| Ok(app.check(request)?.warn_if_unsent())))
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
-    let app = console.app()?;
-    // A wrong name must fail before stdin is waited for.
-    app.config().feed(&arguments.feed)?;
+    let judge = judge(arguments, console)?;
     // A load is read twice, for its SHA-256 and for its rows, and a pipe only once.
     let is_pipe = |file: &&PathBuf| {
         *file == Path::new("-") || file.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir())
@@ -56,12 +72,13 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         feed: &arguments.feed,
         file: copy.as_ref().map(tempfile::NamedTempFile::path).or(arguments.file.as_deref()),
         file_name: copy.is_some().then_some("stdin"),
+        sender: None,
         date: arguments.date.as_deref(),
         instance: arguments.instance.as_deref(),
         expected_rows: arguments.expect_rows,
         is_dry_run: arguments.dry_run,
     };
-    let report = app.check(&request)?.warn_if_unsent();
+    let report = judge(&request)?;
     console.print(&report, || terminal::report(&report) + &console.advice([&report]))?;
     Ok(console.exit_for([&report]))
 }

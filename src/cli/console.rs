@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use chrono_tz::Tz;
 use clap::ValueEnum;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -201,6 +201,13 @@ impl Console {
         let config = load_config(&self.config, |zone| self.now(zone))?;
         let now = self.now(config.timezone)?;
         Ok(App::new(config, now))
+    }
+
+    /// For a command that stays up: the configuration, and how far the clock is set off. It runs on from `--now`.
+    pub fn running_config(&self) -> Result<(config::Config, TimeDelta)> {
+        let config = load_config(&self.config, |zone| self.now(zone))?;
+        let offset = self.now(config.timezone)? - Utc::now().trunc_subsecs(0);
+        Ok((config, offset))
     }
 
     /// Prints the JSON or the text, whichever was asked for.

@@ -202,9 +202,7 @@ pub fn run(command: Command, console: &Console) -> Result<Exit> {
 
 fn print_document(yaml: &str, console: &Console) -> Result<Exit> {
     match console.format {
-        Format::Json => {
-            console.print(&serde_saphyr::from_str::<serde_json::Value>(yaml).unwrap_or_default(), String::new)
-        }
+        Format::Json => console.print(&render::contract::as_json(yaml), String::new),
         _ => write_bytes(yaml.as_bytes()),
     }?;
     Ok(Exit::Fine)

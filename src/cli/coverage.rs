@@ -8,9 +8,10 @@ use crate::{
     detect::coverage::{BlindSpot, Check},
     model::{
         Kind, Result,
-        wording::{counted, list, number, percent},
+        wording::{counted, number, percent},
     },
     render::{
+        baseline::blind_spot,
         shell_word,
         terminal::{Table, Tone},
     },
@@ -46,14 +47,7 @@ fn smallest(check: &Check) -> String {
 
 /// The line that an approval prints.
 pub fn blind_spots_text(spots: &[BlindSpot]) -> Option<String> {
-    let spelled = |spot: &BlindSpot| {
-        let fault = match spot.size {
-            Some(factor) if spot.kind == Kind::ScaleChanged => format!("a factor of {}", number(factor)),
-            Some(share) => format!("nulls on {} of the rows", percent(share)),
-            None => "a recode".to_owned(),
-        };
-        format!("{fault} in {}", list(&spot.columns, COLUMNS_SHOWN))
-    };
+    let spelled = |spot| blind_spot(spot, COLUMNS_SHOWN);
     (!spots.is_empty())
         .then(|| format!("Blind spots in one load: {}.", spots.iter().map(spelled).collect::<Vec<_>>().join("; ")))
 }

@@ -57,7 +57,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             config.email.outbox.display()
         ));
         let next = terminal::next_step(&format!(
-            "semdrift status --config {}",
+            "semdrift ui --config {}",
             shell_word(&folder.join(config::FILE_NAME).to_string_lossy())
         ));
         format!("{intro}\n\n{table}\n{}\n{outputs}\n{next}", render::scorecard::summary(&card))

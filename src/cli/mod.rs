@@ -31,6 +31,8 @@ mod scan;
 mod scorecard;
 mod serve;
 mod status;
+mod ui;
+mod user;
 
 use std::process::ExitCode;
 
@@ -76,6 +78,11 @@ enum Command {
     Run(run::Arguments),
     /// Make passes on the schedule, until stopped
     Serve(serve::Arguments),
+    /// Review changes in the browser, by a link that works once; needs no set-up
+    Ui(ui::Arguments),
+    /// Add, list and remove the users of the app and the API
+    #[command(subcommand)]
+    User(user::Command),
     /// Show the latest loads, open changes and unsent messages
     Status(status::Arguments),
     /// List a feed's loads, or strike one out
@@ -150,6 +157,8 @@ fn dispatch(command: Command, console: &Console) -> Result<Exit> {
         Command::Check(arguments) => check::run(&arguments, console),
         Command::Run(arguments) => run::run(&arguments, console),
         Command::Serve(arguments) => serve::run(&arguments, console),
+        Command::Ui(arguments) => ui::run(&arguments, console),
+        Command::User(command) => user::run(command, console),
         Command::Status(arguments) => status::run(&arguments, console),
         Command::Loads(command) => loads::run(&command, console),
         Command::Baseline(command) => baseline::run(command, console),

@@ -35,7 +35,8 @@ fn write_evidence(app: &App, card: &Scorecard, folder: &Path) -> Result<()> {
     for score in &card.vendors {
         let folder = folder.join(slug(&score.vendor));
         std::fs::create_dir_all(&folder).map_err(Error::io("make the folder", &folder))?;
-        write_file(&folder.join("scorecard.html"), render::scorecard::html(&card.only(&score.vendor))?.as_bytes())?;
+        let page = render::scorecard::html(&card.only(&score.vendor), &|id| Some(format!("change-{id}.txt")))?;
+        write_file(&folder.join("scorecard.html"), page.as_bytes())?;
         for evidence in app.evidence(&score.changes.iter().chain(&score.delivery).collect::<Vec<_>>())? {
             let json = serde_json::to_vec_pretty(&evidence).map_err(|error| Error::invalid(error.to_string()))?;
             let text = anstream::adapter::strip_str(&evidence.text()).to_string();
@@ -83,7 +84,10 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
         send(&app, &card)?;
     }
     match console.format {
-        Format::Html => write_bytes(render::scorecard::html(&card)?.as_bytes()),
+        Format::Html => {
+            let links = render::scorecard::links_to(app.config().public_url.as_ref());
+            write_bytes(render::scorecard::html(&card, &links)?.as_bytes())
+        }
         Format::Csv => write_bytes(render::scorecard::csv(&card)?.as_bytes()),
         _ => console.print(&card, || text(&card)),
     }?;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::{
     Alerts, Schedule,
+    server::{PublicUrl, Server},
     token::TokenCommand,
     values::{Address, Day, SmtpUrl, Span, Zone},
 };
@@ -43,6 +44,8 @@ pub struct File {
     pub keep_samples: Option<Span>,
     #[serde(deserialize_with = "one_or_many")]
     pub holidays: Vec<String>,
+    pub public_url: Option<PublicUrl>,
+    pub server: Server,
     pub email: Email,
     pub alerts: Alerts,
     pub scorecard: Scorecard,
@@ -127,6 +130,8 @@ pub struct Feed {
     pub holidays: Option<Vec<String>>,
     #[serde(default)]
     pub trial: bool,
+    #[serde(default)]
+    pub handed_in: bool,
     #[serde(default)]
     pub borrow: bool,
     #[serde(default)]

@@ -6,13 +6,14 @@ mod file;
 mod holidays;
 mod links;
 mod schedule;
+mod server;
 mod token;
 mod values;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -23,6 +24,7 @@ pub use contracts::{Published, file_and_table, read_contract};
 pub use file::Promotion;
 use lettre::message::Mailbox;
 pub use schedule::Schedule;
+pub use server::Server;
 pub use token::TokenSource;
 
 use crate::{
@@ -31,7 +33,8 @@ use crate::{
     profile::composed,
     read::{ReadSettings, decode_document},
     scorecard::{Quarter, Vendor},
-    source::{self, LoadedInto, Source},
+    sketch,
+    source::{self, LoadedInto, Naming, Source},
     track::Lending,
 };
 
@@ -42,6 +45,9 @@ pub struct Feed {
     pub name: String,
     pub vendor: Vendor,
     pub source: Box<dyn Source>,
+    pub naming: Naming,
+    /// Its loads only come through `check` or the API, so a pass looks for none.
+    pub is_handed_in: bool,
     /// Tells apart the servers that it is read from and loaded into. It is empty where there is only a folder.
     pub server: String,
     pub rules: FeedRules,
@@ -75,6 +81,7 @@ pub struct Feed {
     /// The columns of `loaded_into` that tell its loads apart.
     pub date_column: Option<String>,
     pub instance_column: Option<String>,
+    digest: OnceLock<u64>,
 }
 
 #[derive(Debug)]
@@ -96,6 +103,9 @@ pub struct Config {
     pub timezone: Tz,
     pub schedule: Schedule,
     pub keep_samples: TimeDelta,
+    /// Where people reach the app. It ends with a slash.
+    pub public_url: Option<url::Url>,
+    pub server: Server,
     pub email: Email,
     pub alerts: Alerts,
     pub scorecard_to: Vec<Mailbox>,
@@ -209,6 +219,9 @@ impl Feed {
                 id: raw.vendor,
             },
             source: source::configure_eras(&raw.path, &raw.manifest, settings, base, timeout)?,
+            naming: Naming::of(&raw.path, &raw.manifest),
+            is_handed_in: raw.handed_in,
+            digest: OnceLock::new(),
             server,
             date_column: database.and_then(|database| database.date_column.clone()),
             instance_column: database.and_then(|database| database.instance_column.clone()),
@@ -237,6 +250,12 @@ impl Feed {
             tables,
             readers: raw.readers,
         })
+    }
+
+    /// It differs where the same ledger could give other changes or impacts.
+    pub fn digest(&self) -> u64 {
+        let terms = (&self.rules, &self.contracts, &self.vendor, &self.lending, self.takes_notice_from_contract);
+        *self.digest.get_or_init(|| sketch::hash(format!("{terms:?}").as_bytes()))
     }
 }
 
@@ -286,6 +305,8 @@ impl Config {
             timezone: raw.timezone.map_or(Tz::UTC, |zone| zone.0),
             schedule: raw.schedule.map_or_else(|| "*/15 * * * *".to_owned().try_into(), Ok).map_err(Error::Invalid)?,
             keep_samples: delta(raw.keep_samples, TimeDelta::days(45)),
+            public_url: raw.public_url.map(|url| url.0),
+            server: raw.server,
             scorecard_to: mailboxes(raw.scorecard.to, &to),
             email: Email {
                 smtp: raw.email.smtp.map(|url| url.0),

@@ -12,7 +12,7 @@ use crate::model::suggestion;
 /// Declares a value that is checked from its text.
 macro_rules! checked {
     ($name:ident($inner:ty), $text:ident => $parse:expr) => {
-        #[derive(Clone, Debug, Deserialize)]
+        #[derive(Clone, Debug, serde::Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name(pub $inner);
 
@@ -25,6 +25,7 @@ macro_rules! checked {
         }
     };
 }
+pub(super) use checked;
 
 checked!(Zone(Tz), text => text.parse().map_err(|_| format!("{text:?} is not a time zone{}", suggestion(&text, TZ_VARIANTS.iter().map(|zone| zone.name())))));
 checked!(Address(Mailbox), text => text.parse().map_err(|_| format!("{text:?} is not an email address")));

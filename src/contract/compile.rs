@@ -419,6 +419,7 @@ pub fn compile(text: &str) -> Result<Contract, String> {
     let notice = first_of(&customs, "noticedays noticeperioddays noticeperiod");
     let tables = (0..document.schema.as_ref().map_or(0, Vec::len)).map(|at| table(text, &document, at, &customs));
     let mut contract = Contract {
+        text: Default::default(),
         version: document.version.clone(),
         owner: owner(&document.team, &customs),
         notice_days: notice.and_then(|notice| Period::parse(&notice, None)).map(|notice| notice.nominal().num_days()),

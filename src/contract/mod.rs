@@ -17,7 +17,7 @@ pub mod sql;
 mod unenforced;
 mod versions;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 pub use breach::{Breach, Failure, LATENCY};
 pub use date_format::DateFormat;
@@ -98,12 +98,14 @@ pub struct Contract {
     pub notice_days: Option<i64>,
     /// A feed's contract has exactly one.
     pub tables: Vec<Table>,
+    /// The whole document, for a machine that holds a load to it from afar.
+    pub text: Arc<str>,
 }
 
 impl Contract {
     /// An error names its line and its cause.
     pub fn parse(text: &str) -> Result<Self, String> {
-        compile::compile(text)
+        Ok(Self { text: text.into(), ..compile::compile(text)? })
     }
 
     /// Keeps the one table that is about a feed: the one asked for, the only one, or its namesake.

@@ -119,7 +119,7 @@ impl fmt::Display for Verdict {
 }
 
 /// The judgement of one load.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The feed; none for a diff.
@@ -139,9 +139,9 @@ pub struct Report {
     /// What could not be judged.
     pub skipped: Vec<Skipped>,
     /// The feed is on trial, so the verdict holds nothing up.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub trial: bool,
     /// It is the last load of an instance that has been closed, so the verdict holds nothing up any more.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub closed: bool,
 }

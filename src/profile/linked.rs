@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -22,7 +23,7 @@ use crate::sketch::{self, KeyCollector, KeySet};
 pub type LinkedKeys = BTreeMap<String, KeySet>;
 
 /// Hashes keys under a store's secret.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct KeyHasher(u64);
 
 impl KeyHasher {

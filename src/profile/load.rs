@@ -148,6 +148,14 @@ impl Profile {
         self.columns.iter_mut().for_each(|column| column.rest = None);
     }
 
+    /// Drops the hashes that judging does not need, before the profile leaves the machine that has the file.
+    pub fn drop_spare_hashes(&mut self) {
+        self.drop_sketches();
+        let mut sample = self.sample().clone();
+        sample.row_hashes.fill(0);
+        self.sample = sample.into();
+    }
+
     /// Readies the profile for a store. It can no longer be merged: the sketches are dropped, and
     /// the hashes of keys and rows are hashed again under the store's secret.
     pub fn seal(&mut self, secret: &[u8]) {

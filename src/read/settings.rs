@@ -39,7 +39,7 @@ pub struct ReadSettings {
 }
 
 /// How the feed's earlier loads were laid out. It decides where a file with few rows or none cannot.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
 pub struct UsualReading {
     pub headerless: bool,
     pub names: Vec<String>,

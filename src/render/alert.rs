@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use url::Url;
 
-use super::{Mail, with_column};
+use super::{Mail, site::Names, with_column};
 use crate::{
     detect::TrackedFinding,
     model::{
@@ -17,12 +18,17 @@ use crate::{
 /// A mail lists this many changes, and says how many more there are.
 const MOST_IN_MAIL: usize = 60;
 const MOST_IN_CHAT: usize = 8;
+/// Teams shows no more buttons than this on a card.
+const MOST_LINKS: usize = 6;
 /// A mail client shows about this much of a subject.
 const LONGEST_HEADLINE: usize = 80;
 
 #[derive(Debug, Serialize)]
 pub struct Item {
     pub change: Option<i64>,
+    /// The change's page, where there is a `public_url`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    url: Option<String>,
     pub severity: Severity,
     pub instance: Option<String>,
     pub date: Stamp,
@@ -129,6 +135,7 @@ impl Alert {
                 }
                 None => items.push(Item {
                     change: finding.change,
+                    url: None,
                     severity: finding.severity(),
                     instance,
                     date: *date,
@@ -143,6 +150,7 @@ impl Alert {
         }
         items.extend(forgotten.iter().map(|change| Item {
             change: Some(change.id),
+            url: None,
             severity: change.severity,
             instance: change.instances.first().cloned(),
             date: change.first_seen,
@@ -199,6 +207,23 @@ impl Alert {
         self.items.iter_mut().filter(|item| item.change == Some(change)).for_each(|item| item.hits = hits.clone());
     }
 
+    pub fn link_to(&mut self, public_url: &Url) {
+        self.items
+            .iter_mut()
+            .for_each(|item| item.url = item.change.map(|id| format!("{public_url}{}", Names::change(id))));
+    }
+
+    /// The label and the address of each link that a chat message has room for.
+    fn links(&self) -> Vec<(String, &str)> {
+        let mut seen = std::collections::BTreeSet::new();
+        let linked = self.items.iter().filter_map(|item| item.change.zip(item.url.as_deref()));
+        linked
+            .filter(|(id, _)| seen.insert(*id))
+            .take(MOST_LINKS)
+            .map(|(id, url)| (format!("Review change {id}"), url))
+            .collect()
+    }
+
     /// The changes that a mail has room for.
     pub fn changes_shown(&self) -> std::collections::BTreeSet<i64> {
         self.items.iter().take(MOST_IN_MAIL).filter_map(|item| item.change).collect()
@@ -234,7 +259,9 @@ impl Alert {
             format!(
                 "{}\n{}\n{}",
                 printable(&item.heading()),
-                indented(item.evidence()),
+                indented(
+                    item.evidence().into_iter().chain(item.url.iter().map(|url| format!("Review it: {url}"))).collect()
+                ),
                 indented(item.commands(&self.feed))
             )
         };
@@ -274,6 +301,12 @@ pub fn slack(alert: &Alert) -> Value {
     let block = |kind: &str, text: &str, most: usize| json!({"type": kind, "text": {"type": "plain_text", "text": clipped(&escaped(text), most), "emoji": false}});
     let subject = printable(&alert.subject);
     let sections = alert.paragraphs().into_iter().map(|text| block("section", &text, 3000));
+    // A link needs markup, so it has a block of its own with none of a vendor's text.
+    let links = alert.links().into_iter().map(
+        |(label, url)| json!({"type": "mrkdwn", "text": format!("<{}|{label}>", escaped(url).replace('|', "%7C"))}),
+    );
+    let links = Some(Vec::from_iter(links)).filter(|links| !links.is_empty());
+    let sections = sections.chain(links.map(|links| json!({"type": "context", "elements": links})));
     json!({"text": clipped(&escaped(&subject), 3000), "mrkdwn": false, "blocks": std::iter::once(block("header", &subject, 150)).chain(sections).collect::<Vec<_>>()})
 }
 
@@ -283,7 +316,11 @@ pub fn teams(alert: &Alert) -> Value {
     let paragraphs = alert.paragraphs().into_iter().map(|text| run(&text, "Default"));
     let body: Vec<Value> =
         [run(&clipped(&printable(&alert.subject), 150), "Bolder")].into_iter().chain(paragraphs).collect();
-    let card = json!({"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.4", "body": body});
+    let mut card = json!({"$schema": "http://adaptivecards.io/schemas/adaptive-card.json", "type": "AdaptiveCard", "version": "1.4", "body": body});
+    let open = |(label, url): (String, &str)| json!({"type": "Action.OpenUrl", "title": label, "url": url});
+    if !alert.links().is_empty() {
+        card["actions"] = alert.links().into_iter().map(open).collect();
+    }
     json!({"type": "message", "attachments": [{"contentType": "application/vnd.microsoft.card.adaptive", "contentUrl": null, "content": card}]})
 }
 

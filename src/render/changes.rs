@@ -1,6 +1,6 @@
 //! What is said of a change beside its title: where, for how long, how much, and with what notice.
 
-use chrono::Datelike;
+use chrono::{Datelike, NaiveDate};
 
 use super::rows::{Csv, RowWriter};
 use crate::{
@@ -92,6 +92,29 @@ pub fn review_line(change: &Change) -> String {
         (Decision::None, _) | (_, None) => "not yet reviewed".to_owned(),
         (decision, Some(by)) => format!("{decision} by {by}"),
     }
+}
+
+/// What a decision has just done.
+pub fn effect(change: &Change, decision: Decision, waive_until: Option<NaiveDate>) -> String {
+    let mut effect = match (decision, waive_until) {
+        (Decision::Accepted, _) if change.kind == Kind::Late => {
+            "It counts against the vendor, and no more loads are expected until one comes. If none was owed, \
+            `semdrift instance close` takes it back."
+                .to_owned()
+        }
+        (Decision::Accepted, _) if matches!(change.kind, Kind::RuleViolated | Kind::Reported) => {
+            "It is confirmed.".to_owned()
+        }
+        (Decision::Accepted, _) if change.fixed_on.is_some() => "It is confirmed, and is over.".to_owned(),
+        (Decision::Accepted, _) => "It is the new normal.".to_owned(),
+        (Decision::Dismissed, _) => "It is not counted against the vendor.".to_owned(),
+        (_, Some(until)) => format!("Loads that show it pass until {until}."),
+        (_, None) => "Loads that show it keep its severity.".to_owned(),
+    };
+    if decision.settles() && change.findings().iter().any(|finding| finding.kind() == Kind::RuleViolated) {
+        effect += " The contract still stands: edit it, or later loads that break it are flagged again.";
+    }
+    effect
 }
 
 /// `change 3`, or `changes 3 and 7, as one`.

@@ -1,5 +1,7 @@
-//! Charts over time, as SVG paths on a grid of 1000 by 100. Labels are left to the page, so that
+//! Charts over time, as SVG paths on a grid of 10,000 by 1,000. Labels are left to the page, so that
 //! they keep their size on a phone and pass through its escaping.
+
+use std::{collections::BTreeMap, fmt::Write};
 
 use serde::Serialize;
 
@@ -7,13 +9,19 @@ use super::history::ColumnMetrics;
 use crate::{
     model::{
         Severity, Stamp,
-        wording::{clipped, count, number, percent, rounded},
+        wording::{clipped, count, counted, number, percent, rounded},
     },
     sketch::stats::{highest, lowest},
     track::Change,
 };
 
-const MOST_SHARES: usize = 7;
+/// No more colours than these can be told apart. Further codes share one layer, and each has its column in the table.
+const MOST_LAYERS: usize = 12;
+/// So many of them go to codes that a change is about, however rare.
+const MOST_CHANGED_CODES: usize = 8;
+/// The table has room for the codes of a list, and not for all that a column has ever held.
+const MOST_CODES_IN_TABLE: usize = 80;
+const LONGEST_LABEL: usize = 24;
 
 /// One load's size.
 pub struct Volume {
@@ -40,6 +48,16 @@ pub struct Marker {
     pub label: String,
 }
 
+/// What one load's place on a chart says.
+#[derive(Debug, Serialize)]
+pub struct Readout {
+    /// In percent of the chart's.
+    width: String,
+    text: String,
+    /// Its row of the table, as HTML. It has only a date and numbers.
+    row: String,
+}
+
 #[derive(Debug, Serialize)]
 pub struct Chart {
     pub title: &'static str,
@@ -49,6 +67,8 @@ pub struct Chart {
     pub end: String,
     pub shapes: Vec<Shape>,
     pub markers: Vec<Marker>,
+    pub headings: Vec<String>,
+    pub readouts: Vec<Readout>,
 }
 
 /// The loads along the bottom of a chart, and the changes among them.
@@ -66,7 +86,8 @@ struct Scale<'a> {
 impl Scale<'_> {
     fn point(&self, at: usize, value: f64) -> String {
         let y = 98.0 - 96.0 * ((value - self.low) / (self.high - self.low).max(1e-12)).clamp(0.0, 1.0);
-        format!("{:.1},{y:.1}", 10.0 * self.timeline.x(self.timeline.stamps[at]))
+        // Whole numbers are fine enough, and far quicker to write.
+        format!("{},{}", (100.0 * self.timeline.x(self.timeline.stamps[at])).round() as i32, (10.0 * y).round() as i32)
     }
 
     /// The runs of loads that have a value.
@@ -109,6 +130,8 @@ impl Scale<'_> {
             end,
             shapes,
             markers: self.timeline.markers.clone(),
+            headings: Vec::new(),
+            readouts: Vec::new(),
         }
     }
 }
@@ -136,8 +159,38 @@ impl Timeline {
         if last > first { 100.0 * (stamp.seconds() - first) as f64 / (last - first) as f64 } else { 50.0 }
     }
 
-    /// Rows per load, over the range that would have passed.
-    pub fn volume(&self, loads: &[Volume]) -> Chart {
+    /// Gives a chart its table and its readouts. `figures` has a load's cells, of which the first `read_out` are read out.
+    fn tabled(
+        &self,
+        chart: Chart,
+        headings: &[&str],
+        read_out: usize,
+        figures: impl Fn(usize) -> Vec<Option<String>>,
+    ) -> Chart {
+        let border = |at: usize| match at {
+            0 => 0.0,
+            _ if at == self.stamps.len() => 100.0,
+            _ => f64::midpoint(self.x(self.stamps[at - 1]), self.x(self.stamps[at])),
+        };
+        let labels: Vec<String> =
+            headings.iter().take(read_out).map(|heading| clipped(heading, LONGEST_LABEL)).collect();
+        let readout = |(at, stamp): (usize, &Stamp)| {
+            let (cells, mut text) = (figures(at), stamp.to_string());
+            let mut row = format!("<th>{text}");
+            for cell in &cells {
+                row.extend(["<td>", cell.as_deref().unwrap_or("–")]);
+            }
+            for (label, cell) in labels.iter().zip(&cells).filter_map(|(label, cell)| Some((label, cell.as_ref()?))) {
+                let _ = write!(text, " · {label} {cell}");
+            }
+            Readout { width: format!("{:.4}", border(at + 1) - border(at)), text, row }
+        };
+        let headings = headings.iter().map(|&heading| heading.to_owned()).collect();
+        Chart { headings, readouts: self.stamps.iter().enumerate().map(readout).collect(), ..chart }
+    }
+
+    /// Rows per load over the range that would have passed, with no figures.
+    pub fn sketch_of_volume(&self, loads: &[Volume]) -> Chart {
         let rows = || loads.iter().map(|load| load.rows as f64);
         let scale = Scale { timeline: self, low: 0.0, high: rounded(highest(rows()).max(1.0) * 1.25, 2) };
         let shapes = vec![
@@ -147,6 +200,13 @@ impl Timeline {
         scale.chart("Rows per load", |rows| count(rows as u64), shapes)
     }
 
+    pub fn volume(&self, loads: &[Volume]) -> Chart {
+        let range = |(low, high): (f64, f64)| format!("{} to {}", count(low as u64), count(high as u64));
+        self.tabled(self.sketch_of_volume(loads), &["rows", "expected"], 2, |at| {
+            vec![Some(count(loads[at].rows)), loads[at].expected.map(range)]
+        })
+    }
+
     /// `approved` marks the loads up to the baseline's end, whose range is what is expected.
     pub fn null_rate(&self, column: &[Option<&ColumnMetrics>], approved: &[bool]) -> Option<Chart> {
         let rates = || column.iter().map(|metrics| metrics.map(|metrics| metrics.null_rate));
@@ -154,11 +214,12 @@ impl Timeline {
         let scale = Scale { timeline: self, low: 0.0, high: rounded(most * 1.2, 2).min(1.0) };
         let expected =
             range_of(rates().zip(approved).filter(|load| *load.1).filter_map(|load| load.0).map(|rate| (rate, rate)));
-        Some(scale.chart(
+        let chart = scale.chart(
             "Null rate",
             percent,
             vec![scale.band("expected", "baseline", column.iter().map(|_| expected)), scale.line("null", rates())],
-        ))
+        );
+        Some(self.tabled(chart, &["null"], 1, |at| vec![column[at].map(|metrics| percent(metrics.null_rate))]))
     }
 
     pub fn range(&self, column: &[Option<&ColumnMetrics>], approved: &[bool]) -> Option<Chart> {
@@ -176,36 +237,52 @@ impl Timeline {
             scale.band("bulk", "middle 90%", bulks()),
             scale.line("median", medians),
         ];
-        Some(scale.chart("Range", number, shapes))
+        Some(self.tabled(scale.chart("Range", number, shapes), &["median", "middle 90%"], 2, |at| {
+            let bulk = column[at]
+                .and_then(|metrics| metrics.bulk)
+                .map(|(low, high)| format!("{} to {}", number(low), number(high)));
+            vec![column[at].and_then(|metrics| metrics.median).map(number), bulk]
+        }))
     }
 
-    /// The codes that ever had the largest share, stacked. Those outside `approved` are marked as new.
-    pub fn shares(&self, column: &[Option<&ColumnMetrics>], is_approved: impl Fn(&str) -> bool) -> Option<Chart> {
-        let mut codes: Vec<(&str, f64)> = column
-            .iter()
-            .flatten()
-            .flat_map(|metrics| &metrics.shares)
-            .map(|(code, share)| (code.as_str(), *share))
-            .collect();
-        codes.sort_by(|a, b| a.0.cmp(b.0).then(b.1.total_cmp(&a.1)));
-        codes.dedup_by_key(|code| code.0);
-        codes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    /// Codes, stacked: from the bottom those that have `changed`, and then those that ever had the largest share.
+    pub fn shares(
+        &self,
+        column: &[Option<&ColumnMetrics>],
+        changed: &[String],
+        is_approved: impl Fn(&str) -> bool,
+    ) -> Option<Chart> {
+        let mut peaks: BTreeMap<&str, f64> = BTreeMap::new();
+        for (code, &share) in column.iter().flatten().flat_map(|metrics| &metrics.shares) {
+            peaks.entry(code).and_modify(|peak| *peak = peak.max(share)).or_insert(share);
+        }
+        let mut codes: Vec<&str> = Vec::new();
+        for code in changed.iter().filter_map(|code| Some(*peaks.get_key_value(code.as_str())?.0)) {
+            codes.extend((codes.len() < MOST_CHANGED_CODES && !codes.contains(&code)).then_some(code));
+        }
+        let mut others: Vec<&str> = peaks.keys().copied().filter(|code| !codes.contains(code)).collect();
+        others.sort_by(|a, b| peaks[b].total_cmp(&peaks[a]));
+        codes.extend(others.into_iter().take(MOST_CODES_IN_TABLE - codes.len()));
+        let shares_in = |at: usize| column[at].map(|metrics| &metrics.shares).filter(|shares| !shares.is_empty());
+        let share = |at: usize, code: &str| Some(shares_in(at)?.get(code).copied().unwrap_or(0.0));
         let (scale, mut floors) = (Scale { timeline: self, low: 0.0, high: 1.0 }, vec![0.0; column.len()]);
-        let layer = |(at, (code, _)): (usize, &(&str, f64))| {
-            let ranges = column.iter().zip(&mut floors).map(|(metrics, floor)| {
-                let share =
-                    metrics.filter(|metrics| !metrics.shares.is_empty())?.shares.get(*code).copied().unwrap_or(0.0);
-                *floor += share;
-                Some((*floor - share, *floor))
+        let mut shapes = Vec::new();
+        for (layer, code) in codes.iter().take(MOST_LAYERS).enumerate() {
+            let ranges = floors.iter_mut().enumerate().map(|(at, floor)| {
+                let below = *floor;
+                *floor += share(at, code)?;
+                Some((below, *floor))
             });
-            scale.band(
-                &format!("c{at}"),
-                &format!("{}{}", clipped(code, 24), if is_approved(code) { "" } else { " (new)" }),
-                ranges,
-            )
-        };
-        let shapes: Vec<Shape> = codes.iter().take(MOST_SHARES).enumerate().map(layer).collect();
-        (!shapes.is_empty()).then(|| scale.chart("Code shares", percent, shapes))
+            let label = format!("{}{}", clipped(code, LONGEST_LABEL), if is_approved(code) { "" } else { " (new)" });
+            shapes.push(scale.band(&format!("c{layer}"), &label, ranges));
+        }
+        if peaks.len() > MOST_LAYERS {
+            let ranges = floors.iter().enumerate().map(|(at, &floor)| Some((floor, shares_in(at)?.values().sum())));
+            shapes.push(scale.band("others", &counted(peaks.len() - MOST_LAYERS, "other code"), ranges));
+        }
+        let figures = |at: usize| codes.iter().map(|code| share(at, code).map(percent)).collect();
+        (!shapes.is_empty())
+            .then(|| self.tabled(scale.chart("Code shares", percent, shapes), &codes, MOST_LAYERS, figures))
     }
 }
 

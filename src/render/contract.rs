@@ -45,3 +45,8 @@ pub fn evolution(Evolution { overall, comparisons, safe_path }: &Evolution) -> S
     }
     parts.join("\n")
 }
+
+/// A document that is known to be sound.
+pub fn as_json(yaml: &str) -> serde_json::Value {
+    serde_saphyr::from_str(yaml).unwrap_or_default()
+}

@@ -11,6 +11,7 @@ use crate::{
     },
     profile::{Column, Profile},
     readers::Hits,
+    repair::Pair,
     sketch::stats::{highest, ratio},
     track::{Act, Change, Entry, Review},
 };
@@ -52,6 +53,9 @@ pub struct Evidence {
     pub last_good: Option<Witness>,
     pub first_bad: Option<Witness>,
     pub before_and_after: Vec<Contrast>,
+    /// Both sides are the affected rows of the first bad load: as they would have been, and as they came.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub same_rows: bool,
     pub notice_on_record: String,
     pub reviews: Vec<Review>,
     /// Its titles, merges and splits, and who made them.
@@ -63,6 +67,9 @@ pub struct Evidence {
     #[serde(flatten)]
     pub hits: Option<Hits>,
 }
+
+const RANKS: [(&str, f64); 5] =
+    [("lowest", 0.0), ("lower quartile", 0.25), ("median", 0.5), ("upper quartile", 0.75), ("highest", 1.0)];
 
 /// Lines on one scale.
 fn scaled(lines: Vec<(String, [f64; 2], bool)>, spell: fn(f64) -> String) -> Vec<Contrast> {
@@ -104,25 +111,14 @@ fn of_column<'a>(findings: &[Finding], columns: [&'a Column; 2]) -> Vec<Contrast
     let is_measure = columns.iter().all(|column| column.column_type().is_numeric() && !column.quantiles.is_empty());
     match findings[0].kind {
         Kind::NullRate => scaled(vec![("filled".to_owned(), nulls.1.map(|null| 1.0 - null), false), nulls], percent),
-        Kind::ScaleChanged | Kind::LevelShifted | Kind::RangeExceeded | Kind::ColumnsSwapped | Kind::RelationBroken
-            if is_measure =>
-        {
-            let ranks = [
-                ("lowest", 0.0),
-                ("lower quartile", 0.25),
-                ("median", 0.5),
-                ("upper quartile", 0.75),
-                ("highest", 1.0),
-            ];
-            scaled(
-                ranks
-                    .map(|(label, rank)| {
-                        (label.to_owned(), columns.map(|column| column.quantile(rank).unwrap_or(0.0)), rank == 0.5)
-                    })
-                    .into(),
-                number,
-            )
-        }
+        Kind::LevelShifted | Kind::RangeExceeded | Kind::ColumnsSwapped | Kind::RelationBroken if is_measure => scaled(
+            RANKS
+                .map(|(label, rank)| {
+                    (label.to_owned(), columns.map(|column| column.quantile(rank).unwrap_or(0.0)), rank == 0.5)
+                })
+                .into(),
+            number,
+        ),
         Kind::TimeShifted => {
             let in_span = |from: usize| share(&|column| column.tally.hours.iter().skip(from).take(3).sum());
             scaled(
@@ -163,6 +159,21 @@ fn of_column<'a>(findings: &[Finding], columns: [&'a Column; 2]) -> Vec<Contrast
     }
 }
 
+/// A factor, on the rows at some ranks. Two whole loads would differ by their mix of rows too, perhaps the other way.
+pub fn contrast_of_pairs(mut pairs: Vec<Pair>) -> Vec<Contrast> {
+    pairs.sort_by(|a, b| a.0[0].total_cmp(&b.0[0]));
+    let rows: u64 = pairs.iter().map(|pair| pair.1).sum();
+    let line = |(label, rank): (&str, f64)| {
+        let mut so_far = 0;
+        let pair = pairs.iter().find(|pair| {
+            so_far += pair.1;
+            so_far as f64 >= rank * rows as f64
+        });
+        pair.map(|pair| (label.to_owned(), pair.0, rank == 0.5))
+    };
+    scaled(RANKS.into_iter().filter_map(line).collect(), number)
+}
+
 pub fn contrast(findings: &[Finding], before: &Profile, after: &Profile) -> Vec<Contrast> {
     let columns = findings[0].column.as_ref().and_then(|name| before.column(name).zip(after.column(name)));
     match columns {
@@ -178,7 +189,7 @@ pub fn contrast(findings: &[Finding], before: &Profile, after: &Profile) -> Vec<
     }
 }
 
-fn edit_line(Entry { act, by, at }: &Entry) -> Option<String> {
+pub(super) fn edit_line(Entry { act, by, at }: &Entry) -> Option<String> {
     let what = match act {
         Act::Added { title, .. } => format!("added as {title:?}"),
         Act::Retitled { title, .. } => format!("retitled {title:?}"),
@@ -186,7 +197,7 @@ fn edit_line(Entry { act, by, at }: &Entry) -> Option<String> {
         Act::Split { change, from } => format!("change {change} split from {from}"),
         _ => return None,
     };
-    Some(format!("Edit: {what} by {by} at {at}"))
+    Some(format!("{what} by {by} at {at}"))
 }
 
 impl Evidence {
@@ -253,8 +264,8 @@ impl Evidence {
         lines.extend(
             self.reviews.iter().map(reviewed).chain(self.reviews.is_empty().then(|| "Review: none yet".to_owned())),
         );
-        lines.extend(self.edits.iter().filter_map(edit_line));
-        let mut table = Table::new(&["", ">before", ">after"]);
+        lines.extend(self.edits.iter().filter_map(edit_line).map(|line| format!("Edit: {line}")));
+        let mut table = Table::new(&[if self.same_rows { "the same rows" } else { "" }, ">before", ">after"]);
         for line in &self.before_and_after {
             table.row([line.label.clone(), line.before.clone(), line.after.clone()]);
         }

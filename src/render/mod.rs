@@ -1,6 +1,7 @@
 //! Text, JSON, HTML, charts and mail bodies. A vendor's text stays text in each of them. No I/O.
 
 pub mod alert;
+pub mod baseline;
 pub mod changes;
 pub mod chart;
 pub mod contract;
@@ -17,6 +18,7 @@ pub mod yaml;
 
 use std::sync::LazyLock;
 
+use chrono::DateTime;
 use minijinja::{Environment, value::Serde};
 use serde::Serialize;
 
@@ -41,10 +43,18 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     for (name, source) in templates!(
         "page.html",
         "parts.html",
+        "forms.html",
         "style.css",
         "overview.html",
+        "inbox.html",
         "feed.html",
         "change.html",
+        "repair.html",
+        "approval.html",
+        "records.html",
+        "vendor.html",
+        "sign_in.html",
+        "message.html",
         "scorecard.html"
     ) {
         environment.add_template(name, source).expect("the templates are valid");
@@ -52,6 +62,23 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.add_filter("grouped", |n: u64| wording::count(n));
     environment.add_filter("percent", |share: f64| wording::percent(share));
     environment.add_filter("counted", |n: u64, noun: &str| wording::counted(n, noun));
+    environment.add_filter("moment", |text: String| {
+        DateTime::parse_from_rfc3339(&text)
+            .map_or(text, |instant| instant.to_utc().format("%Y-%m-%d %H:%M UTC").to_string())
+    });
+    // A form has fields where the command has flags.
+    environment.add_filter("in_words", |text: &str| {
+        let fields = [
+            ("--date-column", "“Date column”"),
+            ("--instance-column", "“Instance column”"),
+            ("--instance", "“The table holds”"),
+        ];
+        fields.into_iter().fold(text.to_owned(), |text, (flag, field)| text.replace(flag, field))
+    });
+    environment.add_filter("slug", |text: &str| slug(text));
+    environment
+        .add_filter("in_query", |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>());
+    environment.add_filter("shell_word", |text: &str| shell_word(text));
     environment
 });
 

@@ -2,11 +2,14 @@
 
 use chrono::Datelike;
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{
     Mail,
     changes::{self, at_stake, course, ids, notice_line, place, review_line},
-    fill, slug,
+    fill,
+    site::Names,
+    slug,
     terminal::{Table, Tone},
 };
 use crate::{
@@ -174,19 +177,32 @@ pub fn vendor_text(card: &Scorecard, score: &VendorScore) -> String {
     lines.iter().map(|line| format!("{}\n", printable(line))).collect()
 }
 
-pub fn html(card: &Scorecard) -> Result<String> {
+/// What a page or a mail shows. `link` gives the address of a change's evidence, if it has one.
+pub fn view(card: &Scorecard, link: &dyn Fn(i64) -> Option<String>) -> Value {
     let vendor = |score: &VendorScore| {
-        let line = |change: &&Change| json!({"date": change.first_seen.date(), "place": place(change), "title": change.title, "details": details(change, card.to.year())});
+        let line = |change: &&Change| json!({"date": change.first_seen.date(), "place": place(change), "title": change.title, "link": link(change.id), "details": details(change, card.to.year())});
         let sections = sections(score).into_iter().map(
             |(heading, changes)| json!({"heading": heading, "lines": changes.iter().map(line).collect::<Vec<_>>()}),
         );
         let tallest = score.trend.iter().map(|point| point.undeclared).max().unwrap_or(0).max(1);
-        json!({"score": score, "lead": lead(score), "renewal": renewal_line(score), "terms": terms(score, card.quarters), "tallest": tallest, "sections": sections.collect::<Vec<_>>()})
+        let score_alone = VendorScore { changes: Vec::new(), delivery: Vec::new(), ..score.clone() };
+        json!({"score": score_alone, "lead": lead(score), "renewal": renewal_line(score), "terms": terms(score, card.quarters), "tallest": tallest, "sections": sections.collect::<Vec<_>>()})
     };
-    fill(
-        "scorecard.html",
-        json!({"period": card.period(), "from": card.from, "to": card.to, "vendors": card.vendors.iter().map(vendor).collect::<Vec<Value>>()}),
-    )
+    // A browser names a PDF after it.
+    let title = match &card.vendors[..] {
+        [only] => format!("{} scorecard for {}", only.name, card.period()),
+        _ => format!("Vendor scorecards for {}", card.period()),
+    };
+    json!({"title": title, "period": card.period(), "from": card.from, "to": card.to, "vendors": card.vendors.iter().map(vendor).collect::<Vec<Value>>()})
+}
+
+pub fn html(card: &Scorecard, link: &dyn Fn(i64) -> Option<String>) -> Result<String> {
+    fill("scorecard.html", view(card, link))
+}
+
+/// The links to the app's pages, where it has an address.
+pub fn links_to(public_url: Option<&Url>) -> impl Fn(i64) -> Option<String> {
+    move |id| public_url.map(|url| format!("{url}{}", Names::change(id)))
 }
 
 /// One row for each change and delivery fault.
@@ -195,7 +211,7 @@ pub fn csv(card: &Scorecard) -> Result<String> {
 }
 
 /// `card` holds one vendor.
-pub fn mail(card: &Scorecard) -> Result<Mail> {
+pub fn mail(card: &Scorecard, public_url: Option<&Url>) -> Result<Mail> {
     let score = &card.vendors[0];
     Ok(Mail {
         subject: format!(
@@ -205,7 +221,7 @@ pub fn mail(card: &Scorecard) -> Result<Mail> {
             counted(score.confirmed_undeclared, "confirmed undeclared change")
         ),
         text: format!("Scorecard for {}, {} to {}\n\n{}", card.period(), card.from, card.to, vendor_text(card, score)),
-        html: Some(html(card)?),
+        html: Some(html(card, &links_to(public_url))?),
         csv: Some((format!("{}-{}.csv", slug(&score.vendor), card.quarter), csv(card)?)),
     })
 }

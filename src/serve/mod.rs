@@ -1,25 +1,31 @@
-//! Passes on a schedule.
+//! Passes on a schedule, with the app and the API beside them.
 //!
 //! tokio-cron-scheduler only supplies a tick, in UTC: it would freeze the zone's offset, overlap
 //! a feed's runs and never catch up. What is due is worked out at each tick, from the last pass in the ledger.
 
-mod http;
+mod client;
+mod current;
+mod ui;
+mod web;
 
 use std::{
     collections::BTreeMap,
-    path::{Path, PathBuf},
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc, Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
 
-use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
+pub use client::Client;
+use current::Current;
 use tokio::{sync::Notify, task::JoinSet};
 use tokio_cron_scheduler::{Job, JobScheduler};
+pub use ui::ui;
+use web::{Door, Listener, Web};
 
 use crate::{
-    app::{App, Pace, Progress},
+    app::{App, Memory, Pace, Progress, locked},
     config::Config,
     model::{Error, Result},
 };
@@ -41,8 +47,9 @@ struct State {
 }
 
 struct Service {
-    config_path: PathBuf,
-    clock_offset: TimeDelta,
+    current: Arc<Current>,
+    /// What the pages are made from; none where none are served.
+    memory: Option<Arc<Memory>>,
     is_stopping: AtomicBool,
     state: Mutex<State>,
 }
@@ -55,11 +62,11 @@ impl Progress for Service {
 
 impl Service {
     fn now(&self) -> DateTime<Utc> {
-        (Utc::now() + self.clock_offset).trunc_subsecs(0)
+        self.current.now()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.state)
     }
 
     /// Notes that a pass begins, if one is due. However many times have been missed, one pass makes up for them all.
@@ -75,11 +82,11 @@ impl Service {
     }
 
     fn pass(&self, now: DateTime<Utc>) {
-        match crate::app::load_config(&self.config_path, |_| Ok(now)) {
-            Ok(config) => self.state().config = config.into(),
-            Err(error) => tracing::error!("the last good configuration stays in force: {error}"),
+        if let Err(error) = self.current.reload() {
+            tracing::error!("the last good configuration stays in force: {error}");
         }
-        let config = Arc::clone(&self.state().config);
+        let config = self.current.config();
+        self.state().config = Arc::clone(&config);
         match App::new(config, now).run_pass(&[], Pace::OnSchedule, true, self) {
             Ok(pass) => {
                 pass.log();
@@ -110,6 +117,7 @@ impl Service {
             self.state().failure = Some("the latest pass ended abnormally".to_owned());
         }
         self.state().running.retain(|&began| began != now);
+        self.memory.iter().filter(|_| !self.should_stop()).for_each(|memory| web::prepare(&self.current, memory));
     }
 }
 
@@ -186,13 +194,15 @@ async fn tick_until_stopped(
     Ok(scheduler.shutdown().await?)
 }
 
-pub fn serve(config_path: &Path, config: Config, clock_offset: TimeDelta, address: Option<&str>) -> Result<()> {
+pub fn serve(config: Config, clock_offset: TimeDelta, address: Option<&str>) -> Result<()> {
     let failed = |cause: &dyn std::fmt::Display| Error::Io(format!("cannot run the scheduler: {cause}"));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| failed(&cause))?;
     let stopped = runtime.block_on(async { stop_signal() }).map_err(|cause| failed(&cause))?;
-    let server = address.map(http::listen).transpose()?;
-    let config = Arc::new(config);
-    let last_pass = App::new(Arc::clone(&config), Utc::now() + clock_offset).prepare_for_passes()?;
+    let listener = address.map(Listener::bind).transpose()?;
+    listener.iter().for_each(|listener| tracing::info!("listening on http://{}", listener.address));
+    let current = Arc::new(Current::new(config, clock_offset));
+    let config = current.config();
+    let last_pass = App::new(Arc::clone(&config), current.now()).prepare_for_passes()?;
     let state = State {
         config,
         last_pass,
@@ -202,15 +212,20 @@ pub fn serve(config_path: &Path, config: Config, clock_offset: TimeDelta, addres
         skipped_since: BTreeMap::new(),
     };
     let service = Arc::new(Service {
-        config_path: config_path.to_owned(),
-        clock_offset,
+        current: Arc::clone(&current),
+        memory: listener.as_ref().map(|_| Arc::default()),
         is_stopping: AtomicBool::new(false),
         state: state.into(),
     });
-    if let Some(server) = server {
-        http::answer_in_background(server, &service);
-    }
+    let answering = listener.zip(service.memory.clone()).map(|(listener, memory)| {
+        let service = Arc::clone(&service);
+        let trouble = Box::new(move || service.state().trouble(service.now()));
+        let web = Web::new(current, memory, &listener, Door::Users { trouble })?;
+        Ok::<_, Error>(listener.answer(web.router()))
+    });
+    let answering = answering.transpose()?;
     runtime.block_on(tick_until_stopped(service, stopped)).map_err(|cause| failed(&cause))?;
+    answering.into_iter().for_each(web::Answering::finish);
     tracing::info!("stopped");
     Ok(())
 }

@@ -42,13 +42,20 @@ fn load(row: &Row<'_>) -> rusqlite::Result<Load> {
 impl Store {
     pub fn ledger(&self, feed: &str) -> Result<FeedLedger> {
         self.read(|| {
-            let mut ledger = FeedLedger { next_change: self.next_change()?, ..FeedLedger::default() };
+            let mut ledger = self.ledger_without_loads(feed)?;
             let loads = format!(
                 "SELECT {LOAD_COLUMNS} FROM loads WHERE feed = ?1 AND NOT is_replaced ORDER BY instance, stamp"
             );
             for load in self.rows(&loads, [feed], load)? {
                 ledger.loads.entry(load.instance.clone()).or_default().push(load);
             }
+            Ok(ledger)
+        })
+    }
+
+    pub fn ledger_without_loads(&self, feed: &str) -> Result<FeedLedger> {
+        self.read(|| {
+            let mut ledger = FeedLedger { next_change: self.next_change()?, ..FeedLedger::default() };
             let baselines = "SELECT body FROM baselines WHERE feed = ?1 AND body IS NOT NULL ORDER BY id";
             self.rows(baselines, [feed], |row| from_json(row, 0))?
                 .into_iter()
@@ -64,6 +71,23 @@ impl Store {
             let entries = "SELECT body FROM entries WHERE feed = ?1 ORDER BY id";
             ledger.entries = self.rows(entries, [feed], |row| from_json(row, 0))?;
             Ok(ledger)
+        })
+    }
+
+    /// The number of the latest edit of any of a feed's loads or their profiles.
+    pub fn latest_load_edit(&self, feed: &str) -> Result<i64> {
+        Ok(self.value("SELECT coalesce(max(edit), 0) FROM load_edits WHERE feed = ?1", [feed])?.unwrap_or(0))
+    }
+
+    /// Each instance and date that has been edited since, in date order, with the load that it has now.
+    pub fn loads_edited_after(&self, feed: &str, edit: i64) -> Result<Vec<(String, Stamp, Option<Load>)>> {
+        let query = format!(
+            "SELECT {LOAD_COLUMNS} FROM (SELECT feed, instance, stamp FROM load_edits WHERE feed = ?1 AND edit > ?2) \
+            LEFT JOIN (SELECT * FROM loads WHERE NOT is_replaced) USING (feed, instance, stamp) ORDER BY stamp"
+        );
+        self.rows(&query, (feed, edit), |row| {
+            let is_there = row.get::<_, Option<i64>>(0)?.is_some();
+            Ok((row.get(1)?, from_json(row, 2)?, is_there.then(|| load(row)).transpose()?))
         })
     }
 

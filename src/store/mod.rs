@@ -11,6 +11,7 @@ mod purge;
 mod readers;
 mod records;
 mod renaming;
+mod users;
 
 use std::{
     path::{Path, PathBuf},
@@ -32,13 +33,14 @@ use crate::model::{Error, Result};
 type Migration = fn(&Store) -> Result<()>;
 
 /// The store's format version is the number of these that it has had. None is ever edited.
-const MIGRATIONS: [Migration; 6] = [
+const MIGRATIONS: [Migration; 7] = [
     |store| store.batch(include_str!("migrations/0001_ledger.sql")),
     |store| store.batch(include_str!("migrations/0002_claims.sql")).and_then(|()| format1::upgrade(store)),
     |store| store.batch(include_str!("migrations/0003_set_aside.sql")),
     |store| store.batch(include_str!("migrations/0004_linked_keys.sql")),
     |store| store.batch(include_str!("migrations/0005_entries.sql")),
     |store| store.batch(include_str!("migrations/0006_contracts_and_readers.sql")),
+    |store| store.batch(include_str!("migrations/0007_users.sql")),
 ];
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"smdr");
 /// How long a command waits for another that holds the store, or a feed.
@@ -186,13 +188,17 @@ impl Store {
         )
     }
 
+    pub fn is_in_transaction(&self) -> bool {
+        !self.connection.is_autocommit()
+    }
+
     fn transaction<T>(&self, begin: &str, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        if !self.connection.is_autocommit() {
+        if self.is_in_transaction() {
             return job();
         }
         self.batch(begin)?;
         let outcome = job().and_then(|value| self.batch("COMMIT").map(|()| value));
-        if !self.connection.is_autocommit() {
+        if self.is_in_transaction() {
             let _ = self.batch("ROLLBACK");
         }
         outcome

@@ -65,7 +65,7 @@ pub struct Lending {
 }
 
 /// A feed's baselines in order of approval, which is that of their ids.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Baselines {
     all: Vec<Baseline>,
     positions_by_instance: BTreeMap<String, Vec<usize>>,

@@ -8,7 +8,7 @@ use std::{
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::{Baseline, Baselines, Entry, Episode, EpisodeId, Lending, NewFinding, News, Review};
+use super::{Baseline, Baselines, Decision, Entry, Episode, EpisodeId, Lending, NewFinding, News, Review};
 use crate::{
     contract::{Contract, Contracts},
     detect::{EpisodeKey, Signal, TrackedFinding},
@@ -114,7 +114,7 @@ impl<'a> JudgingContext<'a> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct FeedLedger {
     /// By instance, the loads that no correction has replaced, oldest first.
     pub loads: BTreeMap<String, Vec<Load>>,
@@ -292,12 +292,19 @@ impl FeedLedger {
         self.replay(&starts.into_iter().collect::<Vec<_>>(), context)
     }
 
-    /// Takes in a review. One that overturns an acceptance or a dismissal judges the loads since again.
+    /// Takes in a review. One that overturns an acceptance, a dismissal or a waiver judges the loads since again.
     pub fn review(&mut self, review: Review, context: &JudgingContext<'_>) -> Result<News> {
         let (change, decision) = (review.change, review.decision);
         let mut starts: BTreeMap<String, Stamp> = BTreeMap::new();
         for episode in self.live_episodes().filter(|episode| episode.change == change) {
-            if self.settlement(episode).is_some_and(|settled| settled.0 != decision) {
+            let loses_waiver = |load: &Load| {
+                let is_waived_still = review.waive_until.is_some_and(|until| load.stamp.date() <= until);
+                let has_passed = load.finding_of(episode).is_some_and(|found| found.severity() == Severity::Info);
+                has_passed && self.is_waived(change, load.stamp) && !is_waived_still
+            };
+            if self.settlement(episode).is_some_and(|settled| settled.0 != decision)
+                || (decision == Decision::Rejected && self.loads_of(&episode.instance).iter().any(loses_waiver))
+            {
                 let start = starts.entry(episode.instance.clone()).or_insert(episode.first);
                 *start = episode.first.min(*start);
             }

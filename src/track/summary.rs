@@ -110,6 +110,11 @@ impl Change {
             && (self.review == Decision::None || (self.ongoing && self.review.settles()))
     }
 
+    /// Whether the latest load still shows it, and it matters.
+    pub fn goes_on(&self) -> bool {
+        self.stands() && self.ongoing && self.severity > Severity::Info
+    }
+
     /// Widens it by a change of another feed that was merged into it.
     pub fn take_in(&mut self, part: &Self) {
         (self.first_seen, self.last_seen) = (self.first_seen.min(part.first_seen), self.last_seen.max(part.last_seen));

@@ -48,4 +48,6 @@ mod standing;
 mod unfolding;
 mod upgrading;
 mod usage;
+#[cfg(unix)]
+mod web;
 mod whole_numbers;

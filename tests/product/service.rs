@@ -3,7 +3,7 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    process::Child,
+    process::{Child, Command},
 };
 
 use crate::site::Site;
@@ -24,7 +24,11 @@ pub struct Service {
 
 impl Service {
     pub fn start(site: &Site, flags: &str) -> Self {
-        let mut process = Running(site.command(&format!("serve --listen 0 --verbose {flags}")).spawn().unwrap());
+        Self::of(site.command(&format!("serve --listen 0 --verbose {flags}")))
+    }
+
+    pub fn of(mut command: Command) -> Self {
+        let mut process = Running(command.spawn().unwrap());
         let mut log = BufReader::new(process.0.stderr.take().unwrap()).lines();
         let address = log.next().unwrap().unwrap().split("http://").nth(1).unwrap().to_owned();
         std::thread::spawn(move || log.count());

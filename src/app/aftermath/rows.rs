@@ -1,6 +1,9 @@
 //! A change's rows, read again from the files. The store keeps no rows but a sample, so the files' hashes are checked.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Component, Path, PathBuf},
+};
 
 use serde::Serialize;
 
@@ -99,7 +102,14 @@ impl StoredFeed<'_> {
 
     /// The file where it was, or else under its name in today's folders, if it is still what it was.
     fn find_again(&self, file: &FileRecord, load: &Load) -> Result<std::result::Result<Opened<'static>, Why>> {
-        let moved = self.feed.source.layouts().into_iter().map(|layout| layout.root.join(&file.name));
+        // The name may be another machine's, so each end of it is tried, and none that leads out of the folder.
+        let steps = Path::new(&file.name).components().rev().take_while(|step| matches!(step, Component::Normal(_)));
+        let ends = steps.scan(PathBuf::new(), |end, step| {
+            *end = [step].into_iter().chain(end.components()).collect();
+            Some(end.clone())
+        });
+        let layouts = self.feed.source.layouts();
+        let moved = ends.flat_map(|end| layouts.iter().map(move |layout| layout.root.join(&end)));
         let mut places = vec![PathBuf::from(&file.location)];
         places.extend(moved.filter(|place| place.is_file()));
         let mut why = Why::Gone;

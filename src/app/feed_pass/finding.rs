@@ -33,7 +33,10 @@ impl FeedPass<'_, '_> {
 
     /// None where the folder is not to be believed.
     pub(super) fn list(&mut self) -> Result<Option<Listing>> {
-        let StoredFeed { context: Context { config, store, now }, feed, ledger, .. } = &*self.stored;
+        let StoredFeed { context: Context { config, store, now, .. }, feed, ledger, .. } = &*self.stored;
+        if feed.is_handed_in {
+            return Ok(Some(Listing::default()));
+        }
         let is_wanted = |instance: &str, stamp: Stamp| {
             ledger.load(instance, stamp).is_none() && !self.stored.is_finished(instance, stamp)
         };

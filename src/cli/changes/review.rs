@@ -6,9 +6,9 @@ use super::{Filter, print_all};
 use crate::{
     app::{App, NewReview},
     cli::console::{Console, person},
-    model::{Kind, Result, wording::counted},
-    render::terminal::Tone,
-    track::{Change, Decision},
+    model::{Result, wording::counted},
+    render::{changes::effect, terminal::Tone},
+    track::Decision,
 };
 
 #[derive(clap::Args)]
@@ -24,28 +24,6 @@ pub struct Verdict {
     /// Why
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
-}
-
-fn effect(change: &Change, review: &NewReview) -> String {
-    let mut effect = match (review.decision, review.waive_until) {
-        (Decision::Accepted, _) if change.kind == Kind::Late => {
-            "It counts against the vendor, and no more loads are expected until one comes. If none was owed, \
-            `semdrift instance close` takes it back."
-                .to_owned()
-        }
-        (Decision::Accepted, _) if matches!(change.kind, Kind::RuleViolated | Kind::Reported) => {
-            "It is confirmed.".to_owned()
-        }
-        (Decision::Accepted, _) if change.fixed_on.is_some() => "It is confirmed, and is over.".to_owned(),
-        (Decision::Accepted, _) => "It is the new normal.".to_owned(),
-        (Decision::Dismissed, _) => "It is not counted against the vendor.".to_owned(),
-        (_, Some(until)) => format!("Loads that show it pass until {until}."),
-        (_, None) => "Loads that show it keep its severity.".to_owned(),
-    };
-    if review.decision.settles() && change.findings().iter().any(|finding| finding.kind() == Kind::RuleViolated) {
-        effect += " The contract still stands: edit it, or later loads that break it are flagged again.";
-    }
-    effect
 }
 
 pub fn run(
@@ -68,7 +46,7 @@ pub fn run(
             format!(
                 "{}\n{}\n{next}",
                 Tone::Plain.on(&format!("Change {id} is {decision}: {}", change.title)),
-                effect(change, &review)
+                effect(change, decision, waive_until)
             )
         }),
         _ => print_all(&changes, console, &format!("\n{} {decision}.\n{next}", counted(changes.len(), "change"))),

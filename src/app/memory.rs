@@ -1,0 +1,220 @@
+//! What a server keeps between requests, so that a page costs what has changed and not the whole ledger.
+//!
+//! Every request first brings a feed's ledger up to date with the store, so nothing here is ever stale.
+
+use std::{
+    collections::HashMap,
+    ops::{Deref, DerefMut},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use hashlink::LinkedHashMap;
+
+use super::{Context, StoredFeed};
+use crate::{
+    model::{Impact, Result},
+    render::history::ColumnMetrics,
+    store::Store,
+    track::{Change, Episode, FeedLedger, Load, Notice},
+};
+
+/// The metrics of so many columns and codes are kept for charts, which is some 150 MiB.
+const MOST_METRICS: usize = 1_000_000;
+/// The first loads after a change settle where it ended. Later ones no longer move its impact.
+const LOADS_THAT_SETTLE: usize = 3;
+
+/// A panic leaves nothing here half done that the next request would not make again.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A ledger that is only copied when it is edited while another has it too.
+#[derive(Clone, Default)]
+pub struct SharedLedger(Arc<FeedLedger>);
+
+impl From<FeedLedger> for SharedLedger {
+    fn from(ledger: FeedLedger) -> Self {
+        Self(ledger.into())
+    }
+}
+
+impl Deref for SharedLedger {
+    type Target = FeedLedger;
+
+    fn deref(&self) -> &FeedLedger {
+        &self.0
+    }
+}
+
+impl DerefMut for SharedLedger {
+    fn deref_mut(&mut self) -> &mut FeedLedger {
+        Arc::make_mut(&mut self.0)
+    }
+}
+
+/// How far a feed has come in one store.
+#[derive(Clone, Default, PartialEq)]
+struct Mark {
+    /// The store's secret, which tells it from one that has taken its place.
+    store: Vec<u8>,
+    revision: u64,
+    load_edit: i64,
+}
+
+/// All that the changes depend on: the ledger, the digest of the settings, and the notices.
+type Terms = (Mark, u64, Vec<Notice>);
+
+/// All that an impact depends on.
+#[derive(PartialEq)]
+struct Grounds {
+    rewrites: u64,
+    settings: u64,
+    episodes: Vec<Episode>,
+    loads_after: usize,
+}
+
+#[derive(Default)]
+struct Remembered {
+    /// None while it is being brought up to date.
+    mark: Option<Mark>,
+    ledger: SharedLedger,
+    /// How often it has changed by more than a new latest load.
+    rewrites: u64,
+    changes: Option<(Terms, Vec<Change>)>,
+    impacts: HashMap<i64, (Grounds, Impact)>,
+    /// By load.
+    metrics: HashMap<i64, Arc<[ColumnMetrics]>>,
+}
+
+/// How much people have put on record.
+fn decisions(ledger: &FeedLedger) -> [usize; 3] {
+    [ledger.baselines.len(), ledger.reviews.values().map(Vec::len).sum(), ledger.entries.len()]
+}
+
+impl Remembered {
+    /// Call it in a transaction.
+    fn catch_up(&mut self, store: &Store, feed: &str) -> Result<Mark> {
+        let now =
+            Mark { store: store.secret()?, revision: store.revision(feed)?, load_edit: store.latest_load_edit(feed)? };
+        match self.mark.take() {
+            Some(known) if known == now => {}
+            Some(known)
+                if known.store == now.store && known.revision <= now.revision && known.load_edit <= now.load_edit =>
+            {
+                self.follow_edits(store, feed, known.load_edit)?;
+            }
+            _ => *self = Self { ledger: store.ledger(feed)?.into(), rewrites: self.rewrites + 1, ..Self::default() },
+        }
+        Ok(self.mark.insert(now).clone())
+    }
+
+    fn follow_edits(&mut self, store: &Store, feed: &str, since: i64) -> Result<()> {
+        let mut ledger = store.ledger_without_loads(feed)?;
+        let mut is_rewritten = decisions(&ledger) != decisions(&self.ledger);
+        ledger.loads = std::mem::take(&mut self.ledger.loads);
+        for (instance, stamp, load) in store.loads_edited_after(feed, since)? {
+            is_rewritten |= !ledger.is_next(&instance, stamp);
+            if let Some(old) = ledger.load(&instance, stamp) {
+                self.metrics.remove(&old.id);
+            }
+            match load {
+                Some(load) => drop(ledger.place(load)),
+                None => ledger.loads.entry(instance).or_default().retain(|load| load.stamp != stamp),
+            }
+        }
+        ledger.loads.retain(|_, loads| !loads.is_empty());
+        (self.ledger, self.rewrites) = (ledger.into(), self.rewrites + u64::from(is_rewritten));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    feeds: Mutex<HashMap<String, Arc<Mutex<Remembered>>>>,
+    /// By feed, how many metrics it holds. The one that was drawn last comes last.
+    drawn: Mutex<LinkedHashMap<String, usize>>,
+}
+
+/// One request's hold on what is remembered of a feed.
+pub struct Recollection {
+    feed: Arc<Mutex<Remembered>>,
+    mark: Mark,
+    rewrites: u64,
+}
+
+impl Memory {
+    fn feed(&self, name: &str) -> Arc<Mutex<Remembered>> {
+        Arc::clone(locked(&self.feeds).entry(name.to_owned()).or_default())
+    }
+
+    /// A feed's revision and ledger, as the store has them now.
+    pub(super) fn recall(&self, context: Context<'_>, name: &str) -> Result<(u64, SharedLedger, Recollection)> {
+        let (feed, horizon) = (self.feed(name), Some(context.config.horizon(context.now)));
+        let mut known = locked(&feed);
+        let mark = context.store.read(|| known.catch_up(context.store, name))?;
+        if known.ledger.horizon != horizon {
+            known.ledger.horizon = horizon;
+        }
+        Ok((
+            mark.revision,
+            known.ledger.clone(),
+            Recollection { feed: Arc::clone(&feed), mark, rewrites: known.rewrites },
+        ))
+    }
+
+    /// Forgets the metrics of the feeds that were drawn longest ago.
+    fn make_room(&self, feed: &str, metrics: usize) {
+        let mut drawn = locked(&self.drawn);
+        drawn.insert(feed.to_owned(), metrics);
+        while drawn.len() > 1 && drawn.values().sum::<usize>() > MOST_METRICS {
+            drawn.pop_front().into_iter().for_each(|(oldest, _)| locked(&self.feed(&oldest)).metrics.clear());
+        }
+    }
+}
+
+impl StoredFeed<'_> {
+    pub(super) fn remembered_changes(&self, notices: &[Notice], find: impl FnOnce() -> Vec<Change>) -> Vec<Change> {
+        let Some(held) = &self.recollection else { return find() };
+        let (grounds, mut known) = ((held.mark.clone(), self.feed.digest(), notices.to_vec()), locked(&held.feed));
+        known.changes.take_if(|known| known.0 != grounds);
+        known.changes.get_or_insert_with(|| (grounds, find())).1.clone()
+    }
+
+    pub(super) fn remembered_impact(&self, change: &Change, find: impl FnOnce() -> Result<Impact>) -> Result<Impact> {
+        let Some(held) = &self.recollection else { return find() };
+        let after = |episode: &Episode| {
+            let later = self.ledger.loads_of(&episode.instance).iter().rev().take(LOADS_THAT_SETTLE);
+            later.filter(|load| load.stamp > episode.last).count()
+        };
+        let grounds = Grounds {
+            rewrites: held.rewrites,
+            settings: self.feed.digest(),
+            episodes: change.episodes.clone(),
+            loads_after: change.episodes.iter().map(after).sum(),
+        };
+        if let Some((_, impact)) = locked(&held.feed).impacts.get(&change.id).filter(|known| known.0 == grounds) {
+            return Ok(impact.clone());
+        }
+        let impact = find()?;
+        locked(&held.feed).impacts.insert(change.id, (grounds, impact.clone()));
+        Ok(impact)
+    }
+
+    /// The metrics of each load's columns.
+    pub(super) fn remembered_metrics(&self, loads: &[Load]) -> Result<Vec<Arc<[ColumnMetrics]>>> {
+        let recalled = |load: &Load| locked(&self.recollection.as_ref()?.feed).metrics.get(&load.id).cloned();
+        let of_load = |load: &Load| recalled(load).map_or_else(|| Ok(self.metrics_of(load)?.columns.into()), Ok);
+        let metrics: Vec<Arc<[ColumnMetrics]>> = loads.iter().map(of_load).collect::<Result<_>>()?;
+        let Some((held, memory)) = self.recollection.as_ref().zip(self.context.memory) else { return Ok(metrics) };
+        let mut known = locked(&held.feed);
+        // A purge may have come in between, and what it took out must not be kept.
+        if known.rewrites == held.rewrites {
+            known.metrics.extend(loads.iter().map(|load| load.id).zip(metrics.iter().cloned()));
+        }
+        let size =
+            known.metrics.values().flat_map(|columns| columns.iter()).map(|column| 1 + column.shares.len()).sum();
+        drop(known);
+        memory.make_room(self.name, size);
+        Ok(metrics)
+    }
+}

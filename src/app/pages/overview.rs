@@ -1,0 +1,84 @@
+//! The first page: what needs attention, every feed, and every vendor.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    feed::{Tile, changes_of},
+    inbox::worst_first,
+};
+use crate::{
+    app::Ledgers,
+    model::Result,
+    render::{
+        chart::{Chart, Timeline, Volume},
+        site::{ChangeRow, Frame, Names, State},
+    },
+    scorecard::VendorScore,
+    sketch::stats::latest,
+    track::{Change, Load},
+};
+
+/// The small charts have room for a quarter.
+const LOADS_SKETCHED: usize = 90;
+/// Nobody looks at more small charts than this. The feeds after them, which stand best, have none.
+const MOST_SKETCHES: usize = 60;
+/// The inbox has the others.
+const CHANGES_SHOWN: usize = 5;
+
+#[derive(Serialize)]
+struct Overview<'a> {
+    tiles: Vec<(Tile<'a>, Option<Chart>)>,
+    /// Those that are over, and of which nothing is to be said.
+    finished: Vec<Tile<'a>>,
+    /// Each with its feed.
+    remarks: Vec<(&'a str, String)>,
+    worst: Vec<ChangeRow<'a>>,
+    summary: Value,
+}
+
+pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame) -> Result<String> {
+    let (context, today) = (ledgers.context, ledgers.context.today());
+    let (mut tiles, mut finished, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
+    for (stored, changes) in &ledgers.feeds {
+        let facts = stored.feed_facts()?;
+        for instance in stored.instances_shown() {
+            match stored.tile(&facts, changes, instance) {
+                tile if tile.is_finished && tile.condition.states[0] >= State::Closed => finished.push(tile),
+                tile => tiles.push((tile, stored.ledger.loads_up_to(instance, stored.horizon()), changes, instance)),
+            }
+        }
+        remarks.extend(facts.remarks.into_iter().map(|remark| (stored.feed.name.as_str(), remark)));
+    }
+    tiles.sort_by_key(|tile| tile.0.condition.states[0]);
+    let having = |states: &[State]| {
+        tiles.iter().filter(|tile| tile.0.condition.states.iter().any(|state| states.contains(state))).count()
+    };
+    let mut waiting: Vec<&Change> = ledgers.changes().filter(|change| change.awaits_review()).collect();
+    waiting.sort_by_key(|change| worst_first(change));
+    let year = ledgers.last_year();
+    let vendor = |score: &VendorScore| {
+        json!({
+            "name": score.name, "page": Names::vendor(&score.vendor), "confirmed": score.confirmed_undeclared,
+            "unreviewed": score.undeclared - score.confirmed_undeclared, "days_to_renewal": score.days_to_renewal,
+            "share_of_undeclared": score.share_of_undeclared, "share_of_rows": score.share_of_rows,
+        })
+    };
+    let summary = json!({
+        "today": today, "feeds": ledgers.feeds.len(), "waiting": waiting.len(), "stopped": having(&[State::Stop]),
+        "late": having(&[State::Late]), "unwatched": having(&[State::NotWatched, State::NoLoads, State::NoBaseline]),
+        "unsent": context.store.unsent()?.len(), "period": year.period(), "vendors": Vec::from_iter(year.vendors.iter().map(vendor)),
+    });
+    let sketch = |loads: &[Load], changes: &[Change], instance: &str| {
+        let point = |load: &Load| Volume { stamp: load.stamp, rows: load.rows, expected: None };
+        let points: Vec<Volume> = latest(loads, LOADS_SKETCHED).iter().map(point).collect();
+        let timeline =
+            Timeline::of(points.iter().map(|point| point.stamp).collect(), changes_of(changes, instance), instance);
+        timeline.sketch_of_volume(&points)
+    };
+    let tiles = tiles.into_iter().enumerate().map(|(at, (tile, loads, changes, instance))| {
+        (tile, (at < MOST_SKETCHES && !loads.is_empty()).then(|| sketch(loads, changes, instance)))
+    });
+    let worst = waiting.iter().take(CHANGES_SHOWN).map(|change| ChangeRow::of(change, today)).collect();
+    frame.fill("overview.html", Overview { tiles: tiles.collect(), finished, remarks, worst, summary })
+}
