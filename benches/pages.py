@@ -113,16 +113,13 @@ def time_pages(ledger: Ledger, series: dict[str, Path]) -> None:
             was_held = True
         for page in pages:
             times = sorted(round_[page] for round_ in rounds)
-            print(
-                f"{page:34}first {first[page]:6.0f} ms, then median {statistics.median(times):4.0f} ms, slowest {times[-1]:4.0f} ms"
-            )
+            median, slowest = statistics.median(times), times[-1]
+            print(f"{page:34}first {first[page]:4.0f} ms, then median {median:3.0f} ms, slowest {slowest:3.0f} ms")
         peak = next(
             line for line in Path(f"/proc/{server.pid}/status").read_text().splitlines() if line.startswith("VmHWM")
         )
-        print(
-            f"{int(peak.split()[1]) / 1024:.0f} MiB; to the end a pass was at work: {was_at_work}, and the connections idle: {was_held}",
-            flush=True,
-        )
+        print(f"the server's peak, with the pass: {int(peak.split()[1]) / 1024:.0f} MiB")
+        print(f"to the end a pass was at work: {was_at_work}, and the connections open: {was_held}", flush=True)
 
 
 SHAPES: list[Callable[[Path, int], dict[str, Path]]] = [many_feeds, one_feed]

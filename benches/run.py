@@ -1,7 +1,7 @@
 """Benchmarks of the release binary, as a user runs it. docs/performance.md holds the figures.
 
 pip install duckdb polars pyarrow pyspark
-python benches/run.py profile|scaling|gate|readers|repair|ledger|pages|growth|spark... [--rows N] [--csv FILE] [--work DIR]
+python benches/run.py profile|scaling|gate|readers|repair|ledger|pages|growth|spark... [OPTIONS]
 """
 
 import argparse

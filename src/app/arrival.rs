@@ -234,7 +234,13 @@ impl Intake {
                 }
                 summed => summed.map_err(cannot_read)?,
             };
-            files.push(FileRecord { name: file.part.name.clone(), location: file.address(), bytes, sha256 });
+            files.push(FileRecord {
+                name: file.part.name.clone(),
+                location: file.address(),
+                bytes,
+                sha256,
+                is_sent: false,
+            });
         }
         pulse.rest();
         let arrived_at = candidate.parts.iter().map(|part| part.modified).max().unwrap_or(now).min(now);

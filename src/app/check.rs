@@ -91,12 +91,12 @@ pub(super) fn judge(
         })?;
         // The alert is in the outbox by now, so a failure in tidying up cannot hold it back.
         stored.prune(&instance)?;
-        stored
-            .unknown_columns()?
-            .iter()
-            .chain(&stored.former_name()?)
-            .for_each(|remark| tracing::warn!("feed {}: {remark}", feed.name));
-        Ok(context.send_after(stored.report(&instance, stamp).ok_or_else(replaced)?))
+        let remarks = stored.unknown_columns()?.into_iter().chain(stored.former_name()?);
+        let remarks: Vec<String> = remarks.map(|remark| format!("feed {}: {remark}", feed.name)).collect();
+        remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
+        let mut committed = context.send_after(stored.report(&instance, stamp).ok_or_else(replaced)?);
+        committed.remarks = remarks;
+        Ok(committed)
     })
 }
 

@@ -149,11 +149,15 @@ impl Memory {
 
     /// A feed's revision and ledger, as the store has them now.
     pub(super) fn recall(&self, context: Context<'_>, name: &str) -> Result<(u64, SharedLedger, Recollection)> {
-        let (feed, horizon) = (self.feed(name), Some(context.config.horizon(context.now)));
+        let (feed, horizon) = (self.feed(name), context.config.horizon(context.now));
         let mut known = locked(&feed);
         let mark = context.store.read(|| known.catch_up(context.store, name))?;
-        if known.ledger.horizon != horizon {
-            known.ledger.horizon = horizon;
+        // Setting it may copy the ledger, so the old one stays for as long as the same loads lie beyond it.
+        let within = |horizon| {
+            known.ledger.loads.keys().map(|name| known.ledger.loads_up_to(name, horizon).len()).sum::<usize>()
+        };
+        if known.ledger.horizon.map(within) != Some(within(horizon)) {
+            known.ledger.horizon = Some(horizon);
         }
         Ok((
             mark.revision,

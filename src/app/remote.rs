@@ -14,14 +14,14 @@ use serde::{Deserialize, Serialize};
 use super::{
     App, Check, Committed, StoredFeed,
     arrival::{Arrival, Intake, ReadingTerms},
-    check,
+    check, hash_of_secret,
     privacy::PersonalColumns,
 };
 use crate::{
     contract::{Contract, Contracts},
     detect::Signal,
     model::{Error, Kind, Report, Result, Skipped, Stamp},
-    profile::{Key, KeyHasher, LinkedKeys, Options, Profile, Spelling, Withheld, decode_keys, encode_keys},
+    profile::{Key, KeyHasher, LinkedKeys, Options, Profile, Spelling, Withheld, decode_keys, encode_keys, hex},
     read::{ReadSettings, UsualReading},
     source::{self, Candidate, Naming, Watched},
     store::FileRecord,
@@ -47,6 +47,8 @@ pub struct FeedSettings {
     linked: BTreeSet<String>,
     /// It is made from the store's secret, and does not give that away.
     link_seed: KeyHasher,
+    /// So is this. It hides the sample's keys on their way, so that no guess can be tested against a logged request.
+    veil: String,
     contract: Option<ContractInForce>,
 }
 
@@ -86,15 +88,23 @@ fn decoded<T>(text: &str, decode: fn(&[u8]) -> std::result::Result<T, String>) -
 /// A sender's path or URL must never be opened here, so it is kept as words.
 pub(super) fn mark_as_sent(files: &mut [FileRecord], sender: &str) {
     for file in files {
+        file.is_sent = true;
         file.location = format!("sent by {}: {}", sender.replace(['/', '\\'], " "), file.name);
     }
 }
 
 impl StoredFeed<'_> {
-    pub(super) fn settings(&self, instance: Option<&str>, date: Option<&str>) -> Result<FeedSettings> {
+    fn veil(&self) -> Result<String> {
+        Ok(hash_of_secret(&format!("veil {}", hex(&self.context.store.secret()?))))
+    }
+
+    pub(super) fn settings(mut self, instance: Option<&str>, date: Option<&str>) -> Result<FeedSettings> {
         let (feed, config, now) = (self.feed, self.context.config, self.context.now);
         feed.require_sound_contract()?;
         let date = date.map(|date| Stamp::parse_in(date, config.timezone)).transpose()?;
+        if date.is_some() {
+            self.try_out_read_settings()?;
+        }
         let day = date.map_or(config.day_of(now), Stamp::date);
         let Intake { options, usual, personal, linked, hasher, .. } = self.intake(instance.unwrap_or_default())?;
         // The store may not have been purged yet of a column that has just become personal.
@@ -124,6 +134,7 @@ impl StoredFeed<'_> {
             personal: options.personal,
             linked,
             link_seed: hasher,
+            veil: self.veil()?,
         })
     }
 }
@@ -156,7 +167,7 @@ impl FeedSettings {
     pub fn read(self, candidate: Candidate) -> Result<SentLoad> {
         self.read.validate().map_err(Error::Invalid)?;
         let (contracts, zone) = (self.contracts()?, self.zone()?);
-        let Self { now, read, usual, key, integers, spellings, personal, earlier, linked, link_seed, .. } = self;
+        let Self { now, read, usual, key, integers, spellings, personal, earlier, linked, link_seed, veil, .. } = self;
         let earlier =
             earlier.iter().map(|summary| decoded(summary, Profile::decode).map(Arc::new)).collect::<Result<_>>()?;
         let intake = Intake {
@@ -172,7 +183,10 @@ impl FeedSettings {
             intake.take(terms, &candidate, source::open_load(&candidate, None)?, now, pulse)
         });
         let Arrival { load, mut profile, keys, files, .. } = reading.wait(None)?.arrival()?;
-        profile.iter_mut().for_each(Profile::drop_spare_hashes);
+        if let Some(profile) = &mut profile {
+            profile.drop_spare_hashes();
+            profile.toggle_veil(&veil);
+        }
         Ok(SentLoad {
             profile: profile.map(|profile| BASE64_STANDARD.encode(profile.encode())),
             keys: keys.into_iter().map(|(column, keys)| (column, BASE64_STANDARD.encode(encode_keys(&keys)))).collect(),
@@ -187,13 +201,17 @@ impl FeedSettings {
 
 impl SentLoad {
     /// The sender may be an older release, or have had older settings, so personal values are looked for again.
-    fn arrival(self, load: Load, intake: &Intake) -> Result<Arrival> {
+    fn arrival(self, load: Load, stored: &StoredFeed<'_>) -> Result<Arrival> {
+        let intake = stored.intake(&load.instance)?;
         let Self { profile, keys, files, arrived_at, mut signals, skipped, contract } = self;
         let expected = if profile.is_some() { Kind::RuleViolated } else { Kind::Unreadable };
         if signals.iter().any(|signal| signal.kind() != expected) || (profile.is_none() && signals.is_empty()) {
             return Err(Error::invalid(
                 "a load has a profile and its breaches, or else the reason that it is unreadable",
             ));
+        }
+        if files.is_empty() || arrived_at < DateTime::UNIX_EPOCH {
+            return Err(Error::invalid("a load has one file or more, and the time at which they came"));
         }
         let mut profile = profile.map(|text| decoded(&text, Profile::decode)).transpose()?;
         if let Some(profile) = &mut profile {
@@ -202,6 +220,7 @@ impl SentLoad {
                 withheld.map(|column| column.name.clone()).collect()
             };
             let before = personal(profile);
+            profile.toggle_veil(&stored.veil()?);
             profile.screen(|name| intake.options.personal.get(name).copied());
             intake.personal.apply(profile, &intake.options.personal);
             let newly = Vec::from_iter(&personal(profile) - &before);
@@ -227,5 +246,5 @@ pub(super) fn check_sent(app: &App, request: &Check<'_>, sent: SentLoad) -> Resu
         )));
     }
     let load = Load { instance: instance.to_owned(), stamp, recorded_at: app.now, ..Load::default() };
-    check::judge(app, feed, request, |stored| sent.arrival(load, &stored.intake(instance)?))
+    check::judge(app, feed, request, |stored| sent.arrival(load, stored))
 }

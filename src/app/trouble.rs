@@ -1,12 +1,10 @@
 //! Why a feed's latest load may say nothing of how the feed stands today.
 
-use std::time::Duration;
-
 use super::{StoredFeed, Unjudged, unjudged::Obstacle};
 use crate::{
-    model::{HOURS_AHEAD, Result},
+    model::{Error, HOURS_AHEAD, Result},
     render::shell_word,
-    source,
+    source::{self, FileLayout},
     track::{Load, NEEDS_APPROVAL},
 };
 
@@ -40,10 +38,11 @@ impl StoredFeed<'_> {
 
     /// What kept the latest pass from watching the feed, or else that its folder has gone since.
     pub fn trouble(&self) -> Result<Option<String>> {
-        self.trouble_within(self.feed.timeout)
+        self.trouble_by(|layout| source::look_for_folder(layout, self.feed.timeout))
     }
 
-    pub fn trouble_within(&self, timeout: Option<Duration>) -> Result<Option<String>> {
+    /// `look` says what is wrong with a folder.
+    pub fn trouble_by(&self, look: impl FnOnce(&FileLayout) -> Option<Error>) -> Result<Option<String>> {
         let (recorded, store) = (self.recorded_trouble()?, self.context.store);
         let Some(layout) = self.feed.source.layout().filter(|_| recorded.is_none() && !self.feed.is_handed_in) else {
             return Ok(recorded);
@@ -52,7 +51,7 @@ impl StoredFeed<'_> {
         let newest = self.ledger.loads.values().filter_map(|loads| loads.last()).max_by_key(|load| load.id);
         let files = newest.map(|load| store.files_of(load.id)).transpose()?.unwrap_or_default();
         let has_folder = files.iter().any(|file| layout.matches_address(&file.location));
-        let missing = has_folder.then(|| source::look_for_folder(layout, timeout).err());
+        let missing = has_folder.then(|| look(layout));
         Ok(missing.flatten().map(|error| error.to_string()))
     }
 

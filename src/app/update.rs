@@ -20,17 +20,26 @@ pub struct Committed<T> {
     value: T,
     /// It only fails where the outbox cannot be used. A server that is down is tried again, and is no error.
     sending: Result<()>,
+    /// What a person should put right. They have been logged.
+    pub(super) remarks: Vec<String>,
 }
 
 impl<T> Committed<T> {
     pub(super) fn with_nothing_to_send(value: T) -> Self {
-        Self { value, sending: Ok(()) }
+        Self { value, sending: Ok(()), remarks: Vec::new() }
+    }
+
+    fn unsent(&self) -> Option<String> {
+        self.sending.as_ref().err().map(|error| format!("messages wait in the outbox: {error}"))
+    }
+
+    /// For a caller who does not see the log.
+    pub fn warnings(&self) -> Vec<String> {
+        self.remarks.iter().cloned().chain(self.unsent()).collect()
     }
 
     pub fn warn_if_unsent(self) -> T {
-        if let Err(error) = self.sending {
-            tracing::warn!("messages wait in the outbox: {error}");
-        }
+        self.unsent().iter().for_each(|warning| tracing::warn!("{warning}"));
         self.value
     }
 
@@ -83,6 +92,6 @@ impl<'a> Context<'a> {
     pub(super) fn send_after<T>(self, value: T) -> Committed<T> {
         let sending = self.outbox().drain().map(drop);
         self.scrub();
-        Committed { value, sending }
+        Committed { value, sending, remarks: Vec::new() }
     }
 }

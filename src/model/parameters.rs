@@ -51,6 +51,11 @@ impl Parameters {
         }
     }
 
+    /// Fails at a name that is given twice.
+    pub fn each_once(&self) -> Result<()> {
+        self.pairs().try_for_each(|(name, _)| self.optional::<String>(name).map(drop))
+    }
+
     pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(|pair| !pair.1.trim().is_empty())
     }

@@ -156,6 +156,17 @@ impl Profile {
         self.sample = sample.into();
     }
 
+    /// Hides the hashes of the sampled keys under a secret, or gives them back: doing it twice changes nothing.
+    pub fn toggle_veil(&mut self, secret: &str) {
+        let (mut sample, load) =
+            (self.sample().clone(), Sha256::new().chain_update(secret).chain_update(self.fingerprint()));
+        for (row, rank) in (0_u64..).zip(&mut sample.ranks) {
+            let veil = load.clone().chain_update(row.to_le_bytes()).finalize();
+            *rank ^= veil.iter().take(8).fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        }
+        self.sample = sample.into();
+    }
+
     /// Readies the profile for a store. It can no longer be merged: the sketches are dropped, and
     /// the hashes of keys and rows are hashed again under the store's secret.
     pub fn seal(&mut self, secret: &[u8]) {

@@ -111,7 +111,7 @@ pub fn effect(change: &Change, decision: Decision, waive_until: Option<NaiveDate
         (_, Some(until)) => format!("Loads that show it pass until {until}."),
         (_, None) => "Loads that show it keep its severity.".to_owned(),
     };
-    if decision.settles() && change.findings().iter().any(|finding| finding.kind() == Kind::RuleViolated) {
+    if decision.settles() && change.breaks_contract() {
         effect += " The contract still stands: edit it, or later loads that break it are flagged again.";
     }
     effect

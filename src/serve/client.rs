@@ -6,10 +6,10 @@ use reqwest::{RequestBuilder, StatusCode, header};
 use serde::de::DeserializeOwned;
 use url::Url;
 
-use super::web::SENT_LOAD;
+use super::web::{Judged, SENT_LOAD};
 use crate::{
     app::{Check, FeedSettings},
-    model::{Error, Report, Result, wording::clipped},
+    model::{Error, Report, Result},
     source::{choose_tls_provider, is_loopback},
 };
 
@@ -19,8 +19,6 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 const ANSWER_TIME: Duration = Duration::from_secs(900);
 /// The waits before each further try. They outlast a restart, and a repeated upload records nothing more.
 const PAUSES: [Duration; 3] = [Duration::from_millis(300), Duration::from_secs(1), Duration::from_secs(3)];
-/// Of an answer that is not ours, such as a proxy's, this much is shown.
-const LONGEST_QUOTE: usize = 200;
 
 pub struct Client {
     server: Url,
@@ -32,6 +30,11 @@ pub struct Client {
 /// The innermost cause says the most, such as `Connection refused`.
 fn cause_of(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+fn report_of(judged: Judged) -> Report {
+    judged.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    judged.report
 }
 
 impl Client {
@@ -109,7 +112,9 @@ impl Client {
         let ours = serde_json::from_slice::<serde_json::Value>(&body)
             .ok()
             .and_then(|json| Some(json["error"].as_str()?.to_owned()));
-        let why = ours.unwrap_or_else(|| clipped(String::from_utf8_lossy(&body).trim(), LONGEST_QUOTE));
+        let why = ours.unwrap_or_else(|| {
+            "the answer is not from semdrift's API; check the address, and that the server has a user".to_owned()
+        });
         Err(Error::Io(format!("{server} answered {status}: {why}")))
     }
 
@@ -132,10 +137,10 @@ impl Client {
         let post = || self.http.post(self.address(request.feed, "loads", &query));
         // A feed that is a database has no file, and the server reads it.
         if request.file.is_none() {
-            return self.ask(|| post().header(header::CONTENT_LENGTH, 0));
+            return self.ask(|| post().header(header::CONTENT_LENGTH, 0)).map(report_of);
         }
         let sent = self.settings(request.feed, instance.as_deref(), Some(&date))?.read(candidate)?;
         let body = bytes::Bytes::from(serde_json::to_vec(&sent).map_err(|error| Error::invalid(error.to_string()))?);
-        self.ask(|| post().header(header::CONTENT_TYPE, SENT_LOAD).body(body.clone()))
+        self.ask(|| post().header(header::CONTENT_TYPE, SENT_LOAD).body(body.clone())).map(report_of)
     }
 }

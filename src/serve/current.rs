@@ -11,7 +11,7 @@ use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use crate::{
     app::{App, load_config, locked},
     config::Config,
-    model::Result,
+    model::{Error, Result},
 };
 
 /// A page may go by a configuration this old. Contracts and holidays change while the file itself does not.
@@ -66,7 +66,13 @@ impl Current {
         App::new(self.config(), self.now())
     }
 
-    /// The same, but the file is only read if it has changed or has not been for a while.
+    /// The same for whatever handles rows. A broken file may be the one that marks a column as personal, so it fails.
+    pub fn app_for_loads(&self) -> Result<App> {
+        self.reload().map_err(|error| Error::Io(format!("the server's configuration cannot be used: {error}")))?;
+        Ok(App::new(self.config(), self.now()))
+    }
+
+    /// As `fresh_app`, but the file is only read if it has changed or has not been for a while.
     pub fn app(&self) -> App {
         let now = modified(&self.config().path);
         let is_recent = {

@@ -218,6 +218,7 @@ pub fn serve(config: Config, clock_offset: TimeDelta, address: Option<&str>) -> 
         state: state.into(),
     });
     let answering = listener.zip(service.memory.clone()).map(|(listener, memory)| {
+        web::sweep_uploads(&current.config());
         let service = Arc::clone(&service);
         let trouble = Box::new(move || service.state().trouble(service.now()));
         let web = Web::new(current, memory, &listener, Door::Users { trouble })?;

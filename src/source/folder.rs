@@ -16,6 +16,8 @@ use crate::{
 
 /// Bounds a pattern with `**`, which could otherwise follow links without end.
 const DEEPEST: usize = 32;
+/// A glance is given up on after this long, and half a second of grace.
+const GLANCE: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
 struct Folder {
@@ -58,17 +60,23 @@ fn open_folder(root: &Path) -> Result<&Path> {
     fs::read_dir(root).map(|_| root).map_err(Error::io("list the folder", root))
 }
 
-/// Fails if a layout's folder is gone or does not answer. A server is not asked.
-pub fn look_for_folder(layout: &FileLayout, timeout: Option<Duration>) -> Result<()> {
-    if layout.root.to_str().and_then(super::scheme_of).is_some() {
-        return Ok(());
-    }
+/// Begins to find out what is wrong with a layout's folder. A server is not asked.
+fn begin_look(verb: &str, layout: &FileLayout) -> Watched<Option<Error>> {
     let root = layout.root.clone();
-    let look = Watched::begin(format!("list the folder {}", root.display()), move |pulse| {
+    Watched::begin(format!("{verb} the folder {}", root.display()), move |pulse| {
         pulse.beat();
-        open_folder(&root).map(drop)
-    });
-    look.wait(timeout)
+        Ok(root.to_str().and_then(super::scheme_of).map_or_else(|| open_folder(&root).err(), |_| None))
+    })
+}
+
+/// That a layout's folder is gone, or does not answer.
+pub fn look_for_folder(layout: &FileLayout, timeout: Option<Duration>) -> Option<Error> {
+    begin_look("list", layout).wait(timeout).unwrap_or_else(Some)
+}
+
+/// The same for one who cannot wait, and so has nothing to say of a slow folder. A pass is not held up by it.
+pub fn glance_at_folder(layout: &FileLayout) -> Option<Error> {
+    begin_look("glance at", layout).wait(Some(GLANCE)).ok().flatten()
 }
 
 pub fn files_below(root: &Path, depth: Option<usize>) -> Result<Vec<Part>> {

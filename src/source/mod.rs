@@ -31,7 +31,7 @@ pub use connection::{VariableName, choose_tls_provider, is_loopback};
 pub use database::Database;
 pub use discovery::{Discovered, discover, follows, globs_of, loads_at, series_in};
 pub use eras::configure_eras;
-pub use folder::{local_parts, look_for_folder};
+pub use folder::{glance_at_folder, local_parts, look_for_folder};
 pub use grouping::{BEING_WRITTEN, FileLayout, Listing};
 pub use handed_in::{HandedIn, open_files, open_load, parts_at};
 pub use load::{Candidate, LONGEST_WAIT, Opened, Part, settled};

@@ -19,6 +19,9 @@ pub struct FileRecord {
     pub location: String,
     pub bytes: u64,
     pub sha256: String,
+    /// It came through the API, so `location` only says from whom.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_sent: bool,
 }
 
 const LOAD_COLUMNS: &str =

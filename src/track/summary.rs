@@ -110,6 +110,16 @@ impl Change {
             && (self.review == Decision::None || (self.ongoing && self.review.settles()))
     }
 
+    /// The changes of other feeds that were merged into it.
+    pub fn parts_elsewhere(&self) -> Vec<i64> {
+        self.merged.iter().copied().filter(|&part| self.episodes.iter().all(|episode| episode.change != part)).collect()
+    }
+
+    /// No review lifts such a finding for later loads.
+    pub fn breaks_contract(&self) -> bool {
+        self.episodes.iter().any(|episode| episode.opening.kind() == Kind::RuleViolated)
+    }
+
     /// Whether the latest load still shows it, and it matters.
     pub fn goes_on(&self) -> bool {
         self.stands() && self.ongoing && self.severity > Severity::Info

@@ -1,4 +1,4 @@
-"""The app's main paths in headless Chromium, which must be on the PATH. AXE_CORE is the path of axe-core's axe.min.js."""
+"""The app's main paths in headless Chromium, which must be on the PATH. AXE_CORE is the path of axe.min.js."""
 
 import csv
 import json
@@ -175,6 +175,8 @@ def test_a_scorecard_is_chosen_printed_and_followed_to_its_evidence(site, open_p
     press(page, "Show")
     assert page.title().startswith("Example Pay Co scorecard for 2025Q3") and first.startswith("Example Badge Co")
     assert "Example Pay Co scorecard".encode("utf-16-be").hex().upper().encode() in page.pdf()
+    page.emulate_media(media="print")
+    expect(page.get_by_label("Vendor")).to_be_hidden()
     page.locator(".changes a").first.click()
     expect(page.get_by_text("First bad load")).to_be_visible()
 
@@ -211,8 +213,9 @@ def test_every_page_meets_wcag_aa_and_fits_the_screen(site, open_page, scheme, w
     )
     recode, link = change_of(site, "registrations", "category_recoded"), link_of_ui(site)
     page = open_page(link, color_scheme=scheme, viewport={"width": width, "height": 800})
-    names = f"""index.html changes.html?show=all feed-badge_scans.html change-{waiting}.html change-{recode}.html
-        repair-{recode}.html baseline-payments.html?from=2025-12-01 records.html?feed=payments scorecard.html sign-in no.html"""
+    names = f"""index.html changes.html?show=all feed-payouts.html change-{waiting}.html change-{recode}.html
+        repair-{recode}.html baseline-payments.html?from=2025-12-01 records.html?feed=payments scorecard.html
+        sign-in no.html"""
     for name in names.split():
         go(page, name)
         page.evaluate("document.querySelectorAll('details:not(.figures)').forEach(details => details.open = true)")

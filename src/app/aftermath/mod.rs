@@ -34,7 +34,7 @@ fn assessed(context: Context<'_>, id: i64) -> Result<(StoredFeed<'_>, Change, As
     if change.withdrawn {
         return Err(Error::invalid(format!("change {id} was withdrawn, so no load on record has it")));
     }
-    for part in change.merged.iter().filter(|&&part| change.episodes.iter().all(|episode| episode.change != part)) {
+    for part in change.parts_elsewhere() {
         tracing::warn!("change {part}, which was merged into it, is of another feed; ask for it by its own id");
     }
     let assessed = stored.assess(&change)?;

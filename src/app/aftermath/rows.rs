@@ -45,11 +45,18 @@ pub enum Why {
     Changed,
     /// A profile was handed in, which holds no rows.
     Profile,
+    /// It came through the API, and is not in the feed's folder.
+    Sent,
 }
 
 impl std::fmt::Display for Missing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let why = ["is gone", "has changed since it was judged", "came as a profile, which holds no rows"];
+        let why = [
+            "is gone",
+            "has changed since it was judged",
+            "came as a profile, which holds no rows",
+            "is not on this machine",
+        ];
         match &self.file {
             Some(file) => write!(f, "{file}, of {}, {}", self.date, why[self.reason as usize]),
             None => write!(f, "the load of {} is gone, or has changed since it was judged", self.date),
@@ -112,7 +119,7 @@ impl StoredFeed<'_> {
         let moved = ends.flat_map(|end| layouts.iter().map(move |layout| layout.root.join(&end)));
         let mut places = vec![PathBuf::from(&file.location)];
         places.extend(moved.filter(|place| place.is_file()));
-        let mut why = Why::Gone;
+        let mut why = if file.is_sent { Why::Sent } else { Why::Gone };
         for location in places {
             let part = Part { name: file.name.clone(), location, bytes: file.bytes, modified: load.arrived_at };
             let candidate = Candidate::of_files(load.instance.clone(), load.stamp, vec![part]);

@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use crate::{
     app::{Approval, LoadRange, StoredFeed},
-    model::{Parameters, Result},
+    model::{Parameters, Result, Severity},
     reference::LearnedColumn,
     render::{
         baseline::{blind_spot, normal},
-        site::{Frame, Names},
+        site::{ChangeRow, Frame, Names},
     },
-    track::Baseline,
+    track::{Baseline, Change, Episode},
 };
 
 /// Planting faults is slow, so it is done for this many instances. Another's is shown when it is chosen alone.
@@ -33,11 +33,22 @@ pub(super) fn render(stored: &StoredFeed<'_>, frame: &Frame, query: &Parameters)
     let range = LoadRange::of(query)?;
     range.instance.iter().try_for_each(|instance| stored.require_instance(instance))?;
     let proposed = stored.proposed(std::slice::from_ref(&range))?;
-    let mut previews = Vec::new();
+    let (mut previews, changes) = (Vec::new(), stored.changes()?);
     for (at, (approval, baseline)) in proposed.iter().enumerate() {
         let tried = baseline.as_ref().filter(|_| at < INSTANCES_TRIED);
-        previews
-            .push(json!({"approval": approval, "sight": tried.map(|baseline| sight(stored, baseline)).transpose()?}));
+        let is_among = |episode: &Episode| {
+            let is_its = episode.instance == approval.instance.as_deref().unwrap_or_default();
+            is_its
+                && baseline
+                    .iter()
+                    .flat_map(|baseline| &baseline.loads)
+                    .any(|load| (episode.first..=episode.last).contains(&load.1))
+        };
+        let is_unwanted =
+            |change: &&Change| change.counts() && change.severity > Severity::Info && !change.review.settles();
+        let unwanted = changes.iter().filter(is_unwanted).filter(|change| change.episodes.iter().any(is_among));
+        let unwanted = Vec::from_iter(unwanted.map(|change| ChangeRow::of(change, stored.context.today())));
+        previews.push(json!({"approval": approval, "unwanted": unwanted, "sight": tried.map(|baseline| sight(stored, baseline)).transpose()?}));
     }
     // The approval ends at the last load that was shown, so one that comes meanwhile is not approved unseen.
     let through = proposed.iter().filter_map(|(Approval { to, .. }, _)| *to).max();

@@ -8,7 +8,7 @@ use crate::{
     model::{Error, Parameters, Result},
     render::site::{self, ChangeRow, Frame, Names},
     repair::Dialect,
-    track::{Change, Decision},
+    track::{Change, Decision, Episode},
 };
 
 /// The changes that are offered for a merge: so many of the feed's that are nearest in time.
@@ -23,7 +23,8 @@ pub(super) fn render(stored: &StoredFeed<'_>, all: &[Change], change: &Change, f
     let mut siblings: Vec<&Change> = frame.visitor.iter().flat_map(|_| all).filter(is_offered).collect();
     siblings.sort_by_key(|other| other.first_seen.days_after(change.first_seen).abs());
     siblings.truncate(MERGES_OFFERED);
-    let late = change.episodes.iter().find(|episode| episode.is_lateness() && episode.open && change.stands());
+    let is_silent = |gap: &Episode| stored.ledger.is_next(&gap.instance, gap.first);
+    let late = change.episodes.iter().find(|episode| episode.is_lateness() && change.stands() && is_silent(episode));
     let related = (&siblings[..], late.map(|episode| episode.instance.as_str()));
     site::change(frame, &stored.evidence(change)?, (&feed.vendor.name, &feed_page), related, stored.context.today())
 }
@@ -47,7 +48,7 @@ pub(super) fn repair(stored: &StoredFeed<'_>, change: &Change, frame: &Frame, qu
     };
     let content = json!({
         "row": ChangeRow::of(&stored.with_impact(change.clone())?, stored.context.today()),
-        "feed": feed.name, "instances": Vec::from_iter(change.instances.iter().map(|name| [name; 2])),
+        "feed": feed.name, "elsewhere": change.parts_elsewhere(), "instances": Vec::from_iter(change.instances.iter().map(|name| [name; 2])),
         "cannot_be_undone": assessed.obstacle(), "sql": sql, "lacking": lacking,
         "asked": {"table": table, "dialect": dialect, "date_column": asked.date_column, "instance_column": asked.instance_column, "instance": asked.instance},
         "hits": stored.readership().map(|readership| stored.hit_by(change, &readership)),

@@ -1,6 +1,6 @@
 //! What is shown of a feed: its tile on the overview, and its page.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::json;
@@ -14,7 +14,8 @@ use crate::{
         site::{Condition, FeedPage, Names},
     },
     sketch::stats::latest,
-    track::{Change, Load},
+    source::glance_at_folder,
+    track::{Change, Decision, Load},
 };
 
 /// A page draws this many of the latest loads.
@@ -23,8 +24,6 @@ const LOADS_DRAWN: usize = 400;
 const LOADS_FOR_AN_EXPECTATION: usize = 14;
 /// The band follows the last six weeks.
 const LOADS_OF_AN_EXPECTATION: usize = 42;
-/// A page does not wait longer for a folder that hangs. The next pass puts that on record.
-const FOLDER_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What holds for all instances of a feed.
 pub(super) struct FeedFacts {
@@ -87,7 +86,7 @@ impl StoredFeed<'_> {
         for report in self.latest_reports() {
             reports.entry(report.instance.clone().unwrap_or_default()).or_default().push(report);
         }
-        let trouble = self.trouble_within(Some(FOLDER_PATIENCE))?;
+        let trouble = self.trouble_by(glance_at_folder)?;
         let latest = self.ledger.loads.values().filter_map(|loads| loads.last()).max_by_key(|load| load.stamp);
         let latest_instance = latest.map(|load| load.instance.clone()).unwrap_or_default();
         let unjudged = self.unjudged()?.into_iter().map(|load| load.text).filter(|text| Some(text) != trouble.as_ref());
@@ -106,6 +105,15 @@ impl StoredFeed<'_> {
         // The instance with the latest load stands for its feed, even when it is over.
         let is_finished = self.is_finished(instance, today.into()) && instance != facts.latest_instance;
         let last = self.ledger.loads_up_to(instance, self.horizon()).last().or(self.ledger.loads_of(instance).last());
+        let is_given_up = |change: &&Change| {
+            let mut gaps =
+                change.episodes.iter().filter(|episode| episode.is_lateness() && episode.instance == instance);
+            change.stands()
+                && change.review == Decision::Accepted
+                && gaps.any(|gap| last.is_some_and(|last| last.stamp < gap.first))
+        };
+        let trouble = facts.trouble.as_deref().filter(|_| !is_finished);
+        let condition = Condition::of(&reports, trouble, has_baseline, changes, today);
         Tile {
             name: &feed.name,
             instance,
@@ -113,13 +121,7 @@ impl StoredFeed<'_> {
             page: Names::feed(&feed.name, instance),
             is_trial: feed.is_trial,
             is_finished,
-            condition: Condition::of(
-                &reports,
-                facts.trouble.as_deref().filter(|_| !is_finished),
-                has_baseline,
-                changes,
-                today,
-            ),
+            condition: condition.given_up_by(changes.iter().find(is_given_up)),
             latest: last.map(|load| (load.stamp, load.rows)),
             changes: changes_of(changes, instance).len(),
         }

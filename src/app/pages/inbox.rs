@@ -17,20 +17,16 @@ const CHANGES_ON_A_PAGE: usize = 50;
 type Tab = (&'static str, &'static str, fn(&Change) -> bool);
 const TABS: [Tab; 4] = [
     ("review", "To review", Change::awaits_review),
-    ("ongoing", "Still going on", Change::goes_on),
+    ("ongoing", "Ongoing", Change::goes_on),
     ("decided", "Decided", |change| change.stands() && change.review != Decision::None && !change.awaits_review()),
     ("all", "All", |_| true),
 ];
 
-/// What waits or goes on comes first: stops before warnings, and what still touches loads before what is over.
+/// What waits or goes on comes first: stops before warnings, what still touches loads before what is over, and then
+/// by the rows that it has touched. The rest goes by date.
 pub(super) fn worst_first(change: &Change) -> impl Ord + use<> {
-    let is_live = change.awaits_review() || change.goes_on();
-    Reverse((
-        change.awaits_review(),
-        is_live.then_some((change.severity, change.ongoing)),
-        change.first_seen,
-        change.id,
-    ))
+    let harm = (change.awaits_review() || change.goes_on()).then_some((change.severity, change.ongoing, change.rows));
+    Reverse((change.awaits_review(), harm, change.first_seen, change.id))
 }
 
 pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame, query: &Parameters) -> Result<String> {

@@ -1,5 +1,7 @@
 //! The first page: what needs attention, every feed, and every vendor.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -64,11 +66,14 @@ pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame) -> Result<String> {
             "share_of_undeclared": score.share_of_undeclared, "share_of_rows": score.share_of_rows,
         })
     };
-    let summary = json!({
+    let mut summary = json!({
         "today": today, "feeds": ledgers.feeds.len(), "waiting": waiting.len(), "stopped": having(&[State::Stop]),
         "late": having(&[State::Late]), "unwatched": having(&[State::NotWatched, State::NoLoads, State::NoBaseline]),
         "unsent": context.store.unsent()?.len(), "period": year.period(), "vendors": Vec::from_iter(year.vendors.iter().map(vendor)),
     });
+    let urgent = BTreeSet::from_iter(tiles.iter().flat_map(|tile| tile.0.condition.urgent_changes()));
+    waiting.retain(|change| !urgent.contains(&change.id));
+    summary["also_waiting"] = waiting.len().into();
     let sketch = |loads: &[Load], changes: &[Change], instance: &str| {
         let point = |load: &Load| Volume { stamp: load.stamp, rows: load.rows, expected: None };
         let points: Vec<Volume> = latest(loads, LOADS_SKETCHED).iter().map(point).collect();

@@ -51,35 +51,37 @@ impl<'a> ChangeRow<'a> {
 
 /// The four decisions, each with what it does: to this change, or to any.
 pub fn choices(change: Option<&Change>) -> Value {
-    let has = |kind: Kind| change.is_some_and(|change| change.findings().iter().any(|finding| finding.kind() == kind));
-    let (accept, reject, waive) = match (has(Kind::Late), has(Kind::RuleViolated)) {
-        (true, _) => (
+    const DISMISSAL: &str = "Not the vendor's doing: a false alarm, a real event or our own change. It is not counted";
+    let (reject, waive) = (
+        "Real, and the vendor must undo it. Loads that show it keep stopping or warning. It counts as confirmed.",
+        "Rejected, but loads pass until a date, which gives the vendor time.",
+    );
+    let (accept, reject, waive, dismiss) = match change {
+        Some(change) if change.kind == Kind::Late => (
             "It counts against the vendor, and no more loads are expected until one comes.",
             "It counts against the vendor, and the load is still owed.",
             "Rejected, and the missing load holds nothing up until a date.",
+            "and the gap so far is excused",
         ),
-        (_, breaks_contract) => (
-            match breaks_contract {
-                true => {
-                    "Real, and confirmed. The contract still stands: edit it, or later loads that break it are flagged again."
-                }
-                false => {
-                    "Real, and the new normal. Loads that show it pass. It stays in the vendor's tally, as confirmed."
-                }
-            },
-            "Real, and the vendor must undo it. Loads that show it keep stopping or warning. It counts as confirmed.",
-            "Rejected, but loads pass until a date, which gives the vendor time.",
+        Some(change) if change.breaks_contract() => (
+            "Real, and confirmed. The contract still stands: edit it, or later loads that break it are flagged again.",
+            reject,
+            waive,
+            "but the contract still stands for later loads",
+        ),
+        _ => (
+            "Real, and the new normal. Loads that show it pass. It stays in the vendor's tally, as confirmed.",
+            reject,
+            waive,
+            "and loads that show it pass",
         ),
     };
+    let dismiss = format!("{DISMISSAL}, {dismiss}.");
     json!([
         ["accepted", "Accept", accept],
         ["rejected", "Reject", reject],
         ["waived", "Waive", waive],
-        [
-            "dismissed",
-            "Dismiss",
-            "Not the vendor's doing: a false alarm, a real event or our own change. Loads pass, and it is not counted."
-        ],
+        ["dismissed", "Dismiss", dismiss]
     ])
 }
 
@@ -104,6 +106,7 @@ pub fn change(
         "meaning": change.kind.meaning(),
         "advice": change.kind.advice(),
         "counts": change.counts(),
+        "elsewhere": change.parts_elsewhere(),
         "edits": evidence.edits.iter().filter_map(edit_line).collect::<Vec<_>>(),
         "choices": choices(Some(change)),
         "decided": decided,

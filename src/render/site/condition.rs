@@ -20,6 +20,7 @@ pub enum State {
     NoLoads,
     NoBaseline,
     Warn,
+    NotExpected,
     Closed,
     Pass,
 }
@@ -89,5 +90,18 @@ impl Condition {
         states.dedup();
         states.extend(states.is_empty().then_some(if is_closed { State::Closed } else { State::Pass }));
         Self { states, concerns }
+    }
+
+    /// A feed that has fallen silent does not pass, even where somebody has accepted that `lateness`.
+    pub fn given_up_by(self, lateness: Option<&Change>) -> Self {
+        let Some(lateness) = lateness.filter(|_| self.states == [State::Pass]) else { return self };
+        let cause = "its lateness was accepted, so no load is expected until one comes".to_owned();
+        let concern = Concern { state: State::NotExpected, cause, change: Some(lateness.id), standing: None };
+        Self { states: vec![State::NotExpected], concerns: vec![concern] }
+    }
+
+    /// The changes for which it stops or is late.
+    pub fn urgent_changes(&self) -> impl Iterator<Item = i64> {
+        self.concerns.iter().filter(|concern| concern.state < State::Warn).filter_map(|concern| concern.change)
     }
 }

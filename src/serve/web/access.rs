@@ -204,6 +204,8 @@ impl Web {
 pub async fn admit(State(web): State<Arc<Web>>, request: Request, next: Next) -> Response {
     let (mut parts, body) = request.into_parts();
     let (uri, asking, mut frame) = (parts.uri.clone(), parts.clone(), Frame::default());
+    let referer = text_of(&parts.headers, header::REFERER).and_then(|address| address.rsplit('/').next());
+    let form_page = (!parts.method.is_safe()).then(|| referer.unwrap_or_default().to_owned());
     let mut response = match web.work(Lane::Admission, move |web| web.identify(&asking)).await {
         Ok(Admitted::Anybody) => return pages::of_report(&web, &parts).await,
         Ok(Admitted::Caller(caller)) => {
@@ -222,6 +224,9 @@ pub async fn admit(State(web): State<Arc<Web>>, request: Request, next: Next) ->
         let allowed = response.headers_mut().remove(header::ALLOW);
         response = match refusal.status {
             _ if uri.path().starts_with("/api/") => refusal.as_json(),
+            StatusCode::UNAUTHORIZED if let Some(form_page) = &form_page => {
+                sign_in::form(&web, refusal.status, Some("you were not signed in, so nothing was recorded"), form_page)
+            }
             StatusCode::UNAUTHORIZED => sign_in::form(&web, refusal.status, None, &pages::here(&uri)),
             _ => refusal.as_page(&frame),
         };

@@ -6,7 +6,7 @@ use axum::{
     Extension, Router,
     body::Body,
     extract::{Path, State},
-    http::{HeaderMap, StatusCode, Uri},
+    http::{HeaderMap, StatusCode, Uri, request::Parts},
     routing::{get, post},
 };
 use serde_json::json;
@@ -59,7 +59,7 @@ async fn look(
     job: impl FnOnce(&App, &Parameters) -> Reply + Send + 'static,
 ) -> Reply {
     let asked = asked::query(&uri);
-    asked.only(&[known, &["format"]].concat())?;
+    asked.only(&[known, &["format"]].concat())?.each_once()?;
     if !known.contains(&"format") {
         format(&asked, &[])?;
     }
@@ -74,11 +74,14 @@ pub fn require_writer(caller: &Caller, role: UserRole, headers: &HeaderMap) -> R
 
 /// `job` is given the body and the reviewer's name. A `by` in the body is passed over, since the token says who it is.
 async fn decide(
-    (web, caller, headers, body): (Arc<Web>, Caller, HeaderMap, Body),
+    (web, caller, request, body): (Arc<Web>, Caller, Parts, Body),
     known: &[&str],
     job: impl FnOnce(&App, &Parameters, &str) -> Reply + Send + 'static,
 ) -> Reply {
-    require_writer(&caller, UserRole::Reviewer, &headers)?;
+    require_writer(&caller, UserRole::Reviewer, &request.headers)?;
+    if request.uri.query().is_some_and(|query| !query.is_empty()) {
+        return Err(Error::invalid("this route takes its parameters as a JSON body, and none in the query").into());
+    }
     let asked = Parameters::of_json(&asked::body(body).await?)?;
     asked.only(&[known, &["by"]].concat())?;
     web.work(Lane::Deciding, move |web| job(&web.current.fresh_app(), &asked, &caller.visitor.name)).await
@@ -157,21 +160,24 @@ async fn settings(
     uri: Uri,
 ) -> Reply {
     caller.require(UserRole::Loader)?;
-    look(web, uri, &["instance", "date"], move |app, asked| {
-        require_feed(app, &feed)?;
+    let asked = asked::query(&uri);
+    asked.only(&["instance", "date"])?.each_once()?;
+    let gather = move |web: &Web| {
+        let app = web.current.app_for_loads()?.remembering(&web.memory);
+        require_feed(&app, &feed)?;
         reply::json(&app.feed_settings(&feed, asked.text("instance"), asked.text("date"))?)
-    })
-    .await
+    };
+    web.work(Lane::Loading, gather).await
 }
 
 async fn review(
     State(web): State<Arc<Web>>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<String>,
-    headers: HeaderMap,
+    request: Parts,
     body: Body,
 ) -> Reply {
-    decide((web, caller, headers, body), &["review", "note", "waive_until"], move |app, asked, by| {
+    decide((web, caller, request, body), &["review", "note", "waive_until"], move |app, asked, by| {
         let id = asked::change(app, &id)?;
         let review = asked::review(&asked.required::<String>("review")?, asked::day(asked, "waive_until")?, asked, by)?;
         reply::json(&app.review_changes(&[id], &review)?.first())
@@ -182,11 +188,11 @@ async fn review(
 async fn notice(
     State(web): State<Arc<Web>>,
     Extension(caller): Extension<Caller>,
-    headers: HeaderMap,
+    request: Parts,
     body: Body,
 ) -> Reply {
     let known = ["feed", "column", "columns", "change", "kind", "received", "effective", "ref", "contract"];
-    decide((web, caller, headers, body), &known, |app, asked, by| {
+    decide((web, caller, request, body), &known, |app, asked, by| {
         if asked.text("contract").is_some() {
             return Err(Error::invalid(
                 "the server reads no file that a request names; give the columns in place of contract",
@@ -202,16 +208,11 @@ async fn baseline(
     State(web): State<Arc<Web>>,
     Extension(caller): Extension<Caller>,
     Path(feed): Path<String>,
-    uri: Uri,
-    headers: HeaderMap,
+    request: Parts,
     body: Body,
 ) -> Reply {
-    decide((web, caller, headers, body), &["from", "to", "instance"], move |app, asked, by| {
+    decide((web, caller, request, body), &["from", "to", "instance"], move |app, asked, by| {
         require_feed(app, &feed)?;
-        // A range in the query would be passed over, and every load approved.
-        if uri.query().is_some_and(|query| !query.is_empty()) {
-            return Err(Error::invalid("from, to and instance belong in the JSON body, not in the query").into());
-        }
         reply::json(&app.approve_baseline(&feed, by, &LoadRange::of(asked)?)?)
     })
     .await

@@ -34,7 +34,7 @@ const IDS_SHOWN: usize = 8;
 /// It is given the form and the reviewer's name, and says what it did.
 type Action = fn(&App, &Parameters, &str) -> Result<String>;
 
-const ACTIONS: [(&str, Action); 10] = [
+const ACTIONS: [(&str, Action); 11] = [
     ("review", review),
     ("merge", merge),
     ("split", split),
@@ -44,8 +44,13 @@ const ACTIONS: [(&str, Action); 10] = [
     ("withdraw", withdraw),
     ("add", add),
     ("close", close),
+    ("reopen", reopen),
     ("baseline", baseline),
 ];
+
+pub fn is_action(name: &str) -> bool {
+    ACTIONS.iter().any(|action| action.0 == name)
+}
 
 /// `no change`, `change 3`, or `changes 3 and 7`.
 fn named(ids: &[i64]) -> String {
@@ -60,14 +65,16 @@ fn chosen(form: &Parameters) -> Result<Vec<i64>> {
 }
 
 fn review(app: &App, form: &Parameters, by: &str) -> Result<String> {
-    let (word, waive_until) = match form.text("review").ok_or_else(|| Error::invalid("choose a decision"))? {
-        "waived" => (
-            "rejected",
-            Some(day(form, "waive_until")?.ok_or_else(|| Error::invalid("give the day until which it is waived"))?),
-        ),
-        word => (word, None),
+    let word = form.text("review").ok_or_else(|| Error::invalid("choose a decision"))?;
+    let waive_until = match word {
+        "waived" => day(form, "waive_until")?.filter(|&until| until >= app.config().day_of(app.now())),
+        _ => None,
     };
-    let (ids, review) = (chosen(form)?, asked::review(word, waive_until, form, by)?);
+    if word == "waived" && waive_until.is_none() {
+        return Err(Error::invalid("give the day until which it is waived, which is today or later"));
+    }
+    let decision = if word == "waived" { "rejected" } else { word };
+    let (ids, review) = (chosen(form)?, asked::review(decision, waive_until, form, by)?);
     Ok(match &app.review_changes(&ids, &review)?[..] {
         [change] => format!("You have {word} change {}. {}", change.id, effect(change, review.decision, waive_until)),
         _ => format!("You have {word} {}.", named(&ids)),
@@ -82,7 +89,7 @@ fn merge(app: &App, form: &Parameters, by: &str) -> Result<String> {
 
 fn split(app: &App, form: &Parameters, by: &str) -> Result<String> {
     let ids = Vec::from_iter(app.split_change(form.required("change")?, by)?.iter().map(|change| change.id));
-    Ok(format!("The merge is taken back: {} count by themselves again.", named(&ids)))
+    Ok(format!("The merge is taken back: {} count by themselves again. Each keeps its latest decision.", named(&ids)))
 }
 
 fn retitle(app: &App, form: &Parameters, by: &str) -> Result<String> {
@@ -135,9 +142,14 @@ fn add(app: &App, form: &Parameters, by: &str) -> Result<String> {
 fn close(app: &App, form: &Parameters, by: &str) -> Result<String> {
     let closed = app.set_closed(&form.required::<String>("feed")?, form.text("instance"), true, by)?;
     Ok(format!(
-        "No more loads of {} are expected. `semdrift instance reopen` takes that back.",
+        "No more loads of {} are expected. Its own page can take that back.",
         closed.instance.unwrap_or(closed.feed)
     ))
+}
+
+fn reopen(app: &App, form: &Parameters, by: &str) -> Result<String> {
+    let opened = app.set_closed(&form.required::<String>("feed")?, form.text("instance"), false, by)?;
+    Ok(format!("Loads of {} are expected again.", opened.instance.unwrap_or(opened.feed)))
 }
 
 fn baseline(app: &App, form: &Parameters, by: &str) -> Result<String> {

@@ -70,6 +70,9 @@ async fn converse(stream: TcpStream, peer: SocketAddr, router: Router, must_clos
     let router = TowerToHyperService::new(router);
     let service = hyper::service::service_fn(move |mut request: Request<Incoming>| {
         request.extensions_mut().insert(Peer(peer));
+        // A base address that ends with a slash gives `//healthz`.
+        let plain = request.uri().path_and_query().map(|path| format!("/{}", path.as_str().trim_start_matches('/')));
+        plain.and_then(|path| path.parse().ok()).into_iter().for_each(|uri| *request.uri_mut() = uri);
         router.call(request)
     });
     let mut builder = http1::Builder::new();

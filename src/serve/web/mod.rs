@@ -30,7 +30,7 @@ use reply::{Refusal, Reply};
 use sessions::Sessions;
 use tokio::{sync::Semaphore, time::timeout};
 use tower_http::catch_panic::CatchPanicLayer;
-pub use upload::SENT_LOAD;
+pub use upload::{Judged, SENT_LOAD, sweep_uploads};
 
 use super::current::Current;
 use crate::{

@@ -6,12 +6,13 @@ use axum::{
     Extension,
     extract::State,
     http::{Method, StatusCode, Uri, header, request::Parts},
-    response::{IntoResponse, Response},
+    response::{IntoResponse, Redirect, Response},
 };
 
 use super::{
     Lane, Web,
     access::Caller,
+    forms,
     reply::{self, Refusal, Reply},
 };
 use crate::{
@@ -46,6 +47,10 @@ pub fn render(web: &Web, frame: &Frame) -> Reply {
 
 pub async fn page(State(web): State<Arc<Web>>, Extension(caller): Extension<Caller>, uri: Uri) -> Reply {
     let here = here(&uri);
+    // A form that was refused leaves its own address in the browser.
+    if forms::is_action(&here) {
+        return Ok(Redirect::to(Names::OVERVIEW).into_response());
+    }
     let lane =
         if here.starts_with("baseline-") || here.starts_with("repair-") { Lane::Searching } else { Lane::Looking };
     let done = if uri.path().ends_with(".html") { web.sessions.take_message(&caller.visitor.csrf) } else { Vec::new() };

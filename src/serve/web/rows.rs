@@ -57,7 +57,7 @@ fn incomplete(read: &RowsRead, asked: &Parameters, caller: Caller) -> Reply {
 pub async fn download(State(web): State<Arc<Web>>, Extension(caller): Extension<Caller>, uri: Uri) -> Reply {
     caller.require(UserRole::Reviewer)?;
     let read_again = move |web: &Web| {
-        let (app, asked) = (web.current.fresh_app(), asked::query(&uri));
+        let (app, asked) = (web.current.app_for_loads()?, asked::query(&uri));
         let change = asked::change(&app, asked.text("change").unwrap_or_default())?;
         let query =
             RowsQuery { change, date: asked.text("date"), instance: asked.text("instance"), with_personal: false };

@@ -1,6 +1,6 @@
 //! A load that comes through the API: a file, a profile, or what `check --server` has made of a file.
 
-use std::{io::BufReader, sync::Arc, time::Duration};
+use std::{io::BufReader, path::PathBuf, sync::Arc, time::Duration};
 
 use axum::{
     Extension,
@@ -9,6 +9,7 @@ use axum::{
     http::{HeaderMap, StatusCode, Uri, header},
 };
 use http_body_util::BodyExt;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use tokio::{io::AsyncWriteExt, time::timeout};
 
@@ -21,7 +22,8 @@ use super::{
 };
 use crate::{
     app::Check,
-    model::{Error, Stamp, UserRole},
+    config::Config,
+    model::{Error, Report, Stamp, UserRole},
 };
 
 /// The content type of a `SentLoad`.
@@ -30,8 +32,27 @@ pub const SENT_LOAD: &str = "application/vnd.semdrift.load+json";
 const SILENCE: Duration = Duration::from_secs(30);
 const UPLOAD_TIME: Duration = Duration::from_secs(3600);
 
+#[derive(Serialize, Deserialize)]
+pub struct Judged {
+    #[serde(flatten)]
+    pub report: Report,
+    /// What `check` writes to stderr.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+fn waiting_room(config: &Config) -> PathBuf {
+    config.store.with_added_extension("uploads")
+}
+
+/// Removes the uploads that a killed server has left, since they hold the vendor's rows.
+pub fn sweep_uploads(config: &Config) {
+    let _ = std::fs::remove_dir_all(waiting_room(config));
+}
+
 /// A load is read twice, so it waits in a file that only we can read. That goes when the request ends.
-async fn spool(mut body: Body, most: u64) -> Reply<(NamedTempFile, u64)> {
+async fn spool(mut body: Body, config: &Config) -> Reply<(NamedTempFile, u64)> {
+    let (most, folder) = (config.server.most_upload_bytes(), waiting_room(config));
     let too_large = || {
         let why = format!(
             "the load is larger than {} MiB; send it with `semdrift check --server`, or raise server.max_upload_mib",
@@ -43,7 +64,7 @@ async fn spool(mut body: Body, most: u64) -> Reply<(NamedTempFile, u64)> {
         return Err(too_large());
     }
     let no_room = |error: std::io::Error| Error::Io(format!("cannot keep the load while it is judged: {error}"));
-    let copy = NamedTempFile::new().map_err(no_room)?;
+    let copy = std::fs::create_dir_all(&folder).and_then(|()| NamedTempFile::new_in(&folder)).map_err(no_room)?;
     let (mut file, mut bytes) = (tokio::fs::File::from_std(copy.reopen().map_err(no_room)?), 0);
     while let Some(frame) = timeout(SILENCE, body.frame()).await.map_err(|_| asked::cut_off())? {
         let Ok(data) = frame.map_err(|_| asked::cut_off())?.into_data() else { continue };
@@ -68,7 +89,7 @@ pub async fn load(
     require_writer(&caller, UserRole::Loader, &headers)?;
     let (asked, app) = (asked::query(&uri), web.work(Lane::Admission, |web| Ok(web.current.app())).await?);
     asked::require_feed(&app, &feed)?;
-    asked.only(&["date", "instance", "name", "expect_rows", "dry_run"])?;
+    asked.only(&["date", "instance", "name", "expect_rows", "dry_run"])?.each_once()?;
     // Without a date, an upload that is repeated after midnight would be a second load.
     let date = asked.text("date").ok_or_else(|| Error::invalid("give the load's date, as in ?date=2026-03-10"))?;
     Stamp::parse_in(date, app.config().timezone)?;
@@ -79,14 +100,19 @@ pub async fn load(
             "send the file itself as the body, as `curl --data-binary @FILE` does",
         ));
     }
-    let spooling = spool(body, app.config().server.most_upload_bytes());
+    let spooling = spool(body, app.config());
     let (copy, bytes) = timeout(UPLOAD_TIME, spooling).await.map_err(|_| asked::cut_off())??;
     let judge = move |web: &Web| {
-        let app = web.current.fresh_app();
-        let is_of_database = bytes == 0 && app.config().feed(&feed)?.source.layout().is_none();
+        let app = web.current.app_for_loads()?;
+        // A body that was forgotten is likelier than an empty export, and must not be charged to the vendor.
+        if bytes == 0 && app.config().feed(&feed)?.source.layout().is_some() {
+            return Err(
+                Error::invalid("the body is empty; if the vendor's file is, use `semdrift check --server`").into()
+            );
+        }
         let request = Check {
             feed: &feed,
-            file: (!is_of_database).then(|| copy.path()),
+            file: (bytes > 0).then(|| copy.path()),
             file_name: Some(asked.text("name").unwrap_or("the upload")),
             sender: Some(&caller.visitor.name),
             date: asked.text("date"),
@@ -100,7 +126,8 @@ pub async fn load(
         } else {
             app.check(&request)
         };
-        reply::json(&judged?.warn_if_unsent())
+        let judged = judged?;
+        reply::json(&Judged { warnings: judged.warnings(), report: judged.warn_if_unsent() })
     };
     web.work(Lane::Loading, judge).await
 }

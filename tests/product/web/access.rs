@@ -16,7 +16,7 @@ use crate::{
 
 const PAGES: &str = "/ /index.html /changes.html /feed-feed.html /change-1.html /vendor-acme.html";
 const PAGES_OF_THE_APP: &str = "/scorecard.html /records.html /repair-1.html /baseline-feed.html /app.js";
-const FORMS: &str = "review merge split retitle notice event withdraw add close baseline";
+const FORMS: &str = "review merge split retitle notice event withdraw add close reopen baseline";
 
 #[test]
 fn the_server_is_open_and_read_only_until_there_is_a_user_and_closed_for_good_from_then_on() {
@@ -37,7 +37,7 @@ fn the_server_is_open_and_read_only_until_there_is_a_user_and_closed_for_good_fr
     assert_eq!([&anybody, &signed_in, &anybody.bearing(&viewer)].map(|client| client.get("/").status), [401; 3]);
     drop(service);
     let (_service, anybody) = serve(&site);
-    let statuses = ["/", "/healthz", "/metrics"].map(|path| anybody.get(path).status);
+    let statuses = ["/", "//healthz", "/metrics"].map(|path| anybody.get(path).status);
     assert_eq!((statuses, &site.done("user list")["users"]), ([401, 200, 200], &json!([])));
 }
 
@@ -107,6 +107,10 @@ fn a_session_has_a_guarded_cookie_leads_only_to_our_pages_and_ends() {
     let reviewer = anybody.with_cookie_of(&answer);
     assert_eq!(reviewer.get("/").header("Content-Security-Policy"), "frame-ancestors 'none'");
     assert_eq!((reviewer.submit("sign-out", "").status, reviewer.get("/").status), (303, 401));
+    let too_late =
+        reviewer.with("Referer", "https://drift.example/change-2.html").post("/review", "change=2&review=accepted");
+    too_late.assert_refused(401, "nothing was recorded");
+    assert!(too_late.body.contains("name=\"back\" value=\"change-2.html\""));
 }
 
 #[test]

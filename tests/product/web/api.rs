@@ -46,6 +46,7 @@ fn each_answer_is_that_of_its_command() {
         ("changes?unreviewd=true", 400, "try \\\"unreviewed"),
         ("changes?before=soon", 400, "not a date"),
         ("changes?all=maybe", 400, "true or false"),
+        ("changes?feed=feed&feed=other", 400, "more than once"),
         ("status?format=csv", 400, "one of json"),
         ("scorecard?quarters=0", 400, "from 1 to 400"),
         ("scorecard?quarters=4294967295", 400, "from 1 to 400"),
@@ -70,6 +71,9 @@ fn reviews_and_notices_are_recorded_under_the_tokens_user() {
     ] {
         reviewer.post(&reviews, body).assert_refused(400, cause);
     }
+    reviewer
+        .post(&format!("{reviews}?waive_until=2026-03-01"), json!({"review": "rejected"}))
+        .assert_refused(400, "JSON body");
     let answer = reviewer
         .post(&reviews, json!({"review": "rejected", "note": "by March", "waive_until": "2026-03-01", "by": "x"}))
         .json();
@@ -95,6 +99,7 @@ fn a_feed_with_no_folder_lives_on_uploads_and_a_repeat_records_one_load() {
     let site = Site::new(&format!("{YEARLY}{FEED}handed_in = true\n"));
     let [reviewer, loader] = ["reviewer", "loader"].map(|role| token(&site, role));
     assert_eq!(site.pass(0)["errors"], json!([]));
+    site.write("semdrift.db.uploads/left", "rows of a server that was killed");
     let (_service, anybody) = serve(&site);
     let (reviewer, loader) = (anybody.bearing(&reviewer), anybody.bearing(&loader));
     let upload = |query: String, body: Vec<u8>| loader.send(&format!("POST /api/v1/feeds/feed/loads?{query}"), body);
@@ -106,6 +111,7 @@ fn a_feed_with_no_folder_lives_on_uploads_and_a_repeat_records_one_load() {
 
     let (day, bad) = (format!("date={}", date(APPROVED)), broken(APPROVED).csv());
     upload(String::new(), bad.clone()).assert_refused(400, "date");
+    upload(day.clone(), Vec::new()).assert_refused(400, "the body is empty");
     let form = loader.with("Content-Type", "multipart/form-data; boundary=x");
     form.post(&format!("/api/v1/feeds/feed/loads?{day}"), "--x").assert_refused(415, "--data-binary");
     let tried = upload(format!("{day}&dry_run=true&expect_rows=9"), Export::small(APPROVED).csv()).json();
@@ -123,6 +129,7 @@ fn a_feed_with_no_folder_lives_on_uploads_and_a_repeat_records_one_load() {
         (items(&history["loads"]).len() as u32, &history["replaced"], site.mails("alert").len()),
         (APPROVED + 1, &json!([]), 1)
     );
+    assert_eq!(std::fs::read_dir(site.path("semdrift.db.uploads")).unwrap().count(), 0);
     assert_eq!(alarms(&site.pass(TODAY + 9)["loads"][0]), ["late"]);
 }
 

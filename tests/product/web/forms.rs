@@ -25,6 +25,7 @@ fn changes_are_decided_in_bulk_corrected_retitled_merged_and_split() {
     let refused = reviewer.submit("review", "change=2&review=waived&note=ask+them&back=changes.html");
     refused.assert_refused(400, "give the day until which");
     assert!(refused.body.contains("value=\"ask them\"") && refused.body.contains("Choose change 2\" checked"));
+    reviewer.submit("review", "change=1&review=waived&waive_until=2025-03-01").assert_refused(400, "today or later");
     reviewer.submit("review", "review=accepted&back=changes.html").assert_refused(400, "choose a change");
     reviewer.submit("review", "change=1&change=9&review=accepted").assert_refused(400, "no change 9");
     let page = done(&reviewer, "review", "change=1&change=2&review=accepted&waive_until=2026-03-01&back=changes.html");
@@ -89,6 +90,8 @@ fn notices_events_and_added_changes_are_recorded_and_withdrawn() {
     assert!(done(&reviewer, "add", &format!("{feed}&date={}&title=Fees+doubled", date(3))).contains("as change 3"));
     done(&reviewer, "close", feed);
     assert_eq!(site.done("instance list feed")["instances"][0]["closed_by"], "reviewer");
+    assert!(words(&reviewer.get("/feed-feed.html").body).contains("Expect loads again"));
+    assert!(done(&reviewer, "reopen", "feed=feed&back=feed-feed.html").contains("feed stop"));
 }
 
 #[test]
@@ -111,6 +114,7 @@ fn a_baseline_is_seen_before_it_is_approved_and_takes_no_load_that_came_since() 
     assert_eq!(site.run("baseline show feed").code, 3);
     let page = done(&reviewer, "baseline", "feed=feed&to=2026-01-18&next=feed-feed.html");
     assert!(page.contains("You have approved 14 loads as normal. The later loads show changes 1 and 2."), "{page}");
+    assert!(words(&reviewer.get("/baseline-feed.html").body).contains("show 2 changes that nobody has accepted"));
     assert_eq!(items(&site.done("baseline show feed")["baselines"])[0]["versions"][0]["by"], "reviewer");
 }
 

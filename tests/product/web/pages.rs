@@ -40,6 +40,25 @@ fn a_feed_that_is_not_watched_has_no_load_has_no_baseline_or_is_late_says_so() {
     assert_says(&page(&site, "feed-slow"), &["slow late", "no load has come for 2026-01-20"]);
     assert_says(&page(&site, "feed-gone"), &["gone not watched"]);
     assert_says(&page(&site, "feed-empty"), &["empty no loads"]);
+    site.done("changes accept 1 --by ops");
+    assert_says(&page(&site, "feed-slow"), &["slow not expected", "its lateness was accepted"]);
+}
+
+#[test]
+fn a_breach_that_is_accepted_or_dismissed_does_not_promise_that_later_loads_pass() {
+    let site = Site::approved(FEED, APPROVED, Export::small);
+    site.write("semdrift.toml", format!("{FEED}contract = \"c.yaml\"\n"));
+    site.write(
+        "c.yaml",
+        "apiVersion: v3.1.0\nversion: 1.0.0\nschema: [{name: feed, properties: [{name: id, unique: true}]}]\n",
+    );
+    site.check(APPROVED, &Export::small(APPROVED).recode("id", "B01400001", "B01400002"));
+    let id = id_of(&site, "rule_violated");
+    for decision in ["accept", "dismiss"] {
+        site.done(&format!("changes {decision} {id} --by ops"));
+        let page = page(&site, &format!("change-{id}"));
+        assert!(page.contains("The contract still stands") && !page.contains("show it pass"), "{page}");
+    }
 }
 
 #[test]

@@ -210,7 +210,7 @@ fn the_rows_of_a_sent_load_are_only_looked_for_in_the_feeds_own_folder() {
     twins.approve("feed");
     twins.pipeline.write(&file(APPROVED), broken(APPROVED).csv());
     assert_eq!(twins.remote(&format!("feed {}", twins.pipeline.path(&file(APPROVED)).display())).code, 1);
-    assert_fails(&twins.server.run("changes rows 1"), "sent by loader");
+    assert_fails(&twins.server.run("changes rows 1"), "is not on this machine");
     twins.server.deliver(APPROVED, &broken(APPROVED));
     assert!(text(&items(&twins.server.done("changes rows 1")["rows"])[0]["id"]).starts_with("B014"));
 }
@@ -232,4 +232,26 @@ fn a_wrong_token_feed_or_address_exits_2_with_its_cause() {
         assert_fails(&twins.remote("feed a.csv"), cause);
     }
     assert_eq!(twins.server.done("history feed")["loads"], serde_json::json!([]));
+}
+
+#[test]
+fn a_slip_in_the_servers_settings_is_told_to_the_pipeline_and_a_broken_file_takes_no_load() {
+    let twins = Twins::new(&format!("{FEED}columns.chanel.personal = true\n"), "");
+    twins.write(&file(0), Export::small(0).csv());
+    assert!(twins.check(&format!("feed {}", file(0))).err.contains("try \"channel\""));
+    twins.server.write("good.toml", FEED);
+    twins.server.write("semdrift.toml", format!("{YEARLY}{FEED}columns.channel.personl = true\n"));
+    assert_fails(&twins.remote(&format!("feed {} --date {}", file(0), date(1))), "configuration cannot be used");
+    assert_eq!(items(&twins.server.done("history feed --config good.toml")["loads"]).len(), 1);
+}
+
+#[test]
+fn a_load_that_was_sent_samples_the_same_keys_as_one_that_was_read_beside_the_store() {
+    let twins = Twins::new(&format!("{FEED}key = \"id\"\nmode = \"snapshot\"\n"), "");
+    let export = |day: u32| Export::sized(0, 400).edit_rows(|rows| rows.extend(Export::sized(day + 1, 5).rows));
+    (0..APPROVED)
+        .for_each(|day| [&twins.local, &twins.server].iter().for_each(|site| drop(site.check(day, &export(day)))));
+    twins.approve("feed");
+    let report = twins.deliver("feed", &file(APPROVED), &export(APPROVED).recode("reg_type", "COMP", "CX"));
+    assert_eq!([&report["findings"][0]["kind"], &report["findings"][0]["evidence"]], ["category_recoded", "exact"]);
 }
