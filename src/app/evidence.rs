@@ -23,8 +23,8 @@ impl Assessed {
         self.damages.iter().find_map(Damage::obstacle)
     }
 
-    fn describe(self, change: Change) -> Change {
-        Change { rows: self.impact.rows, impact: Some(self.impact), ..change }
+    fn describe(&self, change: Change) -> Change {
+        Change { rows: self.impact.rows, impact: Some(self.impact.clone()), ..change }
     }
 }
 
@@ -45,16 +45,15 @@ impl StoredFeed<'_> {
         let context = judging(self.feed, &self.profiles);
         let survey = Survey { ledger: &self.ledger, context: &context };
         let damages = survey.damage_of(change)?;
-        Ok(Assessed { impact: self.remembered_impact(change, || impact_of(&survey, change, &damages))?, damages })
+        Ok(Assessed { impact: impact_of(&survey, change, &damages)?, damages })
     }
 
     pub fn with_impact(&self, change: Change) -> Result<Change> {
-        let impact = self.remembered_impact(&change, || Ok(self.assess(&change)?.impact))?;
-        Ok(Change { rows: impact.rows, impact: Some(impact), ..change })
+        Ok(self.remembered_assessment(&change)?.describe(change))
     }
 
     pub fn evidence(&self, change: &Change) -> Result<Evidence> {
-        let (first, assessed) = (&change.episodes[0], self.assess(change)?);
+        let (first, assessed) = (&change.episodes[0], self.remembered_assessment(change)?);
         let good = self.ledger.last_good_load(first, &self.profiles)?.filter(|_| change.kind != Kind::Reported);
         let bad = self.ledger.load(&first.instance, first.first).filter(|_| first.loads > 0);
         let profile = |load: Option<&Load>| {

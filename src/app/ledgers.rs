@@ -23,7 +23,7 @@ impl<'a> Ledgers<'a> {
         };
         let all = || feeds.iter().map(with_changes).collect();
         // Requests share what is remembered, so there each feed is taken as it is when its turn comes.
-        Ok(Self { context, feeds: if context.memory.is_some() { all() } else { context.store.read(all) }? })
+        Ok(Self { context, feeds: if context.visit.is_some() { all() } else { context.store.read(all) }? })
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

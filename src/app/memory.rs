@@ -1,18 +1,23 @@
 //! What a server keeps between requests, so that a page costs what has changed and not the whole ledger.
 //!
-//! Every request first brings a feed's ledger up to date with the store, so nothing here is ever stale.
+//! Every request first brings a feed's ledger up to date with the store. Only an impact can be behind, and only on a
+//! page: that of a long change takes seconds, so the page shows the one before and has it worked out again.
 
 use std::{
     collections::HashMap,
     ops::{Deref, DerefMut},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+        mpsc::{Receiver, SyncSender, sync_channel},
+    },
 };
 
 use hashlink::LinkedHashMap;
 
-use super::{Context, StoredFeed};
+use super::{Context, StoredFeed, evidence::Assessed};
 use crate::{
-    model::{Impact, Result},
+    model::Result,
     render::history::ColumnMetrics,
     store::Store,
     track::{Change, Episode, FeedLedger, Load, Notice},
@@ -22,6 +27,8 @@ use crate::{
 const MOST_METRICS: usize = 1_000_000;
 /// The first loads after a change settle where it ended. Later ones no longer move its impact.
 const LOADS_THAT_SETTLE: usize = 3;
+/// A page waits for the impacts of so many loads in all, which is a few hundredths of a second.
+const LOADS_WAITED_FOR: u64 = 60;
 
 /// A panic leaves nothing here half done that the next request would not make again.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -81,7 +88,8 @@ struct Remembered {
     /// How often it has changed by more than a new latest load.
     rewrites: u64,
     changes: Option<(Terms, Vec<Change>)>,
-    impacts: HashMap<i64, (Grounds, Impact)>,
+    /// By change.
+    assessments: HashMap<i64, (Grounds, Arc<Assessed>)>,
     /// By load.
     metrics: HashMap<i64, Arc<[ColumnMetrics]>>,
 }
@@ -128,11 +136,37 @@ impl Remembered {
     }
 }
 
-#[derive(Default)]
 pub struct Memory {
     feeds: Mutex<HashMap<String, Arc<Mutex<Remembered>>>>,
     /// By feed, how many metrics it holds. The one that was drawn last comes last.
     drawn: Mutex<LinkedHashMap<String, usize>>,
+    is_behind: SyncSender<()>,
+}
+
+/// One request's use of the memory.
+pub struct Visit {
+    memory: Arc<Memory>,
+    /// How many more loads it waits for the impacts of.
+    patience: AtomicU64,
+}
+
+impl Visit {
+    /// It waits for every figure.
+    pub fn exact(memory: &Arc<Memory>) -> Self {
+        Self { memory: Arc::clone(memory), patience: u64::MAX.into() }
+    }
+
+    pub fn quick(memory: &Arc<Memory>) -> Self {
+        Self { patience: LOADS_WAITED_FOR.into(), ..Self::exact(memory) }
+    }
+
+    pub(super) fn memory(&self) -> &Memory {
+        &self.memory
+    }
+
+    fn will_wait_for(&self, loads: u64) -> bool {
+        self.patience.try_update(Relaxed, Relaxed, |left| left.checked_sub(loads)).is_ok()
+    }
 }
 
 /// One request's hold on what is remembered of a feed.
@@ -143,6 +177,16 @@ pub struct Recollection {
 }
 
 impl Memory {
+    /// The receiver hears whenever `App::prepare_pages` has work to do.
+    pub fn new() -> (Arc<Self>, Receiver<()>) {
+        let (is_behind, receiver) = sync_channel(1);
+        (Self { feeds: Mutex::default(), drawn: Mutex::default(), is_behind }.into(), receiver)
+    }
+
+    pub fn note_behind(&self) {
+        let _ = self.is_behind.try_send(());
+    }
+
     fn feed(&self, name: &str) -> Arc<Mutex<Remembered>> {
         Arc::clone(locked(&self.feeds).entry(name.to_owned()).or_default())
     }
@@ -184,24 +228,44 @@ impl StoredFeed<'_> {
         known.changes.get_or_insert_with(|| (grounds, find())).1.clone()
     }
 
-    pub(super) fn remembered_impact(&self, change: &Change, find: impl FnOnce() -> Result<Impact>) -> Result<Impact> {
-        let Some(held) = &self.recollection else { return find() };
+    fn grounds_of(&self, change: &Change, held: &Recollection) -> Grounds {
         let after = |episode: &Episode| {
             let later = self.ledger.loads_of(&episode.instance).iter().rev().take(LOADS_THAT_SETTLE);
             later.filter(|load| load.stamp > episode.last).count()
         };
-        let grounds = Grounds {
+        Grounds {
             rewrites: held.rewrites,
             settings: self.feed.digest(),
             episodes: change.episodes.clone(),
             loads_after: change.episodes.iter().map(after).sum(),
-        };
-        if let Some((_, impact)) = locked(&held.feed).impacts.get(&change.id).filter(|known| known.0 == grounds) {
-            return Ok(impact.clone());
         }
-        let impact = find()?;
-        locked(&held.feed).impacts.insert(change.id, (grounds, impact.clone()));
-        Ok(impact)
+    }
+
+    pub(super) fn was_assessed(&self, change: &Change) -> bool {
+        self.recollection.as_ref().is_some_and(|held| locked(&held.feed).assessments.contains_key(&change.id))
+    }
+
+    /// Whether a page that can do without a change's impact is to show it.
+    pub(super) fn is_quick_to_assess(&self, change: &Change) -> bool {
+        self.was_assessed(change) || change.loads <= LOADS_WAITED_FOR
+    }
+
+    pub(super) fn remembered_assessment(&self, change: &Change) -> Result<Arc<Assessed>> {
+        let Some((held, visit)) = self.recollection.as_ref().zip(self.context.visit) else {
+            return self.assess(change).map(Arc::new);
+        };
+        let grounds = self.grounds_of(change, held);
+        if let Some((known, assessed)) = locked(&held.feed).assessments.get(&change.id) {
+            if *known == grounds {
+                return Ok(Arc::clone(assessed));
+            } else if known.settings == grounds.settings && !visit.will_wait_for(change.loads) {
+                visit.memory.note_behind();
+                return Ok(Arc::clone(assessed));
+            }
+        }
+        let assessed = Arc::new(self.assess(change)?);
+        locked(&held.feed).assessments.insert(change.id, (grounds, Arc::clone(&assessed)));
+        Ok(assessed)
     }
 
     /// The metrics of each load's columns.
@@ -209,7 +273,7 @@ impl StoredFeed<'_> {
         let recalled = |load: &Load| locked(&self.recollection.as_ref()?.feed).metrics.get(&load.id).cloned();
         let of_load = |load: &Load| recalled(load).map_or_else(|| Ok(self.metrics_of(load)?.columns.into()), Ok);
         let metrics: Vec<Arc<[ColumnMetrics]>> = loads.iter().map(of_load).collect::<Result<_>>()?;
-        let Some((held, memory)) = self.recollection.as_ref().zip(self.context.memory) else { return Ok(metrics) };
+        let Some((held, visit)) = self.recollection.as_ref().zip(self.context.visit) else { return Ok(metrics) };
         let mut known = locked(&held.feed);
         // A purge may have come in between, and what it took out must not be kept.
         if known.rewrites == held.rewrites {
@@ -218,7 +282,7 @@ impl StoredFeed<'_> {
         let size =
             known.metrics.values().flat_map(|columns| columns.iter()).map(|column| 1 + column.shares.len()).sum();
         drop(known);
-        memory.make_room(self.name, size);
+        visit.memory.make_room(self.name, size);
         Ok(metrics)
     }
 }

@@ -76,7 +76,7 @@ pub use init::{AddedFeed, NewFeed, add_feeds};
 pub use instances::Instance;
 use ledgers::Ledgers;
 pub use loads::{Forget, Forgotten, Loads};
-pub use memory::{Memory, locked};
+pub use memory::{Memory, Visit, locked};
 pub use notices::{NewNotice, RecordedNotice};
 pub use pages::PageRequest;
 pub use pass::{Note, Pace, Pass, Progress};
@@ -111,7 +111,7 @@ const LAST_PASS: &str = "last pass";
 pub struct App {
     config: Arc<Config>,
     now: DateTime<Utc>,
-    memory: Option<Arc<Memory>>,
+    visit: Option<Visit>,
 }
 
 /// Reads a configuration, with the contracts that its store has. `now` is given its time zone.
@@ -469,12 +469,12 @@ impl App {
 
 impl App {
     pub fn new(config: impl Into<Arc<Config>>, now: DateTime<Utc>) -> Self {
-        Self { config: config.into(), now, memory: None }
+        Self { config: config.into(), now, visit: None }
     }
 
     /// For looking again and again, as a server does.
-    pub fn remembering(self, memory: &Arc<Memory>) -> Self {
-        Self { memory: Some(Arc::clone(memory)), ..self }
+    pub fn remembering(self, visit: Visit) -> Self {
+        Self { visit: Some(visit), ..self }
     }
 
     /// The same configuration at another moment.
@@ -501,7 +501,7 @@ impl App {
     }
 
     fn context<'a>(&'a self, store: &'a Store) -> Context<'a> {
-        Context { config: &self.config, store, now: self.now, memory: self.memory.as_deref() }
+        Context { config: &self.config, store, now: self.now, visit: self.visit.as_ref() }
     }
 
     fn with_feed<T>(&self, feed: &str, job: impl FnOnce(&StoredFeed<'_>) -> Result<T>) -> Result<T> {
@@ -515,7 +515,7 @@ struct Context<'a> {
     config: &'a Arc<Config>,
     store: &'a Store,
     now: DateTime<Utc>,
-    memory: Option<&'a Memory>,
+    visit: Option<&'a Visit>,
 }
 
 impl<'a> Context<'a> {

@@ -113,7 +113,7 @@ fn shares(
     let (Context { config, now, .. }, next_letter) = (context, context.store.next_letter()?);
     let listings = shared_listings(config);
     let share = |store: &Store, feed: &Feed| {
-        let context = Context { config, store, now, memory: None };
+        let context = Context { config, store, now, visit: None };
         let turn = match pace {
             _ if progress.should_stop() => None,
             Pace::OnSchedule => store.lock_on(PASS_LOCK, &feed.name, Duration::ZERO)?,
@@ -128,7 +128,7 @@ fn shares(
         let (running, end) = mpsc::channel::<()>();
         let sender = scope.spawn(move || match end.recv_timeout(SENDING_INTERVAL) {
             Err(RecvTimeoutError::Timeout) if sends => send_meanwhile(
-                Context { config, store: &Store::open(&config.store)?, now, memory: None },
+                Context { config, store: &Store::open(&config.store)?, now, visit: None },
                 next_letter,
                 &end,
             ),

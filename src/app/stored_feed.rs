@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     Context,
-    memory::{Recollection, SharedLedger},
+    memory::{Recollection, SharedLedger, Visit},
 };
 use crate::{
     config::Feed,
@@ -88,7 +88,11 @@ impl<'a> StoredFeed<'a> {
 
     /// Opens what is stored under `name`, with a feed's settings.
     pub(super) fn open_as(context: Context<'a>, feed: &'a Feed, name: &'a str) -> Result<Self> {
-        let (revision, ledger, recollection) = match context.memory.filter(|_| !context.store.is_in_transaction()) {
+        let (revision, ledger, recollection) = match context
+            .visit
+            .map(Visit::memory)
+            .filter(|_| !context.store.is_in_transaction())
+        {
             Some(memory) => {
                 memory.recall(context, name).map(|(revision, ledger, held)| (revision, ledger, Some(held)))?
             }

@@ -11,7 +11,7 @@ mod web;
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, Mutex, MutexGuard,
+        Arc, Mutex, MutexGuard, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
     },
 };
@@ -48,8 +48,8 @@ struct State {
 
 struct Service {
     current: Arc<Current>,
-    /// What the pages are made from; none where none are served.
-    memory: Option<Arc<Memory>>,
+    /// What the pages are made from, where they are served.
+    memory: OnceLock<Arc<Memory>>,
     is_stopping: AtomicBool,
     state: Mutex<State>,
 }
@@ -112,12 +112,15 @@ impl Service {
 
     /// Makes the pass that began at `now`, and notes its end however it comes.
     fn see_through(&self, now: DateTime<Utc>) {
+        if self.memory.get().is_some() {
+            give_way();
+        }
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.pass(now))).is_err() {
             tracing::error!("a pass ended abnormally; the next one will take over");
             self.state().failure = Some("the latest pass ended abnormally".to_owned());
         }
         self.state().running.retain(|&began| began != now);
-        self.memory.iter().filter(|_| !self.should_stop()).for_each(|memory| web::prepare(&self.current, memory));
+        self.memory.get().into_iter().for_each(|memory| memory.note_behind());
     }
 }
 
@@ -137,6 +140,16 @@ impl State {
         let held =
             held.map(|(feed, since)| format!("feed {feed} is overdue: another pass has had it in hand since {since}"));
         self.failure.clone().or(error).or(held).or(overdue)
+    }
+}
+
+/// Lets pages come before this thread, and before those that it starts. Only on Linux has a thread its own priority.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{getpriority_process, setpriority_process};
+        const NICENESS: i32 = 10;
+        let _ = getpriority_process(None).and_then(|own| setpriority_process(None, own.max(NICENESS)));
     }
 }
 
@@ -213,15 +226,16 @@ pub fn serve(config: Config, clock_offset: TimeDelta, address: Option<&str>) -> 
     };
     let service = Arc::new(Service {
         current: Arc::clone(&current),
-        memory: listener.as_ref().map(|_| Arc::default()),
+        memory: OnceLock::new(),
         is_stopping: AtomicBool::new(false),
         state: state.into(),
     });
-    let answering = listener.zip(service.memory.clone()).map(|(listener, memory)| {
+    let answering = listener.map(|listener| {
         web::sweep_uploads(&current.config());
-        let service = Arc::clone(&service);
-        let trouble = Box::new(move || service.state().trouble(service.now()));
-        let web = Web::new(current, memory, &listener, Door::Users { trouble })?;
+        let watched = Arc::clone(&service);
+        let trouble = Box::new(move || watched.state().trouble(watched.now()));
+        let web = Web::new(current, &listener, Door::Users { trouble })?;
+        service.memory.get_or_init(|| Arc::clone(&web.memory));
         Ok::<_, Error>(listener.answer(web.router()))
     });
     let answering = answering.transpose()?;

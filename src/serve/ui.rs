@@ -23,7 +23,7 @@ pub fn ui(
     let listener = Listener::bind(&format!("127.0.0.1:{port}"))?;
     let address = listener.address;
     let show = Box::new(move |key: &str, is_first| show(&format!("http://{address}/enter?key={key}"), is_first));
-    let web = Web::new(current, Arc::default(), &listener, Door::Link { name, key_hash: Mutex::default(), show })?;
+    let web = Web::new(current, &listener, Door::Link { name, key_hash: Mutex::default(), show })?;
     web.door.new_link(true)?;
     let answering = listener.answer(web.router());
     wait_for_stop();

@@ -30,7 +30,7 @@ pub(super) fn render(stored: &StoredFeed<'_>, all: &[Change], change: &Change, f
 }
 
 pub(super) fn repair(stored: &StoredFeed<'_>, change: &Change, frame: &Frame, query: &Parameters) -> Result<String> {
-    let (feed, assessed) = (stored.feed, stored.assess(change)?);
+    let (feed, assessed) = (stored.feed, stored.remembered_assessment(change)?);
     let dialect = Dialect::from_str(query.text("dialect").unwrap_or("postgres"), true).map_err(Error::Invalid)?;
     let table = query.text("table").or(feed.tables.first().map(String::as_str));
     let asked = SqlQuery {

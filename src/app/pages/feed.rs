@@ -37,11 +37,11 @@ pub(super) struct FeedFacts {
 /// One instance, or a feed that has none.
 #[derive(Serialize)]
 pub(super) struct Tile<'a> {
-    name: &'a str,
-    instance: &'a str,
+    pub name: &'a str,
+    pub instance: &'a str,
     vendor: &'a str,
-    page: String,
-    is_trial: bool,
+    pub page: String,
+    pub is_trial: bool,
     /// No more loads are expected, and a later instance has taken over.
     pub is_finished: bool,
     pub condition: Condition,

@@ -67,7 +67,7 @@ pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame, query: &Parameters) -
     let pages = found.len().div_ceil(CHANGES_ON_A_PAGE).max(1);
     let page = query.optional("page")?.unwrap_or(1).clamp(1, pages);
     let shown = found.iter().skip((page - 1) * CHANGES_ON_A_PAGE).take(CHANGES_ON_A_PAGE);
-    let shown = shown.map(|&(stored, change)| match change.awaits_review() {
+    let shown = shown.map(|&(stored, change)| match change.awaits_review() && stored.is_quick_to_assess(change) {
         true => stored.with_impact(change.clone()),
         false => Ok(change.clone()),
     });

@@ -119,7 +119,7 @@ pub(super) fn render_named(context: Context<'_>, request: &PageRequest<'_>) -> R
 pub(super) fn prepare(context: Context<'_>) -> Result<()> {
     let ledgers = Ledgers::of(context, None)?;
     for (stored, changes) in &ledgers.feeds {
-        for change in changes.iter().filter(|change| change.awaits_review()) {
+        for change in changes.iter().filter(|change| change.awaits_review() || stored.was_assessed(change)) {
             stored.with_impact(change.clone())?;
         }
         stored.profiles.stored.clear();

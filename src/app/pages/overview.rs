@@ -1,6 +1,6 @@
 //! The first page: what needs attention, every feed, and every vendor.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     app::Ledgers,
-    model::Result,
+    model::{Result, wording::list},
     render::{
         chart::{Chart, Timeline, Volume},
-        site::{ChangeRow, Frame, Names, State},
+        site::{ChangeRow, Concern, Frame, Names, State},
     },
     scorecard::VendorScore,
     sketch::stats::latest,
@@ -25,6 +25,9 @@ use crate::{
 const LOADS_SKETCHED: usize = 90;
 /// Nobody looks at more small charts than this. The feeds after them, which stand best, have none.
 const MOST_SKETCHES: usize = 60;
+/// The others are marked on their feeds.
+const CONCERNS_SHOWN: usize = 25;
+const INSTANCES_NAMED: usize = 3;
 /// The inbox has the others.
 const CHANGES_SHOWN: usize = 5;
 
@@ -33,10 +36,24 @@ struct Overview<'a> {
     tiles: Vec<(Tile<'a>, Option<Chart>)>,
     /// Those that are over, and of which nothing is to be said.
     finished: Vec<Tile<'a>>,
+    attention: Vec<Value>,
     /// Each with its feed.
     remarks: Vec<(&'a str, String)>,
     worst: Vec<ChangeRow<'a>>,
     summary: Value,
+}
+
+/// What is worse than a warning, worst first. Instances that share a cause have one line.
+fn attention<'a>(
+    tiles: impl Iterator<Item = &'a Tile<'a>>,
+) -> BTreeMap<(State, &'a str, &'a Concern), Vec<&'a Tile<'a>>> {
+    let mut lines: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for tile in tiles {
+        for concern in tile.condition.concerns.iter().filter(|concern| concern.state < State::Warn) {
+            lines.entry((concern.state, tile.name, concern)).or_default().push(tile);
+        }
+    }
+    lines
 }
 
 pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame) -> Result<String> {
@@ -71,7 +88,15 @@ pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame) -> Result<String> {
         "late": having(&[State::Late]), "unwatched": having(&[State::NotWatched, State::NoLoads, State::NoBaseline]),
         "unsent": context.store.unsent()?.len(), "period": year.period(), "vendors": Vec::from_iter(year.vendors.iter().map(vendor)),
     });
-    let urgent = BTreeSet::from_iter(tiles.iter().flat_map(|tile| tile.0.condition.urgent_changes()));
+    let lines = attention(tiles.iter().map(|tile| &tile.0));
+    summary["more_concerns"] = lines.len().saturating_sub(CONCERNS_SHOWN).into();
+    let urgent = BTreeSet::from_iter(lines.keys().take(CONCERNS_SHOWN).filter_map(|line| line.2.change));
+    let attention = Vec::from_iter(lines.into_iter().take(CONCERNS_SHOWN).map(|((_, name, concern), tiles)| {
+        // Without an instance, the link to an approval is for all of them.
+        let Tile { instance, page, is_trial, .. } = tiles[0];
+        let feed = json!({"name": name, "instance": Some(instance).filter(|_| tiles.len() == 1), "page": page, "is_trial": is_trial});
+        json!({"feed": feed, "concern": concern, "instances": list(tiles.iter().map(|tile| tile.instance), INSTANCES_NAMED)})
+    }));
     waiting.retain(|change| !urgent.contains(&change.id));
     summary["also_waiting"] = waiting.len().into();
     let sketch = |loads: &[Load], changes: &[Change], instance: &str| {
@@ -85,5 +110,5 @@ pub(super) fn render(ledgers: &Ledgers<'_>, frame: &Frame) -> Result<String> {
         (tile, (at < MOST_SKETCHES && !loads.is_empty()).then(|| sketch(loads, changes, instance)))
     });
     let worst = waiting.iter().take(CHANGES_SHOWN).map(|change| ChangeRow::of(change, today)).collect();
-    frame.fill("overview.html", Overview { tiles: tiles.collect(), finished, remarks, worst, summary })
+    frame.fill("overview.html", Overview { tiles: tiles.collect(), finished, attention, remarks, worst, summary })
 }

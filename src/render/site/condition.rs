@@ -25,11 +25,11 @@ pub enum State {
     Pass,
 }
 
-#[derive(Serialize)]
-struct Concern {
-    state: State,
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Concern {
+    pub state: State,
     cause: String,
-    change: Option<i64>,
+    pub change: Option<i64>,
     /// What was decided about that change.
     standing: Option<String>,
 }
@@ -38,7 +38,7 @@ struct Concern {
 pub struct Condition {
     /// One or more, worst first.
     pub states: Vec<State>,
-    concerns: Vec<Concern>,
+    pub concerns: Vec<Concern>,
 }
 
 impl Condition {
@@ -98,10 +98,5 @@ impl Condition {
         let cause = "its lateness was accepted, so no load is expected until one comes".to_owned();
         let concern = Concern { state: State::NotExpected, cause, change: Some(lateness.id), standing: None };
         Self { states: vec![State::NotExpected], concerns: vec![concern] }
-    }
-
-    /// The changes for which it stops or is late.
-    pub fn urgent_changes(&self) -> impl Iterator<Item = i64> {
-        self.concerns.iter().filter(|concern| concern.state < State::Warn).filter_map(|concern| concern.change)
     }
 }

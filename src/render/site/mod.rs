@@ -9,7 +9,7 @@ mod standing;
 use std::collections::BTreeMap;
 
 pub use change::{ChangeRow, change, choices};
-pub use condition::{Condition, State};
+pub use condition::{Concern, Condition, State};
 pub use feed::FeedPage;
 use serde::Serialize;
 

@@ -19,7 +19,7 @@ use super::{
     upload,
 };
 use crate::{
-    app::{App, ChangeFilter, LoadRange, ScorecardQuery, StatusQuery},
+    app::{App, ChangeFilter, LoadRange, ScorecardQuery, StatusQuery, Visit},
     model::{Error, Parameters, Result, UserRole},
     render,
 };
@@ -63,7 +63,8 @@ async fn look(
     if !known.contains(&"format") {
         format(&asked, &[])?;
     }
-    web.work(Lane::Looking, move |web| job(&web.current.fresh_app().remembering(&web.memory), &asked)).await
+    web.work(Lane::Looking, move |web| job(&web.current.fresh_app().remembering(Visit::exact(&web.memory)), &asked))
+        .await
 }
 
 pub fn require_writer(caller: &Caller, role: UserRole, headers: &HeaderMap) -> Reply<()> {
@@ -163,7 +164,7 @@ async fn settings(
     let asked = asked::query(&uri);
     asked.only(&["instance", "date"])?.each_once()?;
     let gather = move |web: &Web| {
-        let app = web.current.app_for_loads()?.remembering(&web.memory);
+        let app = web.current.app_for_loads()?.remembering(Visit::exact(&web.memory));
         require_feed(&app, &feed)?;
         reply::json(&app.feed_settings(&feed, asked.text("instance"), asked.text("date"))?)
     };

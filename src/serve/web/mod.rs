@@ -13,8 +13,9 @@ mod sign_in;
 mod upload;
 
 use std::{
-    sync::{Arc, Mutex, atomic::AtomicBool},
-    time::Duration,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, Mutex, atomic::AtomicBool, mpsc::Receiver},
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -34,12 +35,14 @@ pub use upload::{Judged, SENT_LOAD, sweep_uploads};
 
 use super::current::Current;
 use crate::{
-    app::{App, Memory, hash_of_secret, locked, new_secret},
+    app::{App, Memory, Visit, hash_of_secret, locked, new_secret},
     model::Result,
 };
 
 /// A request waits this long for its lane.
 const QUEUE_TIME: Duration = Duration::from_secs(60);
+/// Working ahead rests this many times as long as it has worked, which leaves the cores to pages and passes.
+const RESTS: u32 = 2;
 
 /// How people get in.
 pub enum Door {
@@ -92,7 +95,7 @@ impl Lane {
 pub struct Web {
     pub door: Door,
     current: Arc<Current>,
-    memory: Arc<Memory>,
+    pub memory: Arc<Memory>,
     sessions: Sessions,
     /// The host that it listens on, as it was given.
     host: String,
@@ -101,9 +104,15 @@ pub struct Web {
     lanes: [Arc<Semaphore>; Lane::COUNT],
 }
 
-/// Fills the memory ahead of the next visitor. What fails here fails again for them, with its cause.
-pub fn prepare(current: &Current, memory: &Arc<Memory>) {
-    let _ = App::new(current.config(), current.now()).remembering(memory).prepare_pages();
+/// Works ahead of the next visitor, on one thread. What fails here fails again for them, with its cause.
+fn keep_prepared(current: &Current, memory: &Arc<Memory>, is_behind: &Receiver<()>) {
+    memory.note_behind();
+    for () in is_behind {
+        let (app, began) =
+            (App::new(current.config(), current.now()).remembering(Visit::exact(memory)), Instant::now());
+        let _ = catch_unwind(AssertUnwindSafe(|| app.prepare_pages()));
+        std::thread::sleep(began.elapsed() * RESTS);
+    }
 }
 
 async fn health(State(web): State<Arc<Web>>) -> Response {
@@ -121,7 +130,8 @@ async fn metrics(State(web): State<Arc<Web>>) -> Response {
 }
 
 impl Web {
-    pub fn new(current: Arc<Current>, memory: Arc<Memory>, listener: &Listener, door: Door) -> Result<Arc<Self>> {
+    pub fn new(current: Arc<Current>, listener: &Listener, door: Door) -> Result<Arc<Self>> {
+        let (memory, is_behind) = Memory::new();
         let web = Arc::new(Self {
             door,
             current,
@@ -132,7 +142,7 @@ impl Web {
             lanes: std::array::from_fn(|_| Semaphore::new(Lane::WIDTH).into()),
         });
         let early = Arc::clone(&web);
-        std::thread::spawn(move || prepare(&early.current, &early.memory));
+        std::thread::spawn(move || keep_prepared(&early.current, &early.memory, &is_behind));
         Ok(web)
     }
 
@@ -160,7 +170,7 @@ impl Web {
 
     /// For a page.
     fn looking(&self) -> App {
-        self.current.app().remembering(&self.memory)
+        self.current.app().remembering(Visit::quick(&self.memory))
     }
 
     /// Does work that blocks, on a thread of its lane.
