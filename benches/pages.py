@@ -5,11 +5,12 @@ import json
 import resource
 import shutil
 import socket
+import sqlite3
 import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,10 @@ class Ledger(NamedTuple):
         if done.returncode == 2:
             raise RuntimeError(done.stderr)
         return done.stdout
+
+    def loads(self) -> int:
+        with closing(sqlite3.connect(self.folder / "semdrift.db")) as store:
+            return int(store.execute("SELECT count(*) FROM loads").fetchone()[0])
 
 
 def many_feeds(exports: Path, copies: int) -> dict[str, Path]:
@@ -81,9 +86,8 @@ def time_pages(ledger: Ledger, series: dict[str, Path]) -> None:
         )
         stack.callback(server.wait)
         stack.callback(server.terminate)
-        log = (ledger.folder / "log").read_text
         time.sleep(WARM_UP_SECONDS)
-        port = int(log().splitlines()[0].rsplit(":", 1)[1])
+        port = int((ledger.folder / "log").read_text().splitlines()[0].rsplit(":", 1)[1])
 
         def get(page: str) -> float:
             connection, start = http.client.HTTPConnection("127.0.0.1", port), time.perf_counter()
@@ -94,18 +98,13 @@ def time_pages(ledger: Ledger, series: dict[str, Path]) -> None:
             connection.close()
             return (time.perf_counter() - start) * 1000
 
-        def loads() -> int:
-            return sum(
-                int(line.split("loads=")[1].split()[0]) for line in log().splitlines() if "pass finished" in line
-            )
-
         first = {page: get(page) for page in pages}
         deliver(ledger, series, slice(RECORDED_DAYS, None))
-        while "judged" not in log():
+        while ledger.loads() == LOADS:
             time.sleep(0.1)
         idle = [stack.enter_context(socket.create_connection(("127.0.0.1", port))) for _ in range(IDLE_CONNECTIONS)]
         rounds = [{page: get(page) for page in pages} for _ in range(ROUNDS)]
-        was_at_work = loads() < len(series) * (365 - RECORDED_DAYS)
+        was_at_work = ledger.loads() < len(series) * 365
         idle[0].setblocking(False)
         try:
             was_held = idle[0].recv(1) != b""

@@ -83,7 +83,7 @@ fn each_state_of_a_change_shows_at_a_glance_and_a_rejected_stop_says_why() {
     let title = text(&site.done(&format!("changes show {id}"))["title"]).to_owned();
     assert_says(
         &page(&site, "index"),
-        &["Nothing to review", "1 stopped", &format!("{title} Rejected, still going on")],
+        &["Nothing to review", "1 stopped", &format!("{title} · Rejected, still going on")],
     );
     (APPROVED..=TODAY).for_each(|day| drop(site.check(day, &Export::small(day))));
     assert_says(&page(&site, &format!("change-{id}")), &["Withdrawn. It no longer holds"]);
