@@ -1,5 +1,5 @@
-# PostgreSQL, SeaweedFS and Mailpit on loopback, for the ignored tests in tests/product. `run` sources
-# this and sets $tools.
+# PostgreSQL, SeaweedFS, Azurite and Mailpit on loopback, for the ignored tests in tests/product. Those start
+# OpenSSH's server themselves. `run` sources this and sets $tools.
 
 postgres_program() { compgen -G "/usr/lib/postgresql/*/bin/$1" | tail -n 1; }
 
@@ -8,11 +8,25 @@ install_from_debian() {
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
 }
 
+install_from_npm() {
+    npm install --silent --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix "$tools/$1" "$2"
+}
+
 install_servers() {
     postgres_program initdb >/dev/null || install_from_debian postgresql
+    command -v gpg >/dev/null || install_from_debian gnupg
+    if [ ! -x /usr/sbin/sshd ]; then
+        # Debian would otherwise start it, on every interface.
+        mkdir -p /etc/ssh && touch /etc/ssh/sshd_not_to_be_run
+        install_from_debian openssh-server
+    fi
+    compgen -G "/usr/lib/*/libnss_wrapper.so" >/dev/null || install_from_debian libnss-wrapper
+    [ "$(id -u)" != 0 ] || mkdir -p /run/sshd
     if [ ! -x "$tools/servers/bin/weed" ] || [ ! -x "$tools/servers/bin/mailpit" ]; then
         micromamba create -y -q -p "$tools/servers" -c conda-forge seaweedfs mailpit
     fi
+    [ -x "$tools/duckdb/bin/duckdb" ] || micromamba create -y -q -p "$tools/duckdb" -c conda-forge libduckdb duckdb-cli
+    [ -x "$tools/azurite/node_modules/.bin/azurite-blob" ] || install_from_npm azurite azurite@3.35.0
 }
 
 # PostgreSQL refuses to run as root.
@@ -67,6 +81,22 @@ JSON
         -H "x-amz-content-sha256: UNSIGNED-PAYLOAD" "http://127.0.0.1:$SEMDRIFT_TEST_S3_PORT/exports"
 }
 
+# The signature allows everything in the account, and needs no client library.
+start_azure() {
+    local key signed signature
+    key="$(printf %s "$SEMDRIFT_TEST_PASSWORD" | base64)"
+    signed="$(printf '%s\n' semdrift rwdlac b sco "" 2100-01-01 "" "" 2019-12-12 |
+        openssl dgst -sha256 -hmac "$SEMDRIFT_TEST_PASSWORD" -binary | base64 | sed 's/+/%2B/g; s|/|%2F|g; s/=/%3D/g')"
+    signature="sv=2019-12-12&ss=b&srt=sco&sp=rwdlac&se=2100-01-01&sig=$signed"
+    export SEMDRIFT_TEST_AZURE_ENDPOINT=http://127.0.0.1:19337/semdrift SEMDRIFT_TEST_AZURE_KEY="$key" \
+        SEMDRIFT_TEST_AZURE_SIGNATURE="$signature"
+    (cd "$state" && AZURITE_ACCOUNTS="semdrift:$key" exec "$tools/azurite/node_modules/.bin/azurite-blob" \
+        --blobHost 127.0.0.1 --blobPort 19337 --inMemoryPersistence --disableTelemetry --skipApiVersionCheck) \
+        >"$state/azure.log" 2>&1 &
+    server_ids+=($!)
+    await curl --noproxy '*' -sf -X PUT -H "Content-Length: 0" "$SEMDRIFT_TEST_AZURE_ENDPOINT/exports?restype=container&$signature"
+}
+
 start_mail() {
     echo "semdrift:$SEMDRIFT_TEST_PASSWORD" >"$state/mail-users"
     "$tools/servers/bin/mailpit" --disable-version-check --smtp-disable-rdns --database "$state/mail.db" \
@@ -84,11 +114,13 @@ start_servers() {
     SEMDRIFT_TEST_PASSWORD="$(openssl rand -hex 12)"
     export SEMDRIFT_TEST_PASSWORD SEMDRIFT_TEST_CA="$state/ca.pem" SEMDRIFT_TEST_POSTGRES_PORT=19330 \
         SEMDRIFT_TEST_SMTP_PORT=19331 SEMDRIFT_TEST_INBOX_PORT=19332 SEMDRIFT_TEST_S3_PORT=19336 \
-        SEMDRIFT_TEST_FOLDER="$state" SEMDRIFT_TEST_DBT="$tools/dbt/bin/dbt"
+        SEMDRIFT_TEST_FOLDER="$state" SEMDRIFT_TEST_DBT="$tools/dbt/bin/dbt" \
+        SEMDRIFT_TEST_DRIVERS="$tools/python" SEMDRIFT_TEST_DUCKDB="$tools/duckdb"
     make_certificates 2>"$state/openssl.log"
     start_postgres
     start_mail
     start_s3
+    start_azure
 }
 
 stop_servers() {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::{Context, StoredFeed};
 use crate::{
-    model::{Result, Severity},
+    model::{Report, Result, Severity, Stamp},
     readers::Readership,
     render::alert::Alert,
-    track::{Change, Decision, News},
+    track::{Change, Decision, News, Profiles},
 };
 
 impl StoredFeed<'_> {
@@ -55,6 +55,17 @@ impl StoredFeed<'_> {
         })
     }
 
+    /// Tells the lineage server what has been made of a load, or that it is late.
+    pub fn post_result(&self, report: &Report) -> Result<()> {
+        if self.context.config.openlineage.is_none() {
+            return Ok(());
+        }
+        let stamp = report.date.as_deref().and_then(|date| date.parse::<Stamp>().ok());
+        let load = stamp.and_then(|stamp| self.ledger.load(report.instance.as_deref().unwrap_or_default(), stamp));
+        let profile = load.filter(|load| load.is_readable()).map(|load| self.profiles.get(load.id)).transpose()?;
+        self.context.outbox().post_result(self.feed, report, profile.as_deref())
+    }
+
     fn post_alert(
         &self,
         news: &[News],
@@ -75,6 +86,15 @@ impl StoredFeed<'_> {
         }
         self.context.outbox().post_alert(self.feed, &alert)
     }
+}
+
+/// Posts the results of a pass's loads for the lineage server. Those of one feed stand together.
+pub(super) fn post_results(context: Context<'_>, reports: &[Report]) -> Result<()> {
+    for reports in reports.chunk_by(|a, b| a.feed == b.feed).filter(|_| context.config.openlineage.is_some()) {
+        let stored = StoredFeed::open(context, context.config.feed(reports[0].feed.as_deref().unwrap_or_default())?)?;
+        context.store.write(|| reports.iter().try_for_each(|report| stored.post_result(report)))?;
+    }
+    Ok(())
 }
 
 /// Posts the warnings that have gathered, once the digest's schedule has come round since the first of them.

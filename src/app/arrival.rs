@@ -89,7 +89,7 @@ impl Fetched {
         match self {
             Self::Arrived(arrival) => Ok(*arrival),
             Self::Refused(why) => Err(Error::Io(why)),
-            Self::Unsettled => Err(Error::Io("the load changed while it was being read; try again".to_owned())),
+            Self::Unsettled => Err(Error::Io(source::UNSETTLED.to_owned())),
         }
     }
 }
@@ -203,7 +203,7 @@ impl Intake {
     ) -> Result<Fetched> {
         let content = match route {
             Route::Listed => feed.source.open(candidate, feed.rules.timezone)?,
-            Route::HandedIn => source::open_load(candidate, feed.timeout)?,
+            Route::HandedIn => source::open_load(candidate, &feed.source_settings)?,
         };
         let terms = ReadingTerms { read: &feed.read, contracts: &feed.contracts, zone: feed.rules.timezone };
         let fetched = self.take(terms, candidate, content, now, pulse)?;
@@ -222,8 +222,10 @@ impl Intake {
         now: DateTime<Utc>,
         pulse: &Pulse,
     ) -> Result<Fetched> {
-        if let Opened::Refused(why) = content {
-            return Ok(Fetched::Refused(why));
+        match content {
+            Opened::Refused(why) => return Ok(Fetched::Refused(why)),
+            Opened::Unsettled => return Ok(Fetched::Unsettled),
+            Opened::Files { .. } | Opened::Rows(_) => {}
         }
         let mut files = Vec::new();
         for file in content.files() {
@@ -243,7 +245,7 @@ impl Intake {
             });
         }
         pulse.rest();
-        let arrived_at = candidate.parts.iter().map(|part| part.modified).max().unwrap_or(now).min(now);
+        let arrived_at = content.files().iter().map(|file| file.part.modified).max().unwrap_or(now).min(now);
         let load = Load {
             instance: candidate.instance.clone(),
             stamp: candidate.stamp,

@@ -94,7 +94,9 @@ pub(super) fn judge(
         let remarks = stored.unknown_columns()?.into_iter().chain(stored.former_name()?);
         let remarks: Vec<String> = remarks.map(|remark| format!("feed {}: {remark}", feed.name)).collect();
         remarks.iter().for_each(|remark| tracing::warn!("{remark}"));
-        let mut committed = context.send_after(stored.report(&instance, stamp).ok_or_else(replaced)?);
+        let report = stored.report(&instance, stamp).ok_or_else(replaced)?;
+        stored.post_result(&report)?;
+        let mut committed = context.send_after(report);
         committed.remarks = remarks;
         Ok(committed)
     })

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     config::{Config, Feed},
     model::{Error, Report, Result},
-    source::SharedListings,
+    source::{self, SharedListings},
     store::Store,
 };
 
@@ -175,7 +175,11 @@ pub(super) fn run(
     progress: &dyn Progress,
 ) -> Result<Pass> {
     let Context { config, store, now, .. } = context;
-    let (mut shares, sent) = shares(context, feeds, pace, sends, progress)?;
+    let (mut shares, sent) = {
+        let shares = shares(context, feeds, pace, sends, progress);
+        source::hang_up();
+        shares?
+    };
     let (mut pass, mut complete) = (Pass { sent, ..Pass::default() }, BTreeMap::new());
     if !progress.should_stop() {
         follow_links(context, feeds, &mut shares, &mut pass)?;
@@ -197,6 +201,7 @@ pub(super) fn run(
         }
     }
     context.purge_unconfigured()?;
+    alerts::post_results(context, &pass.loads)?;
     alerts::post_digest(context)?;
     scorecard::post_due_quarters(context, &complete)?;
     if feeds.len() == config.feeds.len() && pass.skipped.is_empty() && !progress.should_stop() {

@@ -180,7 +180,7 @@ impl FeedSettings {
         };
         let reading = Watched::begin(format!("read {}", candidate.name()), move |pulse| {
             let terms = ReadingTerms { read: &read, contracts: &contracts, zone };
-            intake.take(terms, &candidate, source::open_load(&candidate, None)?, now, pulse)
+            intake.take(terms, &candidate, source::open_load(&candidate, &source::Settings::default())?, now, pulse)
         });
         let Arrival { load, mut profile, keys, files, .. } = reading.wait(None)?.arrival()?;
         if let Some(profile) = &mut profile {

@@ -75,6 +75,10 @@ impl StoredFeed<'_> {
         format!("replay owed of {}", self.name)
     }
 
+    pub(super) fn was_encrypted(&self, load: &Load) -> bool {
+        self.profiles.get(load.id).is_ok_and(|profile| profile.source.is_encrypted)
+    }
+
     /// Reads a load's files again, if they are still what they were.
     pub(super) fn read_again(&self, load: &Load, offered: Option<&Candidate>) -> Result<Option<Arrival>> {
         let files = self.context.store.files_of(load.id)?;
@@ -95,6 +99,9 @@ impl StoredFeed<'_> {
                 let is_same_day =
                     |second| self.profiles.get(load.id).is_ok_and(|first| upgrade::is_same_day(&first, second));
                 again.load.fingerprint == load.fingerprint || again.profile.as_ref().is_some_and(is_same_day)
+            }
+            false if self.was_encrypted(load) => {
+                again.load.fingerprint == load.fingerprint || has_same_bytes(&again.files, &files)
             }
             false => has_same_bytes(&again.files, &files),
         };

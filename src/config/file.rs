@@ -1,11 +1,14 @@
 //! `semdrift.toml` as it is written.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::{
-    Alerts, Schedule,
+    Alerts, OpenLineage, Schedule,
     server::{PublicUrl, Server},
     token::TokenCommand,
     values::{Address, Day, SmtpUrl, Span, Zone},
@@ -13,7 +16,7 @@ use super::{
 use crate::{
     model::{ColumnRules, Kind, Mode, SeveritySetting, nearest},
     read::ReadSettings,
-    source::{self, Database, VariableName},
+    source::{self, Database, Login, VariableName},
 };
 
 /// A list, or a single value in its place.
@@ -48,6 +51,7 @@ pub struct File {
     pub server: Server,
     pub email: Email,
     pub alerts: Alerts,
+    pub openlineage: Option<OpenLineage>,
     pub scorecard: Scorecard,
     pub vendors: BTreeMap<String, Vendor>,
     pub feeds: BTreeMap<String, Feed>,
@@ -149,7 +153,10 @@ pub struct Feed {
     pub to: Vec<Address>,
     #[serde(default)]
     pub read: ReadSettings,
+    #[serde(default)]
+    pub sftp: Login,
     pub postgres: Option<Database>,
+    pub adbc: Option<Database>,
     pub loaded_into: Option<Database>,
     #[serde(default)]
     pub promote: Promotion,
@@ -162,8 +169,15 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn source_settings(&self) -> source::Settings {
-        source::Settings { postgres: self.postgres.clone() }
+    pub fn source_settings(&self, base: &Path) -> source::Settings {
+        source::Settings {
+            base: base.to_owned(),
+            timeout: self.timeout.as_ref().map(|span| span.0),
+            settle: self.settle.as_ref().map(|span| span.0),
+            postgres: self.postgres.clone(),
+            adbc: self.adbc.clone(),
+            sftp: self.sftp.clone(),
+        }
     }
 }
 

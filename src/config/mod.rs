@@ -5,6 +5,7 @@ mod contracts;
 mod file;
 mod holidays;
 mod links;
+mod openlineage;
 mod schedule;
 mod server;
 mod token;
@@ -23,6 +24,7 @@ use chrono_tz::Tz;
 pub use contracts::{Published, file_and_table, read_contract};
 pub use file::Promotion;
 use lettre::message::Mailbox;
+pub use openlineage::OpenLineage;
 pub use schedule::Schedule;
 pub use server::Server;
 pub use token::TokenSource;
@@ -45,6 +47,8 @@ pub struct Feed {
     pub name: String,
     pub vendor: Vendor,
     pub source: Box<dyn Source>,
+    /// What a file that is handed in by its URL is fetched with.
+    pub source_settings: source::Settings,
     pub naming: Naming,
     /// Its loads only come through `check` or the API, so a pass looks for none.
     pub is_handed_in: bool,
@@ -108,6 +112,7 @@ pub struct Config {
     pub server: Server,
     pub email: Email,
     pub alerts: Alerts,
+    pub openlineage: Option<OpenLineage>,
     pub scorecard_to: Vec<Mailbox>,
     pub send_after_days: u16,
     pub fiscal_year_start: u32,
@@ -156,7 +161,8 @@ impl Feed {
     ) -> std::result::Result<Self, String> {
         let base = config.folder();
         raw.read.validate()?;
-        let (settings, timeout) = (raw.source_settings(), raw.timeout.as_ref().map(|span| span.0));
+        let settings = raw.source_settings(base);
+        let timeout = settings.timeout;
         if timeout.is_some_and(|timeout| timeout.is_zero()) {
             return Err(
                 "no load can be read in a timeout of 0; leave it out to bound only time without progress".to_owned()
@@ -204,7 +210,7 @@ impl Feed {
         let table = raw.loaded_into.as_ref().and_then(|database| database.url.as_deref());
         let server =
             raw.path.last().map(|path| server_of(path)).unwrap_or_default() + &server_of(table.unwrap_or_default());
-        let database = raw.loaded_into.as_ref().or(raw.postgres.as_ref());
+        let database = raw.loaded_into.as_ref().or(raw.postgres.as_ref()).or(raw.adbc.as_ref());
         let known = vendors.get(&raw.vendor);
         let own_notice_days = known.and_then(|vendor| vendor.notice_days).map(i64::from);
         let notice_days = own_notice_days.or(contracts.on(published.today).and_then(|contract| contract.notice_days));
@@ -218,7 +224,7 @@ impl Feed {
                 renewal: known.and_then(|vendor| vendor.renewal).map(|day| day.0),
                 id: raw.vendor,
             },
-            source: source::configure_eras(&raw.path, &raw.manifest, settings, base, timeout)?,
+            source: source::configure_eras(&raw.path, &raw.manifest, &settings)?,
             naming: Naming::of(&raw.path, &raw.manifest),
             is_handed_in: raw.handed_in,
             digest: OnceLock::new(),
@@ -226,9 +232,10 @@ impl Feed {
             date_column: database.and_then(|database| database.date_column.clone()),
             instance_column: database.and_then(|database| database.instance_column.clone()),
             is_trial: raw.trial,
-            loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, base, timeout)).transpose()?,
+            loaded_into: raw.loaded_into.map(|database| LoadedInto::configure(database, &settings)).transpose()?,
             grace: delta(raw.grace, TimeDelta::zero()),
-            settle: raw.settle.map_or(Duration::from_secs(1), |span| span.0),
+            settle: settings.settle.unwrap_or(source::USUAL_SETTLE),
+            source_settings: settings,
             to: mailboxes(raw.to, &config.email.to),
             instances: raw.instances.keys().cloned().collect(),
             lending: Lending {
@@ -319,6 +326,7 @@ impl Config {
                 outbox: base.join("outbox"),
             },
             alerts: raw.alerts,
+            openlineage: raw.openlineage,
             send_after_days: raw.scorecard.send_after_days.unwrap_or(7),
             fiscal_year_start,
             days_off: holidays::days_off(&raw.holidays, base)
@@ -332,6 +340,11 @@ impl Config {
             let line = || line_of(&format!("feeds.{name}"));
             let resolved = Feed::resolve(name.clone(), feed, &raw.vendors, &config, &published);
             config.feeds.push(resolved.map_err(|cause| at_line(line(), format!("feed {name}: {cause}")))?);
+        }
+        for name in config.openlineage.iter().flat_map(|lineage| lineage.datasets.keys()) {
+            config
+                .feed(name)
+                .map_err(|cause| at_line(line_of("datasets"), format!("openlineage.datasets: {cause}")))?;
         }
         links::resolve(&mut config.feeds, &written_links)
             .map_err(|(name, cause)| at_line(line_of(&format!("feeds.{name}")), format!("feed {name}: {cause}")))?;

@@ -2,6 +2,7 @@
 
 mod deadline;
 mod mail;
+mod openlineage;
 mod outbox;
 mod queue;
 mod webhook;
@@ -28,7 +29,7 @@ const LONGEST_CAUSE: usize = 300;
 const AFTER_UNCONFIRMED: &str = "the server has not answered an earlier message";
 
 /// An alert goes to each of these.
-const DESTINATIONS: &[&dyn Destination] = &[&mail::Email, &webhook::Webhooks];
+const DESTINATIONS: &[&dyn Destination] = &[&mail::Email, &webhook::Webhooks, &openlineage::Lineage];
 
 /// A kind of place that alerts go to.
 trait Destination {

@@ -8,15 +8,15 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{
-    DESTINATIONS, Heading, courier_for, mail,
+    DESTINATIONS, Heading, courier_for, mail, openlineage,
     queue::{self, Queue},
     server_of,
 };
 use crate::{
     config::{Config, Feed},
-    model::Result,
-    profile::hex,
-    render::{Mail, alert::Alert},
+    model::{Report, Result},
+    profile::{Profile, hex},
+    render::{Mail, alert::Alert, openlineage::Run},
     store::{Letter, Store, Waiting},
 };
 
@@ -79,6 +79,34 @@ impl Outbox<'_> {
                 }
             }
             Ok(())
+        })
+    }
+
+    /// Posts a load's result for the lineage server, if there is one.
+    pub fn post_result(&self, feed: &Feed, report: &Report, profile: Option<&Profile>) -> Result<()> {
+        let Some(lineage) = &self.config.openlineage else { return Ok(()) };
+        let dataset = lineage
+            .datasets
+            .get(&feed.name)
+            .map_or((&*feed.vendor.id, &*feed.name), |named| (&named.namespace, &named.name));
+        let namespace = lineage.namespace.as_deref().unwrap_or("semdrift");
+        self.store.write(|| {
+            let run = Run { id: &self.next_id("run")?, time: self.now, namespace, dataset, report, profile };
+            run.events().iter().try_for_each(|event| {
+                let letter = Letter {
+                    message_id: self.next_id("lineage")?,
+                    destination: openlineage::DESTINATION.to_owned(),
+                    feed: Some(feed.name.clone()),
+                    subject: format!(
+                        "{} of {}: {}",
+                        feed.name,
+                        report.date.as_deref().unwrap_or_default(),
+                        report.verdict
+                    ),
+                    content: event.to_string().into_bytes(),
+                };
+                self.store.post(&letter, self.now)
+            })
         })
     }
 

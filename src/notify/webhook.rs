@@ -82,7 +82,17 @@ async fn post(letter: &Letter, timeout: Duration) -> Delivery {
         std::env::var(variable).map_err(|_| Fault::Down.because(format!("the variable {variable} is not set")))?;
     let address = url::Url::parse(address.trim())
         .map_err(|_| Fault::Down.because(format!("the variable {variable} does not hold a URL")))?;
-    let unreachable = |_| Fault::Down.because("the webhook could not be reached");
+    post_json(("the webhook", address), None, letter, timeout).await
+}
+
+/// `whom` names the server in an error, in place of its address.
+pub(super) async fn post_json(
+    (whom, address): (&str, url::Url),
+    token: Option<String>,
+    letter: &Letter,
+    timeout: Duration,
+) -> Delivery {
+    let unreachable = |_| Fault::Down.because(format!("{whom} could not be reached"));
     choose_tls_provider();
     let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
     let client = if address.host_str().is_some_and(is_loopback) { client.no_proxy() } else { client };
@@ -93,13 +103,14 @@ async fn post(letter: &Letter, timeout: Duration) -> Delivery {
         .header("Content-Type", "application/json")
         .header("Idempotency-Key", &letter.message_id)
         .body(letter.content.clone());
-    let answer = within(timeout, "the webhook", request.send()).await?.map_err(unreachable)?;
+    let request = token.into_iter().fold(request, reqwest::RequestBuilder::bearer_auth);
+    let answer = within(timeout, whom, request.send()).await?.map_err(unreachable)?;
     let status = answer.status();
     if status.is_success() {
         return Ok(());
     }
     let retry_after = answer.headers().get(RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
-    Err(fault_of(status, retry_after).because(format!("the webhook answered {status}")))
+    Err(fault_of(status, retry_after).because(format!("{whom} answered {status}")))
 }
 
 fn fault_of(status: StatusCode, retry_after: Option<RetryAfter>) -> Fault {

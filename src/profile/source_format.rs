@@ -28,6 +28,8 @@ pub struct SourceFormat {
     pub records: Option<String>,
     #[serde(default)]
     pub stated: Stated,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_encrypted: bool,
     /// The `READER` that made the profile.
     #[serde(default)]
     pub reader: u8,
@@ -43,6 +45,7 @@ impl SourceFormat {
         match whole {
             Some(whole) => {
                 whole.stated.join(&part.stated);
+                whole.is_encrypted |= part.is_encrypted;
                 whole.reader = whole.reader.min(part.reader);
             }
             None => *whole = Some(part),

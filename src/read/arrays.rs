@@ -37,6 +37,25 @@ pub struct Leaf {
     pub in_hex: Vec<u64>,
 }
 
+impl Leaf {
+    /// For text that stands for typed values: its numbers are not stored as text, and have a point in every locale.
+    pub fn take_numbers_as_typed(&mut self, decimal: Decimal) {
+        let is_number = |text: &[u8]| {
+            let digits = text.strip_prefix(b"-").unwrap_or(text);
+            let is_padded = matches!(digits, [b'0', b'0'..=b'9', ..]);
+            !is_padded
+                && digits.first().is_some_and(u8::is_ascii_digit)
+                && str::from_utf8(digits).is_ok_and(|digits| digits.parse::<f64>().is_ok())
+        };
+        let cells = &mut self.cells;
+        let texts = cells.cells.iter().filter(|&&cell| cell.is_filled() && !is_number(cells.text_of(cell))).count();
+        if decimal != Decimal::Point {
+            cells.rewrite(|text| decimal.respell(text).filter(|_| is_number(text)));
+        }
+        cells.stored_as_text = Some(texts as u64);
+    }
+}
+
 /// Spells out one top-level column, batch after batch.
 #[derive(Default)]
 pub struct Speller {

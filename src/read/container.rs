@@ -1,4 +1,4 @@
-//! Unpacking gzip, zstd and zip, and handing what is inside to the format that recognises it.
+//! Unpacking gzip, zstd, zip and PGP, and handing what is inside to the format that recognises it.
 
 use std::{
     fs::File,
@@ -13,6 +13,7 @@ use super::{
     format::Clue,
     formats,
     limits::{self, Expansion},
+    pgp,
     scratch::is_scratch_file,
     sink::Sink,
 };
@@ -30,6 +31,10 @@ pub struct Opener<'a, 'b> {
 
 impl Opener<'_, '_> {
     pub fn read(&mut self, mut content: Content<'_>) -> Result<SourceFormat, Fault> {
+        if pgp::is_encrypted(content.head()) {
+            let source = pgp::decrypting(content, |plain| self.read_inner(plain))?;
+            return Ok(SourceFormat { is_encrypted: true, ..source });
+        }
         if let Some(format) = formats::recognise(Clue::Bytes(content.head())) {
             return format.read(&mut content, self.sink);
         }
@@ -45,6 +50,10 @@ impl Opener<'_, '_> {
     }
 
     fn unpack(&mut self, compression: &str, stream: impl Read + Send) -> Result<SourceFormat, Fault> {
+        Ok(SourceFormat { compression: Some(compression.to_owned()), ..self.read_inner(stream)? })
+    }
+
+    fn read_inner(&mut self, stream: impl Read + Send) -> Result<SourceFormat, Fault> {
         if self.depth == limits::ARCHIVE_DEPTH {
             return Err(Fault::Content(format!(
                 "its archives are nested deeper than the limit of {}",
@@ -54,7 +63,7 @@ impl Opener<'_, '_> {
         self.depth += 1;
         let source = self.read(Content::new(self.expansion.limited(stream), None, self.expansion.clone())?)?;
         self.depth -= 1;
-        Ok(SourceFormat { compression: Some(compression.to_owned()), ..source })
+        Ok(source)
     }
 
     /// An archive that is no format of its own holds the parts of one load.

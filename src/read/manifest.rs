@@ -9,7 +9,12 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use sha2::Digest;
 
-use super::{figures, stream::peek, text::decode_document};
+use super::{
+    fault::Fault,
+    figures, pgp,
+    stream::{HEAD_BYTES, peek},
+    text::decode_document,
+};
 use crate::{
     model::{Error, Result},
     profile::{Checksums, MAGIC, Stated, hex},
@@ -36,36 +41,41 @@ const ALGORITHMS: [(Algorithm, usize); 5] = [
     (Algorithm::Crc32, 4),
 ];
 
-fn feed(path: &Path, mut update: impl FnMut(&[u8])) -> io::Result<()> {
-    let (mut file, mut buffer) = (File::open(path)?, vec![0; 64 << 10]);
+fn feed(file: &mut dyn Read, mut update: impl FnMut(&[u8])) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
     while let read @ 1.. = file.read(&mut buffer)? {
         update(&buffer[..read]);
     }
     Ok(())
 }
 
-fn digest<D: Digest>(path: &Path) -> io::Result<Vec<u8>> {
+fn digest<D: Digest>(file: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut hasher = D::new();
-    feed(path, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_vec())
+    feed(file, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_vec())
 }
 
 impl Algorithm {
-    fn checksum(self, path: &Path) -> io::Result<Vec<u8>> {
+    fn checksum(self, file: &mut dyn Read) -> io::Result<Vec<u8>> {
         match self {
-            Self::Md5 => digest::<md5::Md5>(path),
-            Self::Sha1 => digest::<sha1::Sha1>(path),
-            Self::Sha256 => digest::<sha2::Sha256>(path),
-            Self::Sha512 => digest::<sha2::Sha512>(path),
+            Self::Md5 => digest::<md5::Md5>(file),
+            Self::Sha1 => digest::<sha1::Sha1>(file),
+            Self::Sha256 => digest::<sha2::Sha256>(file),
+            Self::Sha512 => digest::<sha2::Sha512>(file),
             Self::Crc32 => {
                 let mut hasher = crc32fast::Hasher::new();
-                feed(path, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_be_bytes().to_vec())
+                feed(file, |bytes| hasher.update(bytes)).map(|()| hasher.finalize().to_be_bytes().to_vec())
             }
         }
     }
 }
 
+/// A vendor takes the checksum of an encrypted file either before or after encrypting it.
+fn starts_encrypted(file: &Path) -> io::Result<bool> {
+    Ok(pgp::is_encrypted(&peek(File::open(file)?, HEAD_BYTES)?.0))
+}
+
 /// Whether the manifest has every file's checksum, in hexadecimal or Base64, by any one algorithm.
-fn checksums(manifest: &str, files: &[&Path]) -> io::Result<Checksums> {
+fn checksums(manifest: &str, files: &[&Path]) -> std::result::Result<Checksums, Fault> {
     let tokens = || manifest.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c));
     let words = || manifest.split(|c: char| !c.is_ascii_alphanumeric());
     let (lower_case, mut outcome) = (manifest.to_ascii_lowercase(), Checksums::Absent);
@@ -80,9 +90,13 @@ fn checksums(manifest: &str, files: &[&Path]) -> io::Result<Checksums> {
             continue;
         }
         let mut listed = 0;
+        let is_listed =
+            |sum: Vec<u8>| lower_case.contains(&hex(&sum)) || manifest.contains(&BASE64_STANDARD.encode(&sum));
         for file in files {
-            let checksum = algorithm.checksum(file)?;
-            if !lower_case.contains(&hex(&checksum)) && !manifest.contains(&BASE64_STANDARD.encode(&checksum)) {
+            let of_plain = || pgp::decrypting(File::open(file)?, |plain| Ok(algorithm.checksum(plain)?));
+            if !(is_listed(algorithm.checksum(&mut File::open(file)?)?)
+                || (starts_encrypted(file)? && is_listed(of_plain()?)))
+            {
                 break;
             }
             listed += 1;
@@ -95,11 +109,21 @@ fn checksums(manifest: &str, files: &[&Path]) -> io::Result<Checksums> {
     Ok(outcome)
 }
 
+/// The size of encrypted files varies from one encryption to the next, so it only counts where the manifest has it.
+fn size_meant(delivered: u64, files: &[&Path], manifest: &str) -> std::result::Result<u64, Fault> {
+    let is_stated = manifest.split(|c: char| !c.is_ascii_digit()).any(|number| number.parse() == Ok(delivered));
+    if is_stated || !starts_encrypted(files[0])? {
+        return Ok(delivered);
+    }
+    files.iter().map(|file| pgp::with_plain(File::open(file)?, |plain| Ok(io::copy(plain, &mut io::sink())?))).sum()
+}
+
 /// Adds what a manifest says to what the load's `files` say themselves.
 pub fn read_manifest(manifest: &Path, files: &[&Path], stated: &mut Stated) -> Result<()> {
     let mut bytes = Vec::new();
-    let read = File::open(manifest).and_then(|file| file.take(LONGEST).read_to_end(&mut bytes));
-    read.map_err(Error::io("read", manifest))?;
+    let file = File::open(manifest).map_err(Error::io("read", manifest))?;
+    let read = pgp::with_plain(file, |plain| Ok(plain.take(LONGEST).read_to_end(&mut bytes)?));
+    read.map_err(|fault| fault.blame("the manifest"))?;
     let text = decode_document(&bytes);
     stated.figures.extend(figures::of_manifest(&text));
     stated.has_manifest = true;
@@ -113,8 +137,9 @@ pub fn read_manifest(manifest: &Path, files: &[&Path], stated: &mut Stated) -> R
         }
     }
     if let Some(first) = files.first() {
-        stated.bytes = Some(size);
-        stated.checksums = Some(checksums(&text, files).map_err(Error::io("read", first))?);
+        let blame = |fault: Fault| fault.blame(&first.display().to_string());
+        stated.bytes = Some(size_meant(size, files, &text).map_err(blame)?);
+        stated.checksums = Some(checksums(&text, files).map_err(blame)?);
     }
     Ok(())
 }

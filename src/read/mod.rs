@@ -15,7 +15,9 @@ mod layout;
 pub mod limits;
 mod lists;
 mod manifest;
+mod pgp;
 mod pieces;
+mod replay;
 mod rewrite;
 mod room;
 mod scratch;
@@ -37,4 +39,6 @@ pub use rewrite::rewrite;
 pub use scratch::is_scratch_file;
 pub use settings::{ReadSettings, UsualReading};
 pub use sink::RowWriter;
+#[cfg(feature = "adbc")]
+pub use slices::Slicer;
 pub use text::decode_document;

@@ -38,6 +38,8 @@ pub struct Slicer {
     /// One for each top-level column, with the rows that are not yet in a batch.
     arrays: Vec<ArrayRef>,
     pub most_rows: usize,
+    /// For each top-level column, whether its source sends numbers as text, in the spelling of SQL.
+    pub spelled_by_source: Vec<bool>,
     /// It falls where rows are long, and rises again after them.
     step: usize,
     rows_before: u64,
@@ -57,6 +59,7 @@ impl Slicer {
             spellers: Vec::new(),
             arrays: Vec::new(),
             most_rows,
+            spelled_by_source: Vec::new(),
             step: most_rows,
             rows_before: 0,
         })
@@ -119,7 +122,11 @@ impl Slicer {
         } else {
             self.spellers.par_iter_mut().zip(&self.arrays).zip(&self.fields[..]).with_max_len(1).map(spell).collect()
         };
-        Ok(parts?.into_iter().flatten().collect())
+        let mut parts = parts?;
+        for (leaves, _) in parts.iter_mut().zip(&self.spelled_by_source).filter(|column| *column.1) {
+            leaves.iter_mut().for_each(|leaf| leaf.take_numbers_as_typed(decimal));
+        }
+        Ok(parts.into_iter().flatten().collect())
     }
 }
 

@@ -8,6 +8,7 @@ pub mod contract;
 pub mod evidence;
 pub mod history;
 pub mod metrics;
+pub mod openlineage;
 pub mod profile;
 pub mod readers;
 pub mod rows;

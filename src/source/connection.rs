@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 /// The name of an environment variable that holds a secret.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct VariableName(pub String);
 
@@ -15,6 +15,12 @@ impl TryFrom<String> for VariableName {
             return Err("this takes the name of an environment variable, not the secret itself".to_owned());
         }
         Ok(Self(text))
+    }
+}
+
+impl VariableName {
+    pub fn secret(&self) -> Result<String, String> {
+        std::env::var(&self.0).map_err(|_| format!("the variable {} is not set", self.0))
     }
 }
 

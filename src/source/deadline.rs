@@ -11,6 +11,9 @@ use tokio::runtime::{Builder, Runtime};
 use super::LONGEST_SILENCE;
 use crate::model::{Error, Result};
 
+/// The waits before a connection that failed is tried again. They outlast a blip; an outage is left to the next pass.
+pub const PAUSES_BEFORE_RETRIES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+
 /// The feed's `timeout` from now on, or else a limit on time without progress. Its clones share the progress.
 #[derive(Clone, Debug)]
 pub struct Deadline {
@@ -48,8 +51,12 @@ impl Deadline {
         Self::of(timeout.map_or(Limit::Silence(LONGEST_SILENCE), Limit::Timeout))
     }
 
-    fn of(limit: Limit) -> Self {
+    pub fn of(limit: Limit) -> Self {
         Self { limit, since: Arc::new(Mutex::new(Instant::now())) }
+    }
+
+    pub fn limit(&self) -> Limit {
+        self.limit
     }
 
     pub fn heeds_progress(&self) -> bool {

@@ -269,7 +269,7 @@ pub fn discover(path: &str, now: DateTime<Utc>) -> Result<Discovered> {
 
 /// The loads that follow some patterns, one for each era.
 pub fn loads_at(patterns: Vec<String>, now: DateTime<Utc>) -> Result<Discovered> {
-    let source = configure_eras(&patterns, &[], Settings::default(), Path::new(""), None).map_err(Error::Invalid)?;
+    let source = configure_eras(&patterns, &[], &Settings::default()).map_err(Error::Invalid)?;
     let listing = source.list(&Search {
         zone: Tz::UTC,
         now,

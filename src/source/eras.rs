@@ -5,21 +5,20 @@ use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     path::Path,
-    time::Duration,
 };
 
 use chrono_tz::Tz;
 
 use super::{
-    Address, Candidate, Configured, FileLayout, Listing, Opened, Part, Search, Settings, SharedListings, Source,
-    arriving, configure,
+    Candidate, Configured, FileLayout, Listing, Opened, Part, Search, Settings, SharedListings, Source, arriving,
+    configure,
     handed_in::manifests_beside,
     manifests::{self, Manifests},
     scheme_of,
 };
 use crate::model::{Error, Result, Stamp};
 
-/// A folder or a bucket, with the layout that it is known to have.
+/// A source of files, with the layout that it is known to have.
 #[derive(Debug)]
 struct Files(Box<dyn Source>);
 
@@ -39,16 +38,10 @@ struct Eras {
 
 /// The source of a feed. `paths` has a pattern for each era, the current one last. `manifests` has none, one for all
 /// eras, or one for each, which is empty for an era without them.
-pub fn configure_eras(
-    paths: &[String],
-    manifests: &[String],
-    settings: Settings,
-    base: &Path,
-    timeout: Option<Duration>,
-) -> Configured {
+pub fn configure_eras(paths: &[String], manifests: &[String], settings: &Settings) -> Configured {
     match (paths, manifests.len()) {
         ([], _) => return Err("the path is an empty list; give a pattern, such as \"exports/{date}.csv\"".to_owned()),
-        ([path], 0) => return configure(Address { path, settings, base, timeout }),
+        ([path], 0) => return configure(path, settings),
         (_, given) if given > 1 && given != paths.len() => {
             return Err(format!(
                 "manifest has {given} patterns and path has {}; give one for all eras, or one for each, \
@@ -58,7 +51,7 @@ pub fn configure_eras(
         }
         _ => {}
     }
-    let files = |path: &String| Files::configure(Address { path, settings: Settings::default(), base, timeout });
+    let files = |path: &String| Files::configure(path, settings);
     let mut source = Eras { eras: Vec::new(), manifests: Vec::new() };
     for (at, path) in paths.iter().enumerate() {
         let mut era = Era { files: files(path)?, manifests: None };
@@ -82,11 +75,11 @@ pub fn configure_eras(
 }
 
 impl Files {
-    fn configure(address: Address<'_>) -> std::result::Result<Self, String> {
-        if scheme_of(address.path).is_some_and(|scheme| scheme.download.is_none()) {
+    fn configure(path: &str, settings: &Settings) -> std::result::Result<Self, String> {
+        if scheme_of(path).is_some_and(|scheme| scheme.download.is_none()) {
             return Err("a database can be no era of a path and has no manifest; give it a feed of its own".to_owned());
         }
-        configure(address).map(Self)
+        configure(path, settings).map(Self)
     }
 
     fn layout(&self) -> &FileLayout {

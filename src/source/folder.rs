@@ -6,7 +6,7 @@ use chrono_tz::Tz;
 use walkdir::WalkDir;
 
 use super::{
-    Address, Candidate, Configured, FileLayout, Found, Opened, Part, Pulse, SharedListings, Source, Watched,
+    Candidate, Configured, FileLayout, Found, Opened, Part, Pulse, Settings, SharedListings, Source, Watched,
     load::LocalFile, partitions, pattern::PathPattern, shared::Files,
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Bounds a pattern with `**`, which could otherwise follow links without end.
-const DEEPEST: usize = 32;
+pub(super) const DEEPEST: usize = 32;
 /// A glance is given up on after this long, and half a second of grace.
 const GLANCE: Duration = Duration::from_millis(100);
 
@@ -25,15 +25,15 @@ struct Folder {
     timeout: Option<Duration>,
 }
 
-pub(super) fn configure(address: &Address<'_>) -> Configured {
-    if address.path.trim().is_empty() {
+pub(super) fn configure(path: &str, settings: &Settings) -> Configured {
+    if path.trim().is_empty() {
         return Err("the path is empty".to_owned());
     }
-    let pattern = PathPattern::new(&address.path.replace('\\', "/"))?;
+    let pattern = PathPattern::new(&path.replace('\\', "/"))?;
     // The locations of files have no leading `./` either.
-    let root = address.base.join(&pattern.root);
+    let root = settings.base.join(&pattern.root);
     let root = root.strip_prefix(".").unwrap_or(&root).to_owned();
-    Ok(Box::new(Folder { layout: FileLayout { root, pattern }, timeout: address.timeout }))
+    Ok(Box::new(Folder { layout: FileLayout { root, pattern }, timeout: settings.timeout }))
 }
 
 impl Source for Folder {

@@ -1,12 +1,12 @@
 //! A load that a command is handed, as opposed to one that a source lists. Its file may lie anywhere.
 
-use std::{collections::BTreeSet, path::Path, time::Duration};
+use std::{collections::BTreeSet, path::Path};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
 
 use super::{
-    Candidate, FileLayout, Opened, Part, Source,
+    Candidate, FileLayout, Opened, Part, Settings, Source,
     folder::{files_below, parts_in},
     load::LocalFile,
     local_parts,
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::model::{Error, Result, Stamp};
 
-/// The file at a path or a URL, or the part files in the folder there. A remote file counts as modified `now`.
+/// The file at a path or a URL, or the part files in the folder there. Until it is opened, a remote file counts as modified `now`.
 pub fn parts_at(path: &Path, now: DateTime<Utc>) -> Result<Vec<Part>> {
     if path.to_str().and_then(scheme_of).is_none_or(|scheme| scheme.download.is_none()) {
         return local_parts(path);
@@ -27,17 +27,23 @@ pub fn parts_at(path: &Path, now: DateTime<Utc>) -> Result<Vec<Part>> {
 
 /// Opens each part by its own location, whatever the source of its feed is.
 pub fn open_files(parts: &[Part]) -> Result<Opened<'static>> {
-    open_files_within(parts, None)
+    open_files_with(parts, &Settings::default())
 }
 
-/// The same for the load of a feed and its manifest. The feed's `timeout` bounds a download.
-pub fn open_load(load: &Candidate, timeout: Option<Duration>) -> Result<Opened<'static>> {
-    Ok(open_files_within(&load.parts, timeout)?.with_manifest(open_files_within(load.manifest.as_slice(), timeout)?))
+/// The same for the load of a feed and its manifest, with the feed's deadline and login.
+pub fn open_load(load: &Candidate, settings: &Settings) -> Result<Opened<'static>> {
+    Ok(open_files_with(&load.parts, settings)?.with_manifest(open_files_with(load.manifest.as_slice(), settings)?))
 }
 
-fn open_files_within(parts: &[Part], timeout: Option<Duration>) -> Result<Opened<'static>> {
+pub fn open_files_with(parts: &[Part], settings: &Settings) -> Result<Opened<'static>> {
     let open = |part: &Part| match part.location.to_str().and_then(scheme_of).and_then(|scheme| scheme.download) {
-        Some(download) => LocalFile::downloaded(part, |url| download(url, timeout)),
+        Some(download) => {
+            let mut file = LocalFile::downloaded(part, |url| download(url, settings))?;
+            // It arrived when the vendor put it there, however late we come for it.
+            let put_there = file.path().metadata().and_then(|copy| copy.modified()).map(DateTime::from);
+            file.part.modified = put_there.map_or(part.modified, |time| part.modified.min(time));
+            Ok(file)
+        }
         None => Ok(LocalFile::in_place(part)),
     };
     parts.iter().map(open).collect::<Result<_>>().map(Opened::of_files)

@@ -20,6 +20,10 @@ use crate::{
 /// A pass waits this long for a file to settle, and leaves a longer wait to the next pass.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
+/// How long a file must have been left alone, unless its feed says otherwise. A copy on one machine pauses for less.
+pub const USUAL_SETTLE: Duration = Duration::from_secs(1);
+pub const UNSETTLED: &str = "the load changed while it was being read; try again";
+
 /// As long as `manifest`. What follows a dot and is longer belongs to the name.
 const LONGEST_ENDING: usize = 8;
 
@@ -49,10 +53,12 @@ impl Part {
         self.name.rsplit_once('/').map_or("", |split| split.0)
     }
 
-    /// Its file's name before and after the dot of the ending, leaving out that of a compression.
+    /// Its file's name before and after the dot of the ending, leaving out those of encryption and compression.
     pub(super) fn stem_and_ending(&self) -> (&str, &str) {
-        let name = self.file_name();
-        let name = [".gz", ".zst", ".zip"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name);
+        let without = |name, endings: [&str; 3]| {
+            endings.iter().find_map(|ending| str::strip_suffix(name, ending)).unwrap_or(name)
+        };
+        let name = without(without(self.file_name(), [".gpg", ".pgp", ".asc"]), [".gz", ".zst", ".zip"]);
         let is_ending = |ending: &str| ending.starts_with(char::is_alphabetic) && ending.len() <= LONGEST_ENDING;
         name.rsplit_once('.').filter(|split| is_ending(split.1)).unwrap_or((name, ""))
     }
@@ -139,6 +145,12 @@ pub fn settled(
     look.wait(timeout.map(|timeout| timeout.saturating_add(LONGEST_WAIT)))
 }
 
+/// Gives a copy the time of its original. Without that, it counts as having just arrived.
+pub fn dated(copy: NamedTempFile, modified: DateTime<Utc>) -> NamedTempFile {
+    let _ = copy.as_file().set_modified(modified.into());
+    copy
+}
+
 /// A part on this machine's disk, for as long as this lives.
 pub struct LocalFile {
     pub part: Part,
@@ -177,6 +189,8 @@ pub enum Opened<'a> {
     Rows(Query<'a>),
     /// The source answers, and will not hand this one load over, as with an archived object. The text says why.
     Refused(String),
+    /// A file has changed since it was listed.
+    Unsettled,
 }
 
 impl Opened<'_> {
@@ -198,7 +212,7 @@ impl Opened<'_> {
     pub fn files(&self) -> &[LocalFile] {
         match self {
             Self::Files { parts, .. } => parts,
-            Self::Rows(_) | Self::Refused(_) => &[],
+            Self::Rows(_) | Self::Refused(_) | Self::Unsettled => &[],
         }
     }
 
@@ -215,6 +229,7 @@ impl Opened<'_> {
             }
             Self::Rows(query) => query(job),
             Self::Refused(why) => Err(Error::Io(why)),
+            Self::Unsettled => Err(Error::Io(UNSETTLED.to_owned())),
         }
     }
 }

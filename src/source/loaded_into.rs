@@ -1,10 +1,8 @@
 //! The table that a feed's files are loaded into, which is read to see what the loader made of them.
 
-use std::{path::Path, time::Duration};
-
 use chrono_tz::Tz;
 
-use super::{Address, Candidate, Database, Settings, Source, postgres, scheme_of};
+use super::{Candidate, Database, Settings, Source, postgres, scheme_of};
 use crate::{
     model::{Result, Stamp},
     profile::Profile,
@@ -19,18 +17,18 @@ pub struct LoadedInto {
 }
 
 impl LoadedInto {
-    pub fn configure(database: Database, base: &Path, timeout: Option<Duration>) -> std::result::Result<Self, String> {
-        let url = database.url.clone().ok_or("loaded_into needs a url, such as \"postgres://user@host/db\"")?;
+    pub fn configure(database: Database, settings: &Settings) -> std::result::Result<Self, String> {
+        let of_driver = || database.driver.as_ref().map(|_| "adbc://".to_owned());
+        let url = database
+            .url
+            .clone()
+            .or_else(of_driver)
+            .ok_or("loaded_into needs a url, such as \"postgres://user@host/db\" or \"adbc://snowflake\"")?;
         // An address that names no database is held to PostgreSQL's rules, which say what is wrong with it.
         let scheme = scheme_of(&url).filter(|scheme| scheme.download.is_none()).unwrap_or(&postgres::SCHEME);
         Ok(Self {
             holds_earlier_loads: database.date_column.is_some() || database.query.is_some(),
-            source: (scheme.configure)(Address {
-                path: &url,
-                settings: Settings::of_database(database),
-                base,
-                timeout,
-            })?,
+            source: (scheme.configure)(&url, &settings.with_database(database))?,
         })
     }
 

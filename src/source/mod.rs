@@ -1,13 +1,25 @@
 //! Finding and opening a feed's loads. Each kind of source is one file, and one entry in [`SCHEMES`].
 
+mod adbc;
 mod arriving;
+mod azure;
+mod bucket;
 mod connection;
+#[cfg_attr(
+    not(all(feature = "adbc", feature = "postgres")),
+    allow(dead_code, reason = "each client uses a part of it")
+)]
 mod database;
-#[cfg_attr(not(all(feature = "postgres", feature = "s3")), allow(dead_code, reason = "each client uses a part of it"))]
+mod days;
+#[cfg_attr(
+    not(all(feature = "adbc", feature = "postgres")),
+    allow(dead_code, reason = "each client uses a part of it")
+)]
 mod deadline;
 mod discovery;
 mod eras;
 mod folder;
+mod gcs;
 mod grouping;
 mod handed_in;
 mod load;
@@ -19,11 +31,12 @@ mod pattern;
 mod period;
 mod postgres;
 mod s3;
+mod sftp;
 mod shapes;
 mod shared;
 mod watch;
 
-use std::{fmt::Debug, path::Path, time::Duration};
+use std::{fmt::Debug, path::PathBuf, time::Duration};
 
 use chrono::{DateTime, Utc};
 use chrono_tz::Tz;
@@ -33,11 +46,12 @@ pub use discovery::{Discovered, discover, follows, globs_of, loads_at, series_in
 pub use eras::configure_eras;
 pub use folder::{glance_at_folder, local_parts, look_for_folder};
 pub use grouping::{BEING_WRITTEN, FileLayout, Listing};
-pub use handed_in::{HandedIn, open_files, open_load, parts_at};
-pub use load::{Candidate, LONGEST_WAIT, Opened, Part, settled};
+pub use handed_in::{HandedIn, open_files, open_files_with, open_load, parts_at};
+pub use load::{Candidate, LONGEST_WAIT, Opened, Part, UNSETTLED, USUAL_SETTLE, settled};
 pub use loaded_into::LoadedInto;
 pub use naming::Naming;
 pub use period::Period;
+pub use sftp::{Login, hang_up};
 pub use shared::{Found, SharedListings};
 use tempfile::NamedTempFile;
 pub use watch::{Pulse, Watched};
@@ -45,7 +59,7 @@ pub use watch::{Pulse, Watched};
 use crate::model::{Error, Result, Stamp};
 
 /// The sources that a path can name by its URL scheme. A path without one is a folder.
-const SCHEMES: &[Scheme] = &[s3::SCHEME, postgres::SCHEME];
+const SCHEMES: &[Scheme] = &[s3::SCHEME, azure::SCHEME, gcs::SCHEME, sftp::SCHEME, postgres::SCHEME, adbc::SCHEME];
 
 /// A source that shows no progress for this long is given up on, unless its feed has a `timeout`.
 pub const LONGEST_SILENCE: Duration = Duration::from_secs(30);
@@ -106,42 +120,39 @@ pub struct Search<'a> {
     pub listings: &'a SharedListings<'a>,
 }
 
-/// What the configuration says about a source.
-pub struct Address<'a> {
-    /// One pattern of the feed's `path`, or its URL.
-    pub path: &'a str,
-    pub settings: Settings,
+/// What a feed's configuration says about its source, besides the path. A file of no feed has the defaults.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
     /// The folder of the configuration, from which relative paths start.
-    pub base: &'a Path,
+    pub base: PathBuf,
     /// The most that one load, or one listing, may take. Without it, only time without progress is bounded.
     pub timeout: Option<Duration>,
-}
-
-/// The tables that a feed has for one kind of source, such as `postgres = { … }`.
-#[derive(Default)]
-pub struct Settings {
+    /// How long a file must have been left alone, where the feed says so.
+    pub settle: Option<Duration>,
     pub postgres: Option<Database>,
+    pub adbc: Option<Database>,
+    pub sftp: Login,
 }
 
 impl Settings {
-    /// The settings of a database, whichever kind its address names.
-    fn of_database(database: Database) -> Self {
-        Self { postgres: Some(database) }
+    /// The same with a database, whichever kind its address names.
+    fn with_database(&self, database: Database) -> Self {
+        Self { postgres: Some(database.clone()), adbc: Some(database), ..self.clone() }
     }
 }
 
 /// A source, or what is wrong with its address.
 type Configured = std::result::Result<Box<dyn Source>, String>;
 
-/// Copies the file at a URL, within a feed's `timeout` if there is one.
-type Download = fn(&str, Option<Duration>) -> Result<NamedTempFile>;
+/// Copies the file at a URL.
+type Download = fn(&str, &Settings) -> Result<NamedTempFile>;
 
 /// One kind of source.
 struct Scheme {
     /// What may stand before `://`, the usual spelling first.
     names: &'static [&'static str],
-    /// Checks an address, without connecting to it.
-    configure: fn(Address<'_>) -> Configured,
+    /// Checks a pattern or a URL, without connecting to it.
+    configure: fn(&str, &Settings) -> Configured,
     /// Copies the file at a URL to this machine, for commands that are handed one. None for a source of rows.
     download: Option<Download>,
 }
@@ -152,14 +163,14 @@ fn scheme_of(url: &str) -> Option<&'static Scheme> {
 }
 
 /// The source that one pattern or URL names.
-fn configure(address: Address<'_>) -> Configured {
-    let Some((name, _)) = address.path.split_once("://") else { return folder::configure(&address) };
-    let Some(scheme) = scheme_of(address.path) else {
+fn configure(path: &str, settings: &Settings) -> Configured {
+    let Some((name, _)) = path.split_once("://") else { return folder::configure(path, settings) };
+    let Some(scheme) = scheme_of(path) else {
         let mut known: Vec<String> = SCHEMES.iter().map(|scheme| format!("{}://…", scheme.names[0])).collect();
         let last = known.pop().unwrap_or_default();
         return Err(format!("{name}:// is not known; a path is a file pattern, {} or {last}", known.join(", ")));
     };
-    (scheme.configure)(address)
+    (scheme.configure)(path, settings)
 }
 
 /// Every build reads the same configuration, so a source that was left out only fails when it is used.
@@ -175,8 +186,9 @@ mod tests {
     use super::*;
 
     fn configured(path: &str, database: Option<&str>) -> Configured {
-        let settings = database.map(|table| Settings::of_database(toml::from_str(table).unwrap())).unwrap_or_default();
-        configure(Address { path, settings, base: Path::new("site"), timeout: None })
+        let settings = Settings { base: "site".into(), ..Settings::default() };
+        let with_database = database.map(|table| settings.with_database(toml::from_str(table).unwrap()));
+        configure(path, &with_database.unwrap_or(settings))
     }
 
     #[test]
@@ -184,6 +196,13 @@ mod tests {
         let root = |path, database| configured(path, database).unwrap().layout().map(|layout| layout.root.clone());
         assert_eq!(root("in/{date}.csv", None), Some("site/in".into()));
         assert_eq!(root("s3://exports/in/{date}.csv", None), Some("s3://exports/in".into()));
+        for url in ["az://exports/in", "gs://exports/in", "sftp://me@host:2222/in", "sftp://me@host/~/in"] {
+            assert_eq!(
+                configured(&format!("{url}/{{date}}.csv"), None).unwrap().layout().unwrap().root,
+                PathBuf::from(url)
+            );
+        }
+        assert_eq!(root("adbc://sqlite", Some("table = 'orders'")), None);
         assert_eq!(root("postgresql://localhost/db", Some("table = 'orders'")), None);
     }
 
@@ -193,6 +212,15 @@ mod tests {
             (" ", None, "the path is empty"),
             ("gopher://localhost/a.csv", None, "gopher:// is not known; a path is a file pattern, s3://…"),
             ("s3://exports", None, "needs a bucket and a pattern"),
+            ("az://exports", None, "as in \"az://container/exports/"),
+            ("gs:///in/{date}.csv", None, "needs a bucket and a pattern"),
+            ("sftp://me@host", None, "needs a host and a path"),
+            ("sftp://me@host:out/{date}.csv", None, "a colon after the host is followed by a port"),
+            ("sftp://me:secret@host/{date}.csv", None, "name its variable in password_env"),
+            ("adbc://", Some("table = 'orders'"), "needs the driver's name"),
+            ("adbc://sqlite", None, "needs adbc = {"),
+            ("adbc://sqlite", Some("table = 'orders'\nuri = 'me:secret@account/db'"), "name its variable in uri_env"),
+            ("postgres://localhost/db", Some("table = 'orders'\nuri_env = 'URI'"), "uri_env is a key of adbc"),
             ("postgres://localhost/db", None, "needs postgres = {"),
             ("postgres://localhost/db", Some(""), "either a table or a query"),
             ("postgres://me:secret@localhost/db", Some("table = 'orders'"), "put it in PGPASSWORD"),
@@ -205,6 +233,6 @@ mod tests {
     #[test]
     fn files_are_only_loaded_into_a_database() {
         let database = toml::from_str("url = 's3://exports/in'\ntable = 'orders'").unwrap();
-        assert!(LoadedInto::configure(database, Path::new(""), None).unwrap_err().contains("address is not valid"));
+        assert!(LoadedInto::configure(database, &Settings::default()).unwrap_err().contains("address is not valid"));
     }
 }

@@ -1,7 +1,5 @@
 //! How a feed's files are named, for a machine that has one of them and no configuration.
 
-use std::path::Path;
-
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +26,7 @@ impl Naming {
     /// A source that only tells a handed-in file's date, instance and manifest.
     pub fn source(&self) -> Result<impl Source + use<>> {
         let Self { paths, manifests } = Self::of(&self.paths, &self.manifests);
-        let files =
-            (!paths.is_empty()).then(|| configure_eras(&paths, &manifests, Settings::default(), Path::new(""), None));
+        let files = (!paths.is_empty()).then(|| configure_eras(&paths, &manifests, &Settings::default()));
         files.transpose().map(Named).map_err(Error::Invalid)
     }
 }
@@ -39,7 +36,7 @@ struct Named(Option<Box<dyn Source>>);
 
 impl Source for Named {
     fn open(&self, load: &Candidate, _: Tz) -> Result<Opened<'_>> {
-        super::open_load(load, None)
+        super::open_load(load, &Settings::default())
     }
 
     fn layout(&self) -> Option<&FileLayout> {

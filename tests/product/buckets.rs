@@ -2,6 +2,8 @@
 
 #![cfg(feature = "s3")]
 
+#[cfg(all(feature = "azure", feature = "gcs"))]
+mod clouds;
 mod mock;
 
 use std::{

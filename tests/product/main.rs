@@ -11,6 +11,7 @@ mod coverage;
 mod databases;
 mod delivery;
 mod detection;
+mod encrypted;
 mod eras;
 mod excuses;
 mod export;
@@ -41,6 +42,8 @@ mod scorecard;
 mod servers;
 #[cfg(unix)]
 mod service;
+#[cfg(all(unix, feature = "sftp"))]
+mod sftp;
 mod site;
 mod snapshot;
 mod stalls;
@@ -48,6 +51,8 @@ mod standing;
 mod unfolding;
 mod upgrading;
 mod usage;
+#[cfg(feature = "adbc")]
+mod warehouses;
 #[cfg(unix)]
 mod web;
 mod whole_numbers;

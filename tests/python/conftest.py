@@ -1,4 +1,4 @@
-"""The demo's year, and a server on a copy of it. semdrift must be on the PATH."""
+"""The demo's year, and a server on a copy of it. The wheel must be installed, with its binary on the PATH."""
 
 import json
 import shutil

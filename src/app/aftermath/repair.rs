@@ -114,7 +114,7 @@ impl StoredFeed<'_> {
         if !profile.source.headerless {
             writer.header(&names).map_err(|error| cannot_write(&error))?;
         }
-        self.each_row((source::open_files(&candidate.parts)?, profile), |row| {
+        self.each_row((source::open_files_with(&candidate.parts, &self.feed.source_settings)?, profile), |row| {
             mender.mend(row);
             writer.row(&mut order.iter().map(|&at| &*row[at]))
         })?;
@@ -129,7 +129,7 @@ impl StoredFeed<'_> {
         mender: &mut Mender<'_>,
         out: &mut (dyn Write + Send),
     ) -> Result<bool> {
-        let opened = source::open_files(&candidate.parts)?;
+        let opened = source::open_files_with(&candidate.parts, &self.feed.source_settings)?;
         let [file] = opened.files() else { return Ok(false) };
         rewrite(file.path(), (profile, &self.settings_for(profile)), mender, out).map_err(|fault| match fault {
             Fault::System(error) => Error::Io(format!("cannot repair {}: {error}", file.part.name)),

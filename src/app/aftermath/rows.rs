@@ -121,13 +121,18 @@ impl StoredFeed<'_> {
         places.extend(moved.filter(|place| place.is_file()));
         let mut why = if file.is_sent { Why::Sent } else { Why::Gone };
         for location in places {
+            let is_in_place = location == Path::new(&file.location);
             let part = Part { name: file.name.clone(), location, bytes: file.bytes, modified: load.arrived_at };
             let candidate = Candidate::of_files(load.instance.clone(), load.stamp, vec![part]);
-            let Ok(opened) = source::open_load(&candidate, self.feed.timeout) else { continue };
+            let Ok(opened) = source::open_load(&candidate, &self.feed.source_settings) else { continue };
             let path = opened.files()[0].path().to_owned();
             let digest = Watched::begin(format!("read {}", path.display()), move |pulse| Ok(sha256(&path, pulse).ok()));
             match digest.wait(self.feed.timeout)? {
                 Some((digest, _)) if digest == file.sha256 => return Ok(Ok(opened)),
+                // Encrypting a file again gives it other bytes, and leaves its rows as they were.
+                Some(_) if is_in_place && self.was_encrypted(load) && self.read_again(load, None)?.is_some() => {
+                    return Ok(Ok(opened));
+                }
                 Some(_) => why = Why::Changed,
                 None => {}
             }

@@ -10,7 +10,7 @@ use crate::{
 /// A folder with this many loads keeps its files, and does not empty overnight. A mount point does.
 const LOADS_OF_AN_ARCHIVE: usize = 3;
 /// A stray file is only remarked on if it could be an export.
-const DATA_ENDINGS: &str = "csv tsv txt psv dat json jsonl ndjson parquet xlsx xls arrow feather gz zst zip";
+const DATA_ENDINGS: &str = "csv tsv txt psv dat json jsonl ndjson parquet xlsx xls arrow feather gz zst zip gpg pgp";
 
 fn could_be_export(part: &Part) -> bool {
     part.name.split('.').skip(1).any(|ending| among(&ending.to_lowercase(), DATA_ENDINGS))

@@ -2,10 +2,7 @@
 //!
 //! A format first surveys the start of the document, and then reads it again for the chosen path.
 
-use std::io::{self, Read, Seek, Write};
-
 use hashbrown::HashMap;
-use tempfile::SpooledTempFile;
 
 use crate::{
     model::wording::{among, counted, list, name_words},
@@ -15,8 +12,6 @@ use crate::{
 
 /// The survey ends once one path holds this many bytes. No table of codes before the records is as long.
 pub const DECISIVE_BYTES: u64 = 16 << 20;
-/// What has been surveyed waits in memory up to this size, and then in a temporary file.
-const KEPT_IN_MEMORY: usize = 48 << 20;
 /// An object may be keyed by ids, which makes endless paths. Only this many are counted.
 const MOST_PATHS: usize = 16 * limits::COLUMNS;
 /// A record has fewer parts than this, such as the lines of an order. With more, it is an envelope.
@@ -155,38 +150,4 @@ pub fn not_found(wanted: &str, candidates: &[&Repeated]) -> Fault {
     let others = list(candidates.iter().map(|found| shown(&found.path)), 6);
     let others = if others.is_empty() { String::new() } else { format!(", only under {others}") };
     Fault::Content(format!("it has no records under {wanted:?}{others}; see read.records"))
-}
-
-/// A stream whose start can be read twice.
-pub struct Replay<R> {
-    stream: R,
-    kept: SpooledTempFile,
-    /// A parser may hide the error that it met, so it is kept for the second reading.
-    failure: Option<io::Error>,
-}
-
-impl<R: Read> Replay<R> {
-    pub fn new(stream: R) -> Self {
-        Self { stream, kept: SpooledTempFile::new(KEPT_IN_MEMORY), failure: None }
-    }
-
-    /// The whole stream, from its start.
-    pub fn again(mut self) -> Result<impl Read, Fault> {
-        self.failure.map_or(Ok(()), Err)?;
-        self.kept.rewind()?;
-        Ok(self.kept.chain(self.stream))
-    }
-}
-
-impl<R: Read> Read for Replay<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.stream.read(buffer).and_then(|read| self.kept.write_all(&buffer[..read]).map(|()| read));
-        read.map_err(|error| match error.kind() {
-            io::ErrorKind::Interrupted => error,
-            kind => {
-                self.failure = Some(error);
-                kind.into()
-            }
-        })
-    }
 }

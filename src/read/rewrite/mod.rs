@@ -13,7 +13,7 @@ use std::{
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::{fault::Fault, settings::ReadSettings};
+use super::{fault::Fault, pgp, settings::ReadSettings};
 use crate::{profile::Profile, repair::Mender};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -53,7 +53,7 @@ impl Output<'_> {
     }
 }
 
-/// Writes the file of a profile to `out`, unpacked, with its damage undone. It gives false, and has written nothing,
+/// Writes the file of a profile to `out`, decrypted and unpacked, with its damage undone. It gives false, and has written nothing,
 /// where the format is none that can be written again.
 pub fn rewrite(
     path: &Path,
@@ -61,10 +61,27 @@ pub fn rewrite(
     mender: &mut Mender<'_>,
     out: &mut (dyn Write + Send),
 ) -> Result<bool, Fault> {
-    let (source, file) = (&profile.source, File::open(path)?);
+    let (source, mut file) = (&profile.source, File::open(path)?);
+    if source.format != "parquet" || source.compression.is_some() {
+        return pgp::with_plain(file, |plain| rewrite_text(plain, (profile, settings), mender, out));
+    }
+    if source.is_encrypted {
+        let mut copy = tempfile::tempfile()?;
+        pgp::with_plain(file, |plain| Ok(io::copy(plain, &mut copy)?))?;
+        file = copy;
+    }
+    // A thread that has just profiled the file can use that memory again, and this one cannot.
+    rayon::scope(|_| parquet::rewrite(file, profile, mender, out))
+}
+
+fn rewrite_text(
+    file: impl Read,
+    (profile, settings): (&Profile, &ReadSettings),
+    mender: &mut Mender<'_>,
+    out: &mut (dyn Write + Send),
+) -> Result<bool, Fault> {
+    let source = &profile.source;
     let bytes: Box<dyn Read> = match (source.format.as_str(), source.compression.as_deref()) {
-        // A thread that has just profiled the file can use that memory again, and this one cannot.
-        ("parquet", None) => return rayon::scope(|_| parquet::rewrite(file, profile, mender, out)),
         ("csv" | "json" | "jsonl", None) => Box::new(file),
         ("csv" | "json" | "jsonl", Some("gzip")) => Box::new(flate2::read::MultiGzDecoder::new(file)),
         ("csv" | "json" | "jsonl", Some("zstd")) => Box::new(zstd::Decoder::new(file)?),
@@ -74,6 +91,10 @@ pub fn rewrite(
     let mut output = Output { out, encoding };
     let decoding = Some(encoding).filter(|_| !output.is_raw());
     let mut bytes = BufReader::new(bytes);
+    // It was encrypted first and packed afterwards.
+    if pgp::is_encrypted(bytes.fill_buf()?) {
+        return Ok(false);
+    }
     // The decoder swallows the mark.
     if decoding.is_some() && Encoding::for_bom(bytes.fill_buf()?).is_some() {
         output.write(BYTE_ORDER_MARK)?;

@@ -17,7 +17,7 @@ struct Feed {
 fn configured(paths: &[&str], manifests: &[&str], base: &Path) -> Configured {
     let [paths, manifests] =
         [paths, manifests].map(|texts| texts.iter().map(|&text| text.to_owned()).collect::<Vec<_>>());
-    configure_eras(&paths, &manifests, Settings::default(), base, None)
+    configure_eras(&paths, &manifests, &Settings { base: base.to_owned(), ..Settings::default() })
 }
 
 impl Feed {
@@ -62,7 +62,7 @@ impl Feed {
         let file = self.folder.path().join(name);
         let handed_in = HandedIn { file: Some(&file), stamp: None, instance: None };
         let load = handed_in.candidate("feed", self.source.as_ref(), Tz::UTC, DateTime::<chrono::Utc>::MAX_UTC)?;
-        Ok(described(&open_load(&load, None)?))
+        Ok(described(&open_load(&load, &Settings::default())?))
     }
 }
 

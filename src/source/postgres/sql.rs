@@ -1,9 +1,9 @@
 //! The text of the statements. Names are quoted, the date is `$1` and the instance `$2`.
 
-use crate::{read::limits::ROW_BYTES, source::Database};
-
-/// An earlier date, such as `0001-01-01` or `-infinity`, stands for none, and the store could not read it back.
-const FIRST_DAY: &str = "DATE '1000-01-01'";
+use crate::{
+    read::limits::ROW_BYTES,
+    source::database::{Database, FIRST_DAY},
+};
 
 /// What stands before and after a column's name to give its cells.
 pub type Cast = (&'static str, &'static str);
@@ -17,10 +17,8 @@ fn table_name(table: &str) -> String {
 }
 
 pub fn rows_of_load(database: &Database) -> String {
-    if let Some(query) = &database.query {
-        let bound = [("'{date}'", "$1"), ("{date}", "$1"), ("'{instance}'", "$2"), ("{instance}", "$2")];
-        let query = query.trim().trim_end_matches(';').to_owned();
-        return bound.iter().fold(query, |query, (name, parameter)| query.replace(name, parameter));
+    if let Some(query) = database.numbered_query() {
+        return query;
     }
     let of_day = database.date_column.iter().map(|column| format!(" AND {0} >= $1 AND {0} < $1 + 1", quoted(column)));
     let of_instance = database.instance_column.iter().map(|column| format!(" AND {}::text = $2", quoted(column)));
@@ -32,7 +30,7 @@ pub fn rows_of_load(database: &Database) -> String {
 pub fn loads_in_table(database: &Database) -> Option<String> {
     let table = table_name(database.table.as_deref()?);
     let (day, finished) = match database.date_column.as_deref().map(quoted) {
-        Some(day) => (day.clone(), format!("{day} >= {FIRST_DAY} AND {day} < $1")),
+        Some(day) => (day.clone(), format!("{day} >= DATE '{FIRST_DAY}' AND {day} < $1")),
         None if database.instance_column.is_some() => ("$1".to_owned(), "true".to_owned()),
         None => return None,
     };

@@ -4,13 +4,10 @@ use std::{collections::BTreeMap, io::ErrorKind, path::PathBuf};
 
 use ini::{Ini, ParseOption};
 
+use crate::source::bucket::variable;
+
 /// A section's values by key. One that is indented below `s3 =` has a key such as `s3.endpoint_url`.
 pub type Section = BTreeMap<String, String>;
-
-/// An environment variable, unless it is empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 struct SharedFile {
     path: PathBuf,

@@ -9,9 +9,12 @@ use object_store::{
 
 use super::{
     credential_process,
-    shared_files::{AwsProfile, Section, variable},
+    shared_files::{AwsProfile, Section},
 };
-use crate::source::deadline::Deadline;
+use crate::source::{
+    bucket::{Connection, Failure, Store, is_on_loopback, retries, variable},
+    deadline::Deadline,
+};
 
 /// How a profile signs in.
 enum Method<'a> {
@@ -79,7 +82,7 @@ fn chosen_profile(builder: &AmazonS3Builder) -> Result<Option<AwsProfile>, Strin
 }
 
 /// A client's settings, from the environment and the profile that it chooses.
-pub async fn builder(deadline: &Deadline) -> Result<AmazonS3Builder, String> {
+async fn builder(deadline: &Deadline) -> Result<AmazonS3Builder, String> {
     let mut builder = AmazonS3Builder::from_env();
     let Some(profile) = chosen_profile(&builder)? else { return Ok(builder) };
     for (key, value) in [(Key::Region, profile.get("region")), (Key::Endpoint, profile.endpoint())] {
@@ -104,4 +107,14 @@ pub async fn builder(deadline: &Deadline) -> Result<AmazonS3Builder, String> {
         }
     };
     Ok(builder.with_credentials(Arc::new(StaticCredentialProvider::new(keys))))
+}
+
+pub async fn connect(Connection { url, transport }: Connection) -> Result<Box<dyn Store>, Failure> {
+    let mut builder = builder(&transport.deadline).await?;
+    let endpoint = [Key::S3Endpoint, Key::Endpoint].iter().find_map(|key| builder.get_config_value(key));
+    if endpoint.is_some_and(|endpoint| is_on_loopback(&endpoint)) {
+        builder = builder.with_allow_http(true);
+    }
+    let builder = builder.with_bucket_name(url.trim_start_matches("s3://"));
+    Ok(Box::new(builder.with_retry(retries()).with_http_connector(transport).build()?))
 }

@@ -13,7 +13,7 @@ use serde::{
 };
 use serde_json::value::RawValue;
 
-use super::records::{Replay, kept, shown};
+use super::records::{kept, shown};
 use crate::{
     profile::{SourceFormat, composed, personal},
     read::{
@@ -23,6 +23,7 @@ use crate::{
         format::{Clue, Format},
         limits,
         pieces::Pieces,
+        replay::Replay,
         sink::Sink,
     },
 };
@@ -298,7 +299,7 @@ fn read_surveyed(
     records: &mut Records,
     sink: &mut Sink<'_>,
 ) -> Result<SourceFormat, Fault> {
-    let (settings, mut replay) = (sink.settings, Replay::new(text));
+    let (settings, mut replay) = (sink.settings, Replay::new(text)?);
     let envelope = Envelope::survey(&mut replay, settings);
     let text = replay.again()?;
     let is_set = settings.records.is_some();

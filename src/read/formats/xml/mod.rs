@@ -13,7 +13,7 @@ use survey::Survey;
 
 use super::{
     json::{Field, JsonType, Records},
-    records::{self, Replay},
+    records,
 };
 use crate::{
     model::wording::among,
@@ -24,6 +24,7 @@ use crate::{
         figures::{Figures, names_a_total},
         format::{Clue, Format},
         limits,
+        replay::Replay,
         sink::Sink,
     },
 };
@@ -65,7 +66,7 @@ impl Format for Xml {
     }
 
     fn read(&self, content: &mut Content<'_>, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
-        let mut replay = Replay::new(content);
+        let mut replay = Replay::new(content)?;
         let (survey, surveyed) = Survey::of(&mut replay, sink.settings);
         let stream = replay.again()?;
         surveyed?;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use object_store::path::Path;
 
-use super::transport::Object;
+use super::listing::Object;
 use crate::{
     model::wording::printable,
     source::{Part, shared::Files},
@@ -20,7 +20,7 @@ pub fn files(bucket: &str, prefix: &str, objects: Vec<Object>) -> Files {
     let (mut parts, mut markers, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
     for Object { key, size, last_modified } in objects {
         let Some(name) = key.strip_prefix(prefix).filter(|name| !name.is_empty()) else { continue };
-        let url = format!("s3://{bucket}/{key}");
+        let url = format!("{bucket}/{key}");
         if is_addressable(&key) {
             parts.push(Part { name: name.to_owned(), location: url.into(), bytes: size, modified: last_modified });
         } else if key.strip_suffix('/').is_some_and(is_addressable) {

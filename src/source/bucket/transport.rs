@@ -8,31 +8,39 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 use object_store::{
-    ClientOptions,
+    ClientOptions, Extensions,
     client::{
         HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpResponseBody, HttpService,
         ReqwestConnector,
     },
 };
-use reqwest::StatusCode;
+use reqwest::{
+    StatusCode,
+    header::{ACCEPT_ENCODING, HeaderValue},
+};
 use serde::Deserialize;
 
+use super::listing::{EMPTY_PAGE, Page};
 use crate::{
     model::wording::{clipped, printable},
     source::deadline::Deadline,
 };
 
-/// A page has 1,000 keys of at most 1 KiB, so only a broken server comes near this.
+/// A page has up to 5,000 keys of at most 1 KiB, so only a broken server comes near this.
 const LONGEST_ANSWER: usize = 64 << 20;
 /// No real error code is longer.
 const LONGEST_CODE: usize = 60;
-/// These come with a 403 or a 404, and would come for any other object too.
+/// These come with a status that could be about one object, and would come for any other object too.
 const CODES_OF_THE_WHOLE_BUCKET: &[&str] = &[
+    "AccountIsDisabled",
     "AccountProblem",
     "AllAccessDisabled",
+    "AuthenticationFailed",
+    "AuthorizationFailure",
+    "ContainerBeingDeleted",
+    "ContainerNotFound",
     "ExpiredToken",
     "InvalidAccessKeyId",
     "InvalidSecurity",
@@ -42,21 +50,19 @@ const CODES_OF_THE_WHOLE_BUCKET: &[&str] = &[
     "SignatureDoesNotMatch",
 ];
 
-/// One page of a listing. It travels in the extensions of its response.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Page {
-    #[serde(default)]
-    pub contents: Vec<Object>,
-    pub next_continuation_token: Option<String>,
+/// What a request is for. One for a token has none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Listing,
+    Object { asks_for_gzip: bool },
 }
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Object {
-    pub key: String,
-    pub size: u64,
-    pub last_modified: DateTime<Utc>,
+impl From<Purpose> for Extensions {
+    fn from(purpose: Purpose) -> Self {
+        let mut extensions = Self::new();
+        extensions.insert(purpose);
+        extensions
+    }
 }
 
 #[derive(Deserialize)]
@@ -70,16 +76,21 @@ struct ErrorDocument {
 pub struct Refusal {
     status: StatusCode,
     code: Option<String>,
+    purpose: Option<Purpose>,
 }
 
 impl Refusal {
     pub fn is_about_the_object(&self) -> bool {
-        self.code.as_deref().is_none_or(|code| !CODES_OF_THE_WHOLE_BUCKET.contains(&code))
+        self.purpose.is_some()
+            && [StatusCode::FORBIDDEN, StatusCode::NOT_FOUND, StatusCode::CONFLICT].contains(&self.status)
+            && self.code.as_deref().is_none_or(|code| !CODES_OF_THE_WHOLE_BUCKET.contains(&code))
     }
 
     pub fn meaning(&self) -> &'static str {
         match (self.status, self.code.as_deref()) {
-            (_, Some("InvalidObjectState")) => "the object is archived, and has to be restored first",
+            (_, Some("InvalidObjectState" | "BlobArchived" | "BlobBeingRehydrated")) => {
+                "the object is archived, and has to be restored first"
+            }
             (StatusCode::NOT_FOUND, _) => "the object is not found",
             _ => "access to the object is denied",
         }
@@ -98,7 +109,7 @@ impl fmt::Display for Refusal {
 /// Makes the HTTP clients of one load or listing.
 #[derive(Clone, Debug)]
 pub struct Transport {
-    deadline: Deadline,
+    pub deadline: Deadline,
     refusal: Arc<Mutex<Option<Refusal>>>,
 }
 
@@ -143,28 +154,27 @@ async fn text_of(body: HttpResponseBody, on_data: impl Fn()) -> Result<String, H
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn page_of(xml: &str) -> Result<Page, HttpError> {
-    // S3 writes a reference for a zero in a key, and that is the one reference which the parser refuses.
-    let xml = xml.replace("&#x0;", "\0").replace("&#0;", "\0");
-    quick_xml::de::from_str(&xml).map_err(|cause| HttpError::new(HttpErrorKind::Decode, cause))
-}
-
 #[async_trait::async_trait]
 impl HttpService for Service {
-    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
-        let is_listing = request.uri().query().is_some_and(|query| query.split('&').any(|pair| pair == "list-type=2"));
+    async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        let purpose = request.extensions().get::<Purpose>().copied();
+        if purpose == Some(Purpose::Object { asks_for_gzip: true }) {
+            request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
+        }
         let (mut head, body) = self.client.execute(request).await?.into_parts();
         let status = head.status;
-        self.transport.note((!status.is_success()).then_some(Refusal { status, code: None }));
+        self.transport.note((!status.is_success()).then_some(Refusal { status, code: None, purpose }));
         let body = if !status.is_success() {
             // An error is no progress, or retries would outlast the deadline.
             let text = text_of(body, || ()).await?;
             let code = quick_xml::de::from_str(&text).ok().map(|document: ErrorDocument| document.code);
-            self.transport.note(Some(Refusal { status, code }));
+            self.transport.note(Some(Refusal { status, code, purpose }));
             text.into()
-        } else if is_listing {
-            head.extensions.insert(page_of(&text_of(body, || self.transport.deadline.note_progress()).await?)?);
-            "<ListBucketResult/>".to_owned().into()
+        } else if purpose == Some(Purpose::Listing) {
+            let page = Page::parse(&text_of(body, || self.transport.deadline.note_progress()).await?);
+            head.extensions
+                .insert(page.map_err(|cause| HttpError::new(HttpErrorKind::Decode, io::Error::other(cause)))?);
+            EMPTY_PAGE.to_owned().into()
         } else {
             body
         };

@@ -1,0 +1,1 @@
+../../../config/spark/semdrift_spark.py
