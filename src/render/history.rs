@@ -1,11 +1,12 @@
-//! Metrics per load, and their export through a polars frame.
+//! Metrics per load, and their export as a table.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
-use polars::prelude::{self as pl, CsvWriter, DataFrame, ParquetWriter, PolarsResult, SerWriter};
+use arrow::array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
+use polars::prelude::{self as pl, AnyValue, DataFrame, PolarsResult};
 use serde::Serialize;
 
-use super::inert;
+use super::{inert, rows::parquet_writer};
 use crate::{
     model::{ColumnType, Error, Report, Result, Stamp},
     profile::{Column, Profile},
@@ -123,15 +124,45 @@ fn frame(loads: &[LoadMetrics], spell: fn(&str) -> String) -> PolarsResult<DataF
     DataFrame::new(loads.len(), columns)
 }
 
-fn export(write: impl FnOnce(&mut Vec<u8>) -> PolarsResult<()>) -> Result<Vec<u8>> {
+type Written = std::result::Result<(), Box<dyn std::error::Error>>;
+
+fn export(write: impl FnOnce(&mut Vec<u8>) -> Written) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     write(&mut bytes).map(|()| bytes).map_err(|error| Error::invalid(format!("cannot export the history: {error}")))
 }
 
 pub fn csv(loads: &[LoadMetrics]) -> Result<Vec<u8>> {
-    export(|bytes| CsvWriter::new(bytes).finish(&mut frame(loads, inert)?))
+    let spell = |value: AnyValue<'_>| match value {
+        AnyValue::String(text) => text.to_owned(),
+        AnyValue::Int64(count) => count.to_string(),
+        AnyValue::Float64(number) => ryu::Buffer::new().format(number).to_owned(),
+        _ => String::new(),
+    };
+    export(|bytes| {
+        let (frame, mut writer) = (frame(loads, inert)?, csv::Writer::from_writer(bytes));
+        writer.write_record(frame.columns().iter().map(|column| column.name().as_str()))?;
+        for row in 0..frame.height() {
+            let values = frame.columns().iter().map(|column| column.get(row).map(spell));
+            writer.write_record(values.collect::<PolarsResult<Vec<_>>>()?)?;
+        }
+        Ok(writer.flush()?)
+    })
 }
 
 pub fn parquet(loads: &[LoadMetrics]) -> Result<Vec<u8>> {
-    export(|bytes| ParquetWriter::new(bytes).finish(&mut frame(loads, str::to_owned)?).map(drop))
+    let field = |column: &pl::Column| {
+        let array: ArrayRef = match column.dtype() {
+            pl::DataType::Int64 => Arc::new(column.i64()?.iter().collect::<Int64Array>()),
+            pl::DataType::Float64 => Arc::new(column.f64()?.iter().collect::<Float64Array>()),
+            _ => Arc::new(column.str()?.iter().collect::<StringArray>()),
+        };
+        Ok((column.name().to_string(), array, true))
+    };
+    export(|bytes| {
+        let fields: PolarsResult<Vec<_>> = frame(loads, str::to_owned)?.columns().iter().map(field).collect();
+        let batch = RecordBatch::try_from_iter_with_nullable(fields?)?;
+        let mut writer = parquet_writer(bytes, &batch.schema())?;
+        writer.write(&batch)?;
+        Ok(writer.close().map(drop)?)
+    })
 }
