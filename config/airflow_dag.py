@@ -12,7 +12,7 @@ CONFIG = os.environ.get("SEMDRIFT_CONFIG", "/var/lib/semdrift/semdrift.toml")
 EXPORTS = os.environ.get("REGISTRATIONS_EXPORTS", "/srv/exports")
 FILE = f"{EXPORTS}/registrations_{LOAD_DATE}.csv"
 
-with DAG("registrations", schedule="30 6 * * *", start_date=datetime(2026, 1, 1, tzinfo=UTC), catchup=False):
+with DAG("registrations", schedule="30 6 * * *", start_date=datetime(2026, 1, 1, tzinfo=UTC), catchup=False) as dag:
     # A stop or a missing baseline fails the task at once. After `semdrift changes accept`, clear it and it passes.
     # The retries are for a file that has not come yet, or a server that is down.
     check = SemdriftCheckOperator(

@@ -50,6 +50,10 @@ impl Latest {
 
 /// How many days after its date a load usually arrives: one, for an export of yesterday.
 fn usual_lag(feed: &Feed, loads: &[Load]) -> i64 {
+    observed_lag(feed, loads).max(feed.source.waits_for_end_of_day().into())
+}
+
+fn observed_lag(feed: &Feed, loads: &[Load]) -> i64 {
     let lags: Vec<i64> = latest(loads, LOADS_OF_A_LAG)
         .iter()
         .map(|load| Stamp::local(load.arrived_at, feed.rules.timezone).days_after(load.stamp))

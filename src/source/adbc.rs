@@ -91,6 +91,10 @@ impl Source for Warehouse {
         Ok(self.database.listing(in_table, search))
     }
 
+    fn waits_for_end_of_day(&self) -> bool {
+        self.database.is_dated()
+    }
+
     fn open(&self, load: &Candidate, zone: Tz) -> Result<Opened<'_>> {
         let query = self.dialect.rows_of_load(&self.database, &load.instance, load.stamp.date())?;
         Ok(Opened::Rows(Box::new(move |job| client::read(self, query, zone, job))))

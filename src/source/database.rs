@@ -52,15 +52,19 @@ impl Database {
         Some(bound.iter().fold(query, |query, (name, parameter)| query.replace(name, parameter)))
     }
 
+    /// Whether its loads are days of the rows, and not whatever it holds today.
+    pub(super) fn is_dated(&self) -> bool {
+        self.numbered_query().map_or(self.date_column.is_some(), |query| query.contains("$1"))
+    }
+
     /// The loads that are still wanted. `in_table` has those of a table whose columns tell them apart. A dated load is
     /// only whole once its day is over. One without a date is whatever the table holds today.
     pub(super) fn listing(&self, in_table: Option<Vec<(String, Stamp)>>, search: &Search<'_>) -> Listing {
         // A query cannot be asked which instances it has, so the configuration says.
         let is_named = self.query.is_some() && !search.instances.is_empty();
         let instances = if is_named { search.instances } else { &[String::new()] };
-        let is_dated = self.numbered_query().is_some_and(|query| query.contains("$1"));
         let loads_of = |instance: &String| {
-            let days = if is_dated { days::to_ask_for(instance, search) } else { vec![search.today] };
+            let days = if self.is_dated() { days::to_ask_for(instance, search) } else { vec![search.today] };
             days.into_iter().map(|day| (instance.clone(), day)).collect::<Vec<_>>()
         };
         let mut loads = in_table.unwrap_or_else(|| instances.iter().flat_map(loads_of).collect());

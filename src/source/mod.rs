@@ -79,6 +79,11 @@ pub trait Source: Debug + Send + Sync {
         Ok(listing)
     }
 
+    /// Whether a day's load is only listed once that day is over, as a table's rows are.
+    fn waits_for_end_of_day(&self) -> bool {
+        false
+    }
+
     /// Makes a load ready to be read.
     fn open(&self, load: &Candidate, zone: Tz) -> Result<Opened<'_>>;
 

@@ -59,6 +59,10 @@ impl Source for Postgres {
         Ok(listing)
     }
 
+    fn waits_for_end_of_day(&self) -> bool {
+        self.database.is_dated()
+    }
+
     fn open(&self, load: &Candidate, zone: Tz) -> Result<Opened<'_>> {
         let (instance, stamp) = (load.instance.clone(), load.stamp);
         Ok(Opened::Rows(Box::new(move |job| client::read(self, &instance, stamp, zone, job))))

@@ -170,9 +170,11 @@ fn the_same_content_encrypted_twice_is_one_load_with_its_manifest_rows_and_repai
     }
     assert_eq!((site.changes().len(), site.mails("alert").len()), (1, 1));
     site.write(&file(9), keyring.encrypt("-e", &recoded));
-    tell(&site, 9, b"another file");
-    let found = alarms(&site.pass(9)["loads"][0]);
-    assert!(["resent", "control_total"].iter().all(|kind| found.iter().any(|alarm| alarm == kind)), "{found:?}");
+    tell(&site, 9, &recoded);
+    assert!(alarms(&site.pass(9)["loads"][0]).contains(&"resent".to_owned()));
+    site.write(&file(10), keyring.encrypt("-e", &Export::small(10).csv()));
+    tell(&site, 10, b"another file");
+    assert_eq!(alarms(&site.pass(10)["loads"][0]), ["control_total"]);
 }
 
 #[test]

@@ -148,7 +148,7 @@ fn values_that_the_loader_made_null_are_found_in_the_warehouse() {
 fn a_day_is_that_of_the_configured_zone() {
     for warehouse in Warehouse::all().filter(|warehouse| warehouse.driver != "sqlite") {
         warehouse.execute(
-            "CREATE TABLE adbc_times (seen timestamptz); INSERT INTO adbc_times VALUES ('2026-01-05 16:00Z');",
+            "CREATE TABLE adbc_times (seen timestamptz); INSERT INTO adbc_times VALUES ('2026-01-05 16:00:00+00');",
         );
         let pass = warehouse.feed("table = \"adbc_times\", date_column = \"seen\"", "").pass(3);
         assert_eq!((&pass["loads"][0]["date"], &pass["loads"][0]["rows"]), (&date(1).into(), &1.into()), "{pass}");

@@ -15,8 +15,7 @@ SAMPLE = Path(__file__).parents[2] / "config" / "airflow_dag.py"
 # `airflow dags test` always gives a run a logical date.
 WITHOUT_LOGICAL_DATE = """
 import runpy, sys
-from airflow.sdk import DAG
-(dag,) = (it for it in runpy.run_path(sys.argv[1]).values() if isinstance(it, DAG))
+dag = runpy.run_path(sys.argv[1])["dag"]
 dag.test(logical_date=None)
 """
 
@@ -77,7 +76,7 @@ def test_the_sample_dag_holds_a_changed_load_until_it_is_accepted(tmp_path):
     states, log = run("-c", WITHOUT_LOGICAL_DATE, tmp_path / "dags" / "sample.py")
     assert states == ["success", 1, "success"], log
     ((logical_date, began),) = query("SELECT logical_date, run_after FROM dag_run ORDER BY id DESC LIMIT 1")
-    assert logical_date is None
+    assert logical_date is None, log
     assert (tmp_path / "loaded").read_text().split() == [
         f"registrations_{day}.csv" for day in ["2026-03-10", began[:10]]
     ]

@@ -84,9 +84,8 @@ def test_trouble_of_our_own_is_an_error_and_half_a_frame_is_never_recorded(confi
 
 
 def test_a_load_without_a_baseline_is_held_and_one_on_trial_is_not(tmp_path):
-    config = approved(
-        tmp_path, 'trial = true\n[feeds.new]\nvendor = "acme"\npath = "new/{date}.csv"\nhanded_in = true\n'
-    )
+    config = approved(tmp_path, "trial = true\n")
+    config.write_text(config.read_text() + '[feeds.new]\nvendor = "acme"\npath = "new/{date}.csv"\n')
     on_trial, new = (
         semdrift.check(feed, recoded(9), date="2026-03-09", config=config) for feed in ["registrations", "new"]
     )

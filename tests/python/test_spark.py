@@ -55,7 +55,7 @@ def connect(folder):
         yield session
         session.stop()
     finally:
-        os.killpg(server.pid, signal.SIGTERM)
+        os.killpg(server.pid, signal.SIGKILL)
         server.wait()
 
 
@@ -86,7 +86,7 @@ def test_the_findings_are_those_of_one_machine_though_a_task_is_retried(spark, t
 
     def failing_once(batches):
         task = TaskContext.get()
-        (attempts / f"{task.partitionId()} {task.attemptNumber()} {Path.cwd().name}").touch()
+        (attempts / f"{task.partitionId()} {task.attemptNumber()} {os.getppid()}").touch()
         for number, batch in enumerate(batches):
             if (task.partitionId(), task.attemptNumber(), number) == (1, 0, 2):
                 raise RuntimeError("a planted failure, in the middle of a partition")

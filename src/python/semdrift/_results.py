@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 _Result = TypeVar("_Result", "Finding", "Skipped", "Report", "Value", "Column", "Profile")
 
 
-def _made(kind: type[_Result], json: Mapping[str, Any], **others: Any) -> _Result:
+def _made(kind: type[_Result], json: Mapping[str, Any], /, **others: Any) -> _Result:
     """`from` is a keyword, and so has an underscore as a field."""
     known: dict[str, Any] = {known.name: json.get(known.name.rstrip("_")) for known in fields(kind)}
     return kind(**known | others)

@@ -40,13 +40,19 @@ def semdrift_check(
     env: Mapping[str, str] | None = None,
     name: str = "semdrift",
     blocking: bool = True,
+    partitions_def: dagster.PartitionsDefinition[str] | None = None,
 ) -> dagster.AssetChecksDefinition:
     """A check of an asset whose value is a path, a URL or a frame, or None where the feed is a database.
 
     The load's date is what `date` gives, or else the run's daily partition, or else that in the file's name.
+    Give `partitions_def` where a partitioned asset is only named by its key.
     """
+    settings: dict[str, Any] = {"name": name, "blocking": blocking, "description": f"semdrift judges the feed {feed}"}
+    # A check without the asset's partitions would be handed all of them at once.
+    if partitions := partitions_def or getattr(asset, "partitions_def", None):
+        settings["partitions_def"] = partitions
 
-    @dagster.asset_check(asset=asset, name=name, blocking=blocking, description=f"semdrift judges the feed {feed}")
+    @dagster.asset_check(asset=asset, **settings)
     def judge(context: dagster.AssetCheckExecutionContext, load: Any) -> dagster.AssetCheckResult:
         day = date(context) if date else _day_of_partition(context)
         report = check(feed, load, date=day, instance=instance, fail_on=fail_on, config=config, server=server, env=env)
