@@ -147,7 +147,7 @@ fn a_key_the_agent_a_password_or_both_sign_in() {
         site.run(&run_on(0))
     };
     server.authorise(site.path("rsa"), &["-t", "rsa", "-b", "2048", "-m", "PEM"]);
-    site.write("rsa", site.read("rsa").replace('\n', "\r\n"));
+    site.write("rsa", site.read("rsa").replace('\n', " \r\n"));
     server.authorise(site.path("locked"), &["-t", "ecdsa", "-a", "1", "-N", PASSWORD]);
     make_key(&site.path("stranger"), &["-t", "ed25519"]);
     for login in

@@ -28,7 +28,9 @@ pub struct Credentials {
 fn key_in(file: &Path, passphrase: Option<&str>) -> Result<PrivateKey, String> {
     let shown = file.display();
     let bytes = std::fs::read(file).map_err(|error| format!("the key {shown} cannot be read: {error}"))?;
-    let text = decode_document(&bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode_document(&bytes).replace("\r\n", "\n");
+    // A key that was pasted may have spaces around its lines.
+    let text = Vec::from_iter(text.split(['\n', '\r']).map(str::trim)).join("\n");
     keys::decode_secret_key(text.trim(), passphrase).map_err(|error| match error {
         keys::Error::KeyIsEncrypted => format!("the key {shown} has a passphrase; name its variable in passphrase_env"),
         _ if passphrase.is_some() => format!("{shown} is no private key, or the passphrase is wrong"),
