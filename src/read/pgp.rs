@@ -22,9 +22,9 @@ use super::{
 };
 
 const PASSPHRASE: &str = "SEMDRIFT_PGP_PASSPHRASE";
-const ARMOUR: &str = "-----BEGIN PGP MESSAGE-----";
-/// Room for the armour's first line in UTF-16, after a few blank ones.
-const TELLING_BYTES: usize = 256;
+const ARMOURS: [&str; 2] = ["-----BEGIN PGP MESSAGE-----", "-----BEGIN PGP SIGNED MESSAGE-----"];
+/// Room for the armour's first line in UTF-16, after a greeting or a few blank lines.
+const TELLING_BYTES: usize = 512;
 /// It asks nobody, fetches no key, and writes no file, whatever gpg.conf says.
 const ARGUMENTS: &str = "--batch --no-tty --quiet --no-verbose --pinentry-mode loopback --no-auto-key-retrieve \
     --status-fd 2 --output -";
@@ -35,7 +35,10 @@ const PIPE_BYTES: usize = 64 << 10;
 const LONGEST_LOG: u64 = 1 << 20;
 
 fn is_armoured(head: &[u8]) -> bool {
-    decode_document(&head[..head.len().min(TELLING_BYTES)]).trim_start().starts_with(ARMOUR)
+    let head = decode_document(&head[..head.len().min(TELLING_BYTES)]);
+    // After a quote, it may be a cell of a table.
+    let before_quotes = head.split('"').next().unwrap_or_default();
+    before_quotes.split(['\n', '\r']).any(|line| ARMOURS.contains(&line.trim()))
 }
 
 /// Whether a file starts as an encrypted message does: with a session key for a recipient or a passphrase, perhaps
@@ -190,7 +193,8 @@ mod tests {
             b"\r\n-----BEGIN PGP MESSAGE-----\r\n",
         ];
         assert!(messages.into_iter().all(is_encrypted));
-        let others: [&[u8]; 6] = [
+        let others: [&[u8]; 7] = [
+            b"id,note\n1,\"\n-----BEGIN PGP MESSAGE-----\n",
             "Änderung,Betrag".as_bytes(),
             b"\xc1rea;Valor",
             b"\x84Name\x93",

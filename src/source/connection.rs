@@ -20,7 +20,9 @@ impl TryFrom<String> for VariableName {
 
 impl VariableName {
     pub fn secret(&self) -> Result<String, String> {
-        std::env::var(&self.0).map_err(|_| format!("the variable {} is not set", self.0))
+        let value = std::env::var(&self.0).map_err(|_| format!("the variable {} is not set", self.0))?;
+        // A file of variables that was saved on Windows leaves a line end on each.
+        Ok(value.trim_end_matches(['\r', '\n']).to_owned())
     }
 }
 

@@ -93,6 +93,7 @@ fn every_wrapping_gives_the_plain_files_profile_and_needs_no_temporary_file() {
     let expected = columns(&plain);
     for (wrapping, content) in [
         ("binary", keyring.encrypt("-e", &plain)),
+        ("armoured, after a greeting", format!("Please find attached\n\n{armoured}").into_bytes()),
         ("armoured", armoured.into_bytes()),
         ("armoured, in UTF-16", from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("armoured, from Windows", from_windows.into_bytes()),
@@ -100,6 +101,7 @@ fn every_wrapping_gives_the_plain_files_profile_and_needs_no_temporary_file() {
         ("packed first", keyring.encrypt("-e", &gzip(&plain))),
         ("packed afterwards", gzip(&keyring.encrypt("-e", &plain))),
         ("only signed", vendor.gpg("-o - -s plain")),
+        ("signed in the clear", vendor.gpg("-o - --clearsign plain")),
         ("signed by a stranger", vendor.gpg("-f ours -o - -se plain")),
     ] {
         assert!(columns(&content) == expected, "{wrapping}");

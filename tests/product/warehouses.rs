@@ -70,6 +70,8 @@ impl Warehouse {
 fn a_driver_that_is_not_installed_is_named() {
     let site = Site::new(&(FEED.replace("in/{date}.csv", "adbc://nowhere") + "adbc = { table = \"orders\" }\n"));
     assert_fails(&site.run("run"), "pip install adbc-driver-nowhere");
+    site.write("semdrift.toml", site.read("semdrift.toml").replace("nowhere", "sqlite3"));
+    assert_fails(&site.run("run"), "try \"sqlite\"");
     site.write("semdrift.toml", site.read("semdrift.toml").replace("table", "driver = \"semdrift.toml.so\", table"));
     assert_fails(&site.run("run"), "the driver semdrift.toml.so cannot be loaded");
 }
@@ -159,7 +161,7 @@ fn a_day_is_that_of_the_configured_zone() {
 #[ignore = "needs the ADBC drivers"]
 fn a_file_that_is_missing_is_not_made_and_numbers_are_no_dates() {
     for warehouse in ["sqlite", "duckdb"].map(Warehouse::of) {
-        assert_eq!(warehouse.feed("table = \"orders\"", "").run("run").code, 2);
+        assert_fails(&warehouse.feed("table = \"orders\"", "").run("run"), "there is no file");
         assert!(!warehouse.site.path("my #1.db").exists());
     }
     let sqlite = Warehouse::of("sqlite");

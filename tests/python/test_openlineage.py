@@ -25,7 +25,7 @@ class Receiver(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setenv("LINEAGE_KEY", "k3y")
+    monkeypatch.setenv("LINEAGE_KEY", "k3y\r")
     with HTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.events, server.status = [], 201
         threading.Thread(target=server.serve_forever).start()

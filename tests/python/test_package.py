@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import duckdb
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -43,6 +44,12 @@ def test_a_frame_is_judged_as_its_file_is(config, convert):
     with pytest.raises(semdrift.LoadHeld, match="COMP became CX") as held:
         of_frame.raise_if_held()
     assert pickle.loads(pickle.dumps(held.value)).report == of_frame
+
+
+@pytest.mark.parametrize("ids", [pd.RangeIndex(3), [0, 1, 2], [7, 2, 5]])
+def test_a_named_index_is_the_first_column(ids):
+    frame = pd.DataFrame({"kind": ["a", "b", "a"]}, index=pd.Index(ids, name="id"))
+    assert [column.name for column in semdrift.profile(frame).columns] == ["id", "kind"]
 
 
 def test_a_profile_is_typed_and_can_be_saved_and_checked(config, tmp_path):

@@ -26,11 +26,18 @@ def is_path(data: object) -> bool:
     return isinstance(data, str | os.PathLike)
 
 
+def _with_named_index(frame: Any) -> Any:
+    """pandas leaves a named index out of its stream if the labels count up, and puts any other last."""
+    names = getattr(getattr(frame, "index", None), "names", ())
+    levels = [name for name in names if name is not None and name not in frame.columns]
+    return frame.reset_index(level=levels) if levels else frame
+
+
 def _write(frame: Frame, path: str) -> None:
     import pyarrow as pa
 
     try:
-        batches = pa.RecordBatchReader.from_stream(frame)
+        batches = pa.RecordBatchReader.from_stream(_with_named_index(frame))
         kept = [at for at, name in enumerate(batches.schema.names) if not _ROW_LABELS.fullmatch(name)]
         with pa.ipc.new_stream(path, pa.schema([batches.schema.field(at) for at in kept])) as stream:
             for batch in batches:

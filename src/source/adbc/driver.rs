@@ -15,6 +15,10 @@ use adbc_driver_manager::{ManagedConnection, ManagedDriver};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{Dialect, Warehouse, secrets_in};
+use crate::model::suggestion;
+
+/// A name that is nearly one of these is a slip, and no package to advise installing.
+const USUAL_DRIVERS: [&str; 7] = ["bigquery", "duckdb", "flightsql", "mysql", "postgresql", "snowflake", "sqlite"];
 
 /// Drivers stay loaded, since one that is written in Go cannot be unloaded.
 static LOADED: Mutex<BTreeMap<(PathBuf, Option<String>), ManagedDriver>> = Mutex::new(BTreeMap::new());
@@ -57,6 +61,10 @@ impl Warehouse {
         let library = format!("adbc_driver_{name}");
         let files = [PathBuf::from(name)].into_iter().chain(installed_by_pip(&library)).chain([library.into()]);
         files.into_iter().find_map(|file| load(&file, entrypoint).ok()).ok_or_else(|| {
+            let meant = suggestion(name, USUAL_DRIVERS);
+            if !meant.is_empty() && !USUAL_DRIVERS.contains(&name) {
+                return format!("no ADBC driver {name} is installed{meant}");
+            }
             let file = if of_duckdb.is_some() { "duckdb".to_owned() } else { format!("adbc_driver_{name}") };
             let by_pip = if of_duckdb.is_some() { String::new() } else { format!("`pip install adbc-driver-{name}` beside semdrift, or ") };
             format!("the ADBC driver {name} is not installed; {by_pip}name its file, {DLL_PREFIX}{file}{DLL_SUFFIX}, in driver")
@@ -68,14 +76,20 @@ impl Warehouse {
         let database = &self.database;
         let mut options = Options::default();
         let uri = database.uri_env.as_ref().map(|name| name.secret()).transpose()?.or(database.uri.clone());
-        let file = |uri: &str| self.base.join(uri).to_string_lossy().into_owned();
+        let file = |uri: &str| match self.base.join(uri) {
+            file if file.is_file() => Ok(file.to_string_lossy().into_owned()),
+            file => Err(format!("there is no file {}", file.display())),
+        };
         match (uri, self.dialect) {
+            (None, Dialect::Sqlite) if database.options.is_empty() => return Err("name its file in uri".to_owned()),
             (None, _) => {}
             (Some(uri), Dialect::Sqlite) if !uri.starts_with("file:") && !uri.starts_with(':') => {
-                options.add("uri", format!("file:{}?mode=ro", utf8_percent_encode(&file(&uri), NON_ALPHANUMERIC)));
+                // SQLAlchemy spells it so.
+                let file = file(uri.trim_start_matches("sqlite:///"))?;
+                options.add("uri", format!("file:{}?mode=ro", utf8_percent_encode(&file, NON_ALPHANUMERIC)));
             }
             (Some(uri), Dialect::DuckDb) if !uri.contains(':') || Path::new(&uri).is_absolute() => {
-                options.add("path", file(&uri));
+                options.add("path", file(&uri)?);
                 options.add("access_mode", "READ_ONLY".to_owned());
             }
             (Some(uri), dialect) => {

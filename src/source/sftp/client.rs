@@ -87,6 +87,11 @@ async fn walk(
             files.remarks.push(printable(&format!("{url}/{folder} cannot be listed")).into_owned());
             continue;
         }
+        let may_mean_home = status_of(&listed) == Some(StatusCode::NoSuchFile) && !url.contains("/~");
+        let listed = listed.map_err(Failure::from).map_err(|mut failure| {
+            failure.cause += if may_mean_home { "; a path from the home folder starts with /~/" } else { "" };
+            failure
+        });
         for File { filename, mut attrs, .. } in listed? {
             let name = format!("{folder}{filename}");
             let (path, is_link) = (format!("{root}/{name}"), attrs.file_type().is_symlink());

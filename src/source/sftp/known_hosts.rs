@@ -53,7 +53,9 @@ impl KnownKeys {
             match std::fs::read(file) {
                 Ok(bytes) => keys.add(&decode_document(&bytes), &name),
                 // The server's key is then refused, with advice on how to make the file.
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    keys.file += if *file == files[0] { ", which does not exist" } else { "" };
+                }
                 Err(error) => return Err(format!("the host key cannot be checked: {}: {error}", file.display())),
             }
         }
