@@ -15,10 +15,10 @@ use adbc_driver_manager::{ManagedConnection, ManagedDriver};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::{Dialect, Warehouse, secrets_in};
-use crate::model::suggestion;
 
 /// A name that is nearly one of these is a slip, and no package to advise installing.
-const USUAL_DRIVERS: [&str; 7] = ["bigquery", "duckdb", "flightsql", "mysql", "postgresql", "snowflake", "sqlite"];
+const USUAL_DRIVERS: [&str; 6] = ["bigquery", "duckdb", "flightsql", "postgresql", "snowflake", "sqlite"];
+const MOST_SLIPS: usize = 2;
 
 /// Drivers stay loaded, since one that is written in Go cannot be unloaded.
 static LOADED: Mutex<BTreeMap<(PathBuf, Option<String>), ManagedDriver>> = Mutex::new(BTreeMap::new());
@@ -61,9 +61,9 @@ impl Warehouse {
         let library = format!("adbc_driver_{name}");
         let files = [PathBuf::from(name)].into_iter().chain(installed_by_pip(&library)).chain([library.into()]);
         files.into_iter().find_map(|file| load(&file, entrypoint).ok()).ok_or_else(|| {
-            let meant = suggestion(name, USUAL_DRIVERS);
-            if !meant.is_empty() && !USUAL_DRIVERS.contains(&name) {
-                return format!("no ADBC driver {name} is installed{meant}");
+            let is_meant = |usual: &&str| (1..=MOST_SLIPS).contains(&strsim::damerau_levenshtein(name, usual));
+            if let Some(meant) = USUAL_DRIVERS.into_iter().find(is_meant) {
+                return format!("no ADBC driver {name} is installed; try {meant:?}");
             }
             let file = if of_duckdb.is_some() { "duckdb".to_owned() } else { format!("adbc_driver_{name}") };
             let by_pip = if of_duckdb.is_some() { String::new() } else { format!("`pip install adbc-driver-{name}` beside semdrift, or ") };
