@@ -70,8 +70,8 @@ impl Warehouse {
 fn a_driver_that_is_not_installed_is_named() {
     let site = Site::new(&(FEED.replace("in/{date}.csv", "adbc://nowhere") + "adbc = { table = \"orders\" }\n"));
     assert_fails(&site.run("run"), "pip install adbc-driver-nowhere");
-    site.write("semdrift.toml", site.read("semdrift.toml").replace("nowhere", "sqlite3"));
-    assert_fails(&site.run("run"), "try \"sqlite\"");
+    site.write("semdrift.toml", site.read("semdrift.toml").replace("nowhere", "snowflak"));
+    assert_fails(&site.run("run"), "try \"snowflake\"");
     site.write("semdrift.toml", site.read("semdrift.toml").replace("table", "driver = \"semdrift.toml.so\", table"));
     assert_fails(&site.run("run"), "the driver semdrift.toml.so cannot be loaded");
 }
