@@ -33,12 +33,17 @@ class Site(NamedTuple):
         (self.folder / "semdrift.toml").write_text("".join(tables))
 
     def deliver(self, pattern: str, number: int, comp: str = "COMP") -> Path:
-        """Writes the load of the day with this number, dated so that no pass waits for it to settle."""
-        path, chance = self.folder / pattern.format(date=day(number)), random.Random(f"{pattern}{number}")
+        """Writes the load of the day with this number."""
+        chance = random.Random(f"{pattern}{number}")
         kinds, amounts = ["FULL", "FULL", "DAY", comp], ["495.00", "195.00", "49.99"]
         rows = (f"B{number}-{row},{chance.choice(kinds)},{chance.choice(amounts)}\n" for row in range(ROWS))
+        return self.write(pattern.format(date=day(number)), "id,kind,amount\n" + "".join(rows))
+
+    def write(self, name: str, text: str) -> Path:
+        """The file is dated so that no pass waits for it to settle."""
+        path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("id,kind,amount\n" + "".join(rows))
+        path.write_text(text)
         os.utime(path, (0, 0))
         return path
 

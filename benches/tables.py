@@ -1,10 +1,13 @@
 """What run.py needs of DuckDB and polars, each job in a process of its own so that its memory can be measured.
 
-tables.py generate OUT ROWS COLUMNS | convert CSV PARQUET | deliver CSV FOLDER ENDING | duckdb FILE | polars FILE
+tables.py generate|numbers OUT ROWS COLUMNS | convert CSV OUT | deliver CSV FOLDER ENDING | announce CSV FOLDER
+tables.py duckdb|polars FILE
 """
 
+import hashlib
 import sys
 from itertools import cycle, islice
+from pathlib import Path
 
 
 def skewed(values: int) -> str:
@@ -74,6 +77,28 @@ def generate(out: str, rows: str, columns: str) -> None:
     duckdb.sql(f"SELECT {', '.join(cells)} FROM range({int(rows)}) AS rows(row)").write_csv(out)
 
 
+def numbers(out: str, rows: str, columns: str) -> None:
+    import duckdb
+
+    cells = [f"(hash(row, {at}) % 100000000 / 100)::decimal(8, 2) AS n{at}" for at in range(int(columns))]
+    duckdb.sql(f"SELECT {', '.join(cells)} FROM range({int(rows)}) AS rows(row)").write_csv(out)
+
+
+def announce(csv: str, folder: str) -> None:
+    """A week of small loads and then the whole table, each with a manifest."""
+    import duckdb
+
+    table = duckdb.read_csv(csv, all_varchar=True)
+    loads = [table.limit(20_000 + 100 * day, offset=30_000 * day) for day in range(7)]
+    for day, load in enumerate([*loads, table], start=1):
+        path = Path(folder, f"2026-01-{day:02}.csv")
+        load.write_csv(str(path))
+        ((rows, total),) = load.aggregate("count(*), sum(amount_16::decimal(18, 2))").fetchall()
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+        path.with_suffix(".ctl").write_text(f"rows={rows}\ntotal={total}\nsha256={checksum}\n")
+
+
 def deliver(csv: str, folder: str, ending: str) -> None:
     """A week of small loads, and then the whole table with its amounts in cents and a code changed."""
     import duckdb
@@ -87,10 +112,15 @@ def deliver(csv: str, folder: str, ending: str) -> None:
         write(f"{folder}/2026-01-{day:02}.{ending}")
 
 
-def convert(csv: str, parquet: str) -> None:
+def convert(csv: str, out: str) -> None:
     import duckdb
 
-    duckdb.read_csv(csv).write_parquet(parquet)
+    if out.endswith(".xlsx"):
+        import polars as pl
+
+        pl.read_csv(csv).write_excel(out, float_precision=2)
+    else:
+        duckdb.read_csv(csv).query("export", "COPY export TO '" + out.replace("'", "''") + "'")
 
 
 def with_duckdb(path: str) -> None:
@@ -103,7 +133,15 @@ def with_duckdb(path: str) -> None:
 def with_polars(path: str) -> None:
     import polars as pl
 
-    frame = pl.scan_parquet(path) if path.endswith(".parquet") else pl.scan_csv(path, try_parse_dates=False)
+    match Path(path).suffix:
+        case ".parquet":
+            frame = pl.scan_parquet(path)
+        case ".jsonl":
+            frame = pl.scan_ndjson(path)
+        case ".xlsx":
+            frame = pl.read_excel(path).lazy()
+        case _:
+            frame = pl.scan_csv(path, try_parse_dates=False)
     every = pl.all()
     measures = {"nulls": every.null_count(), "distinct": every.n_unique(), "min": every.min(), "max": every.max()}
     measures["quartiles"] = pl.selectors.numeric().quantile(0.25)
@@ -115,8 +153,12 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["generate", out, rows, columns]:
             generate(out, rows, columns)
-        case ["convert", csv, parquet]:
-            convert(csv, parquet)
+        case ["numbers", out, rows, columns]:
+            numbers(out, rows, columns)
+        case ["convert", csv, out]:
+            convert(csv, out)
+        case ["announce", csv, folder]:
+            announce(csv, folder)
         case ["deliver", csv, folder, ending]:
             deliver(csv, folder, ending)
         case ["duckdb", path]:

@@ -2,7 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::console::{Bar, Console, Exit, write_bytes, write_file};
+use super::{
+    console::{Bar, Console, Exit, Format, write_bytes},
+    output::stream_to,
+};
 use crate::{
     detect,
     model::{Error, Result},
@@ -115,13 +118,15 @@ pub struct Arguments {
 pub fn finish(profile: &Profile, out: Option<&Path>, console: &Console) -> Result<Exit> {
     match out {
         Some(out) if out == Path::new("-") => return write_bytes(&profile.encode()).map(|()| Exit::Fine),
-        Some(out) => write_file(out, &profile.encode())?,
+        Some(out) => stream_to(Some(out), |file| profile.write_to(file).map_err(Error::io("write", out))).map(drop)?,
         None => {}
     }
     for guess in detect::guesses(profile) {
         tracing::warn!("{}{}", guess.column.map(|column| column + ": ").unwrap_or_default(), guess.reason);
     }
-    console.print(&render::profile::json(profile), || render::profile::text(profile)).map(|()| Exit::Fine)
+    // The JSON of a wide table takes as long as its profile.
+    let json = (console.format == Format::Json).then(|| render::profile::json(profile));
+    console.print(&json, || render::profile::text(profile)).map(|()| Exit::Fine)
 }
 
 pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {

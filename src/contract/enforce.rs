@@ -3,6 +3,7 @@
 use chrono::{DateTime, TimeDelta, Utc};
 use chrono_tz::Tz;
 use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::{Breach, Contract, Failure, LATENCY, Logical, Operator, Rule, Test, latency::newest_instant};
 use crate::{
@@ -15,6 +16,8 @@ const EXAMPLES: usize = 3;
 /// Past this many keys, uniqueness is checked on those that hash to a fixed fraction.
 const MOST_KEYS: usize = 3_000_000;
 const MOST_REMEMBERED: usize = 1024;
+/// A task tries rules on at least this many cells, so that a small load wakes no other thread.
+const CELLS_A_TASK: usize = 4000;
 
 #[derive(Default)]
 struct Failures {
@@ -40,9 +43,9 @@ impl Failures {
     }
 
     fn count_failing(&mut self, rule: &Rule, cells: &Cells, reading: Reading) {
-        for &cell in &cells.cells {
+        for &cell in cells.cells.iter().filter(|&&cell| !cell.is_filled() || rule.may_fail(cells.text_of(cell))) {
             let (text, known) = (cells.text_of(cell), self.verdicts.get(&cell.hash).copied());
-            let fails = known.unwrap_or_else(|| rule.fails(&String::from_utf8_lossy(text), reading));
+            let fails = known.unwrap_or_else(|| rule.fails(str::from_utf8(text).unwrap_or_default(), reading));
             if known.is_none() && self.verdicts.len() < MOST_REMEMBERED {
                 self.verdicts.insert(cell.hash, fails);
             }
@@ -91,11 +94,13 @@ pub struct Enforcer<'a> {
 impl Observer for Enforcer<'_> {
     fn observe(&mut self, names: &[String], batch: &Batch) {
         let table = self.contract.table();
-        for (rule, failures) in table.rules.iter().zip(&mut self.failures) {
+        let rules =
+            table.rules.par_iter().zip(&mut self.failures).with_min_len(CELLS_A_TASK.div_ceil(batch.rows.max(1)));
+        rules.for_each(|(rule, failures)| {
             let Some(columns) =
                 columns_of(rule).iter().map(|name| table.position(name, names)).collect::<Option<Vec<_>>>()
             else {
-                continue;
+                return;
             };
             for (failures, reading) in failures.iter_mut().zip(READINGS).take(1 + usize::from(rule.minds_spelling())) {
                 failures.tried += batch.rows as u64;
@@ -109,7 +114,7 @@ impl Observer for Enforcer<'_> {
                     (_, Some(&at)) => failures.count_failing(rule, &batch.columns[at], reading),
                 }
             }
-        }
+        });
     }
 }
 

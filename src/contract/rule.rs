@@ -147,6 +147,17 @@ impl Rule {
         of_value && self.cell_type.logical != Some(Logical::String) && self.cell_type.date_format.is_none()
     }
 
+    /// False for most filled cells under the commonest rules, at no cost.
+    #[inline]
+    pub fn may_fail(&self, text: &[u8]) -> bool {
+        match self.test {
+            Test::Type => !matches!(self.cell_type.logical, None | Some(Logical::String)),
+            Test::Required => !text.first().is_some_and(u8::is_ascii_graphic) || is_null_word(text),
+            Test::MaxLength(most) => text.len() > most,
+            _ => true,
+        }
+    }
+
     /// Whether a cell fails. Unless the contract promises a string, `27.0` counts as `27` too.
     pub fn fails(&self, text: &str, reading: Reading) -> bool {
         let text = &*composed(text);

@@ -1,23 +1,21 @@
 //! Counting one column. Values are classified once each, when they leave the counter or at the end.
 
-use hashbrown::HashMap;
-
 use super::{
     batch::{ABSENT, BLANK, Cell, Cells},
-    cell::{Parsed, Reading, is_null_word},
+    cell::is_null_word,
     column::{Column, Rest},
     exact::Summer,
-    form,
-    number::{self, Decimal},
+    number::Decimal,
     options::Options,
+    overflow::Overflow,
     personal::{self, Masking, Withheld},
     spelling::{Evidence, Spelling},
-    tally::{Tallier, characters},
-    time::{self, DateOrder},
+    tally::Tallier,
+    time::DateOrder,
 };
 use crate::{
     model::ColumnType,
-    sketch::{self, BLOCK, CAP, Counter, Digest, Distinct, Values},
+    sketch::{self, BLOCK, CAP, Counter, Values},
 };
 
 /// Longer values are measured and not kept.
@@ -26,93 +24,6 @@ pub const LONGEST_KEPT: usize = 256;
 const ADMIT_ONE_IN: u64 = 32;
 /// A full counter is cut down to this many values, so that it does not fill again at once.
 const KEPT_AFTER_SPILL: usize = CAP * 3 / 4;
-
-/// The sketches of the cells whose values are not in the counter.
-#[derive(Debug, Default)]
-struct Overflow {
-    tally: Tallier,
-    distinct: Distinct,
-    digest: Digest,
-    sums: Summer,
-    /// It is fixed when the counter first fills, from the values that it holds then.
-    evidence: Option<Evidence>,
-    reading: Reading,
-    /// Long numbers in this column are ids, even where one passes the checksum of a card.
-    long_ids: bool,
-    /// The form and the length of long text by its hash. A dictionary can put one such value on every row.
-    measured: HashMap<u64, (u128, usize)>,
-}
-
-impl Overflow {
-    fn for_many() -> Box<Self> {
-        Box::new(Self { distinct: Distinct::dense(), ..Self::default() })
-    }
-
-    #[inline(never)]
-    fn observe_all(&mut self, cells: &Cells, unkept: &[Cell]) {
-        cells.warm(unkept);
-        self.distinct.extend(unkept.iter().map(|cell| cell.hash));
-        for &cell in unkept {
-            match cells.text_of(cell) {
-                text if text.len() > LONGEST_KEPT => self.observe_long(text, cell.hash),
-                text => self.observe(text, cells.window_at(cell), 1),
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn observe_long(&mut self, text: &[u8], hash: u64) {
-        if !self.measured.contains_key(&hash) {
-            if self.reading.parse(text) != Parsed::Text {
-                return self.observe(text, None, 1);
-            }
-            if self.measured.len() >= CAP {
-                self.measured.clear();
-            }
-        }
-        let (form, length) = *self.measured.entry(hash).or_insert_with(|| (form::of_text(text), characters(text)));
-        self.tally.observe_text(text, form, length, 1);
-    }
-
-    /// Plain numbers and ISO timestamps are most of what overflows a counter, and get code of their own.
-    /// So does short text, where `window` holds it and the bytes that follow it.
-    #[inline(always)]
-    fn observe(&mut self, text: &[u8], window: Option<&[u8; 33]>, count: u64) {
-        if let Some(number) = number::parse_plain(text, self.reading.decimal) {
-            self.add(text, Parsed::Number(number), count);
-        } else if let Some(moment) = time::parse_iso(text) {
-            self.add(text, Parsed::Moment(moment), count);
-        } else {
-            match self.reading.parse_any(text) {
-                Parsed::Text => match window.and_then(|window| form::of_short_text(window, text.len())) {
-                    Some(form) => {
-                        self.sums.observe_text(text, self.reading.decimal, count);
-                        self.tally.observe_text(text, form, text.len(), count);
-                    }
-                    None => self.add(text, Parsed::Text, count),
-                },
-                other => self.add(text, other, count),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, text: &[u8], parsed: Parsed, count: u64) {
-        if let Parsed::Number(number) = parsed {
-            // A card number among amounts must not become their maximum.
-            if !self.long_ids
-                && text.len() >= personal::FEWEST_CHECKSUM_DIGITS
-                && number.whole
-                && personal::checksummed(text).is_some()
-            {
-                return self.tally.observe(text, Parsed::Text, count);
-            }
-            self.digest.insert(number.value, count);
-        }
-        self.sums.observe(text, parsed, self.reading.decimal, count);
-        self.tally.observe(text, parsed, count);
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Accumulator {
@@ -125,7 +36,8 @@ pub struct Accumulator {
     counter: Counter,
     overflow: Option<Box<Overflow>>,
     misses: u64,
-    rows_in_block: usize,
+    /// The rows until the counter is next held to the cap.
+    rows_left: usize,
     blank: u64,
     absent: u64,
     stored_as_text: Option<u64>,
@@ -146,47 +58,71 @@ impl Accumulator {
         }
     }
 
-    pub fn observe(&mut self, cells: &Cells) {
+    pub fn spare_memory(&mut self) {
+        self.counter.spares_memory = true;
+    }
+
+    /// Call it before a run of many cells. In a wide table, a column has left the cache since its last.
+    pub fn warm(&self) {
+        self.counter.warm();
+        self.overflow.iter().for_each(|overflow| overflow.distinct.warm());
+    }
+
+    /// `unkept` is only room to work in.
+    #[inline(never)]
+    pub fn observe(&mut self, cells: &Cells, unkept: &mut [Cell; BLOCK]) {
         if let Some(count) = cells.stored_as_text {
             *self.stored_as_text.get_or_insert(0) += count;
         }
-        let (mut remaining, mut missed, mut unkept) = (cells.cells.as_slice(), Vec::new(), Vec::new());
+        let (mut remaining, mut missed) = (cells.cells.as_slice(), [0; BLOCK]);
         while !remaining.is_empty() {
-            let (block, rest) = remaining.split_at(remaining.len().min(BLOCK - self.rows_in_block));
-            let empty = self.counter.count_known(block.iter().map(|cell| cell.hash), &mut missed);
+            // Values only leave the counter at rows that the cells decide, so that the size of a batch changes nothing.
+            if self.rows_left == 0 {
+                self.keep_to_cap();
+                self.rows_left = if self.has_spilled() { BLOCK } else { BLOCK.min(self.counter.room()) };
+            }
+            let (block, rest) = remaining.split_at(remaining.len().min(self.rows_left));
+            let (missed, empty) = self.counter.count_known(block.iter().map(|cell| cell.hash), &mut missed);
             self.blank += empty[BLANK as usize];
             self.absent += empty[ABSENT as usize];
-            self.admit(cells, missed.iter().map(|&at| block[usize::from(at)]), &mut unkept);
+            let unkept = self.admit(cells, missed.iter().map(|&at| block[usize::from(at)]), unkept);
             if !unkept.is_empty() {
-                self.overflow.get_or_insert_with(Overflow::for_many).observe_all(cells, &unkept);
+                self.overflow.get_or_insert_with(Overflow::for_many).observe_all(cells, unkept);
             }
-            // Values only leave the counter at fixed rows, so that the size of a batch changes nothing.
-            (remaining, self.rows_in_block) = (rest, (self.rows_in_block + block.len()) % BLOCK);
-            if self.rows_in_block == 0 {
-                self.keep_to_cap();
-            }
+            (remaining, self.rows_left) = (rest, self.rows_left - block.len());
         }
     }
 
-    /// Counts each of the `missed` cells that the counter knows or has room for, and leaves the others in `unkept`.
+    fn has_spilled(&self) -> bool {
+        self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some())
+    }
+
+    /// Counts each of the `missed` cells that the counter knows or has room for, and gives the others.
     #[inline(never)]
-    fn admit(&mut self, cells: &Cells, missed: impl ExactSizeIterator<Item = Cell>, unkept: &mut Vec<Cell>) {
-        let has_spilled = self.overflow.as_ref().is_some_and(|overflow| overflow.evidence.is_some());
-        unkept.clear();
-        unkept.reserve(missed.len());
+    fn admit<'a>(
+        &mut self,
+        cells: &Cells,
+        missed: impl Iterator<Item = Cell>,
+        unkept: &'a mut [Cell; BLOCK],
+    ) -> &'a [Cell] {
+        let has_spilled = self.has_spilled();
+        let (mut misses, mut left) = (self.misses, 0);
         for cell in missed {
-            if self.counter.add(cell.hash, 1) {
+            if self.counter.add_missed(cell.hash) {
                 continue;
             }
-            self.misses += 1;
+            misses += 1;
             // The count of misses is mixed so that no period in the data can dodge admission.
-            let is_admitted = !has_spilled || sketch::mix(self.misses).is_multiple_of(ADMIT_ONE_IN);
+            let is_admitted = !has_spilled || sketch::mix(misses).is_multiple_of(ADMIT_ONE_IN);
             if is_admitted && cells.text_of(cell).len() <= LONGEST_KEPT {
-                self.counter.insert(cell.hash, cells.text_of(cell), 1);
+                self.counter.insert(cell.hash, cells.text_of(cell));
             } else {
-                unkept.push(cell);
+                unkept[left % BLOCK] = cell;
+                left += 1;
             }
         }
+        self.misses = misses;
+        &unkept[..left]
     }
 
     /// Cuts down a counter that has passed the cap. Call it after the last cell too.
@@ -209,7 +145,7 @@ impl Accumulator {
         }
         self.counter.evict_to(keep, |hash, text, count| {
             overflow.distinct.extend([hash]);
-            overflow.observe(text, None, count);
+            overflow.observe(text, count);
         });
     }
 
@@ -237,10 +173,7 @@ impl Accumulator {
         }
         // A sound profile has no more, and a damaged one must not overrun the counter.
         for (text, count) in column.values.iter().take(CAP) {
-            let hash = sketch::hash(text.as_bytes());
-            if !self.counter.add(hash, count) {
-                self.counter.insert(hash, text.as_bytes(), count);
-            }
+            self.counter.add(sketch::hash(text.as_bytes()), text.as_bytes(), count);
         }
         if self.counter.len() > CAP {
             self.spill(CAP);
@@ -292,7 +225,7 @@ impl Accumulator {
         };
         let (mut tally, mut points, mut sums) = (Tallier::default(), Vec::new(), Summer::default());
         if let Some(mut overflow) = self.overflow {
-            overflow.distinct.extend(self.counter.iter().map(|(text, _)| sketch::hash(text)));
+            overflow.distinct.extend(self.counter.hashes());
             column.distinct = overflow.distinct.count();
             let rest = overflow.tally.finish();
             points = overflow.digest.points();

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::{
     cell::{LONGEST_PARSED, Parsed},
     number::{self, Decimal, Number, Parts},
+    runs::Numbers,
     unicode::{FULL_WIDTH_START, narrowed},
 };
 
 /// Nine places hold any price or rate, and leave room for ten billion ids of 19 digits.
-const PLACES: u32 = 9;
+pub(super) const PLACES: u32 = 9;
 const TENS: [u64; PLACES as usize + 1] =
     [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
 
@@ -154,6 +155,18 @@ impl Summer {
             Parsed::Padded | Parsed::Text => self.observe_text(text, decimal, count),
             _ => {}
         }
+    }
+
+    #[inline(always)]
+    pub fn observe_run(&mut self, numbers: &Numbers) {
+        let (mut sizes, mut negative) = (0, 0);
+        for (&units, &places) in numbers.units[..numbers.len()].iter().zip(&numbers.places) {
+            let size =
+                u128::from(units.unsigned_abs()) * u128::from(TENS[(PLACES as usize).saturating_sub(places.into())]);
+            (sizes, negative) = (sizes + size, negative + if units < 0 { size } else { 0 });
+        }
+        self.add_units(false, sizes - negative, 1);
+        self.add_units(true, negative, 1);
     }
 
     /// Zero-padded amounts are codes or text to a tally, and count here.

@@ -1,6 +1,8 @@
 //! The spelling of a cell without its content: `Aa-9` for `Kx-204`, packed into an integer.
 
-use wide::u8x16;
+use fearless_simd::{prelude::*, u8x32};
+
+use super::batch::WINDOW;
 
 const SYMBOLS: [u8; 256] = {
     let mut symbols = [b'a'; 256];
@@ -60,40 +62,36 @@ pub fn of_text(text: &[u8]) -> u128 {
 }
 
 /// What `of_text` gives for the first `length` of these bytes, if they are printable ASCII. It takes
-/// a step for each run and not for each byte, and a column's cells tend to have as many runs.
+/// no step for each byte or run, so the processor has nothing to guess.
 #[inline(always)]
-pub fn of_short_text(window: &[u8; 33], length: usize) -> Option<u128> {
-    let (mut ends, mut unprintable) = (0_u64, 0_u64);
-    for lane in [0, 16] {
-        let [bytes, next] = [lane, lane + 1].map(|from| u8x16::from_array(std::array::from_fn(|at| window[from + at])));
-        ends |= u64::from(!symbols(bytes).simd_eq(symbols(next)).to_bitmask() as u16) << lane;
-        unprintable |= u64::from(!within(bytes, b' ', b'~').to_bitmask() as u16) << lane;
-    }
-    let last = 1 << length.checked_sub(1).filter(|&last| last < 32)?;
-    let inside = last | (last - 1);
-    let (mut ends, mut form) = (ends & inside | last, 0_u64);
-    while ends != 0 {
-        form = form << 8 | u64::from(SYMBOLS[usize::from(window[ends.trailing_zeros() as usize % 32])]);
-        ends &= ends - 1;
-    }
-    (unprintable & inside == 0).then_some(form.into())
+pub fn of_short_text<S: Simd>(simd: S, window: &[u8; WINDOW], length: usize) -> Option<u128> {
+    let inside = u64::from(u32::MAX) >> 32_usize.checked_sub(length).filter(|&spare| spare < 32)?;
+    let (bytes, next) = (u8x32::from_slice(simd, &window[..32]), u8x32::from_slice(simd, &window[1..]));
+    let own = symbols(bytes);
+    let ends = (!own.simd_eq(symbols(next)).to_bitmask() | !(inside >> 1)) & inside;
+    // Backwards, the last eight runs come first.
+    let runs = own.reverse().compress(SimdMask::from_bitmask(simd, (ends as u32).reverse_bits().into()));
+    let form = u64::from_le_bytes(*runs.as_array().first_chunk()?);
+    (!within(bytes, b' ', b'~').to_bitmask() & inside == 0).then_some(form.into())
 }
 
 #[inline(always)]
-fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
-    let above_low = bytes - u8x16::splat(low);
-    above_low.min(u8x16::splat(high - low)).simd_eq(above_low)
+fn within<S: Simd>(bytes: u8x32<S>, low: u8, high: u8) -> <u8x32<S> as SimdBase<S>>::Mask {
+    (bytes - low).simd_le(high - low)
 }
 
-/// Gives equal bytes where two printable bytes have one symbol: digits and letters are lowered to the first of their range.
+/// The symbols of printable bytes.
 #[inline(always)]
-fn symbols(bytes: u8x16) -> u8x16 {
-    let lowering = |low: u8, high: u8| within(bytes, low, high) & (bytes - u8x16::splat(low));
-    bytes - (lowering(b'0', b'9') | lowering(b'A', b'Z') | lowering(b'a', b'z'))
+fn symbols<S: Simd>(bytes: u8x32<S>) -> u8x32<S> {
+    let simd = bytes.simd;
+    let symbols = within(bytes, b'0', b'9').select(u8x32::splat(simd, b'9'), bytes);
+    let symbols = within(bytes, b'A', b'Z').select(u8x32::splat(simd, b'A'), symbols);
+    within(bytes, b'a', b'z').select(u8x32::splat(simd, b'a'), symbols)
 }
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -105,7 +103,9 @@ mod tests {
             let text = text.as_bytes();
             let window = text.last_chunk::<33>().unwrap();
             let cell = window.get(..cut).filter(|cell| (1..=32).contains(&cut) && cell.iter().all(|byte| (32..127).contains(byte)));
-            prop_assert_eq!(of_short_text(window, cut), cell.map(of_text));
+            for level in [Level::new(), Level::baseline()] {
+                prop_assert_eq!(dispatch!(level, simd => of_short_text(simd, window, cut)), cell.map(of_text));
+            }
         }
     }
 }

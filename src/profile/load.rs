@@ -19,6 +19,9 @@ use crate::{
     sketch::{self, Sample, SampleColumn},
 };
 
+/// This keeps every value that is common enough to be a placeholder, and enough others to show their steps and decimals.
+const THINNED_TO: usize = 256;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub rows: u64,
@@ -141,6 +144,18 @@ impl Profile {
         std::mem::swap(&mut self.facts, &mut other.facts);
         self.sample = sample.into();
         other
+    }
+
+    /// Keeps only the commonest values of the spare columns that are past the cap. Says whether there were any.
+    pub fn thin(&mut self, is_spare: impl Fn(&Column) -> bool) -> bool {
+        let is_long = |column: &&mut Column| !column.complete && column.values.len() > THINNED_TO && is_spare(column);
+        let thin = |column: &mut Column| {
+            let mut values = Vec::from_iter(column.values.iter());
+            // Ties go by hash, as in the counter, so that loads keep the same values.
+            values.sort_by_cached_key(|&(text, count)| (u64::MAX - count, sketch::hash(text.as_bytes())));
+            column.values = values.into_iter().take(THINNED_TO).collect();
+        };
+        self.columns.iter_mut().filter(is_long).map(thin).count() > 0
     }
 
     /// Drops what only merging needs.

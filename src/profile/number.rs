@@ -46,13 +46,19 @@ impl Number {
 }
 
 /// A float holds any number of this many digits.
-const FLOAT_DIGITS: usize = 15;
+pub(super) const FLOAT_DIGITS: usize = 15;
 /// More digits before the mark make a code. The largest id of 64 bits has this many.
 const MOST_WHOLE_DIGITS: usize = 20;
-const POWERS: [f64; 16] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+pub(super) const POWERS: [f64; 16] =
+    [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 const SIGNS: [&str; 14] = ["US$", "R$", "A$", "C$", "$", "€", "£", "¥", "₹", "₩", "₽", "CHF", "kr", "zł"];
 const CODES: &str = "USD EUR GBP JPY CNY CAD AUD NZD SEK NOK DKK PLN CZK HUF BRL MXN INR ZAR SGD HKD KRW TRY AED";
 const GROUP_MARKS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
+
+#[inline(always)]
+pub(super) fn plain_form(is_whole: bool, decimal: Decimal) -> u128 {
+    if is_whole { b'9'.into() } else { u32::from_be_bytes([0, b'9', decimal.mark(), b'9']).into() }
+}
 
 /// Parses the common case, with no allocation: a sign, up to 15 digits and one decimal mark.
 #[inline(always)]
@@ -76,11 +82,11 @@ pub fn parse_plain(text: &[u8], decimal: Decimal) -> Option<Number> {
     }
     let mantissa = if digits.len() < text.len() { -mantissa } else { mantissa } as f64;
     Some(match mark {
-        None => Number { value: mantissa, whole: true, form: b'9'.into(), places: Some(0) },
+        None => Number { value: mantissa, whole: true, form: plain_form(true, decimal), places: Some(0) },
         Some(at) => Number {
             value: mantissa / POWERS[digits.len() - 1 - at],
             whole: false,
-            form: u32::from_be_bytes([0, b'9', decimal.mark(), b'9']).into(),
+            form: plain_form(false, decimal),
             places: Some((digits.len() - 1 - at) as u8),
         },
     })

@@ -1,7 +1,11 @@
 //! MessagePack under zstd, and a row sample that stays packed until it is needed.
 
-use std::{io::Read, sync::OnceLock};
+use std::{
+    io::{self, Read, Write},
+    sync::OnceLock,
+};
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_bytes::ByteBuf;
 
@@ -9,11 +13,71 @@ use crate::sketch::Sample;
 
 /// No sound profile unpacks to more, and a damaged one must not exhaust memory.
 const MOST_BYTES: u64 = 512 << 20;
+/// The profile of a wide table is packed in frames of this size, on all cores, and is never held unpacked.
+const FRAME_BYTES: usize = 1 << 20;
+const FRAMES_AT_ONCE: usize = 8;
+/// Levels of zstd. The tight one saves a tenth, and takes milliseconds for a load.
+pub const QUICKLY: i32 = 1;
+pub const TIGHTLY: i32 = 15;
+
+struct Packer<'a> {
+    plain: Vec<u8>,
+    out: &'a mut dyn Write,
+    level: i32,
+}
+
+impl Write for Packer<'_> {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let bytes = &bytes[..bytes.len().min(FRAME_BYTES)];
+        if self.plain.len() + bytes.len() > FRAMES_AT_ONCE * FRAME_BYTES {
+            self.flush()?;
+        }
+        self.plain.extend_from_slice(bytes);
+        Ok(bytes.len())
+    }
+
+    /// Most writes are of one byte.
+    #[inline]
+    fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if let [byte] = *bytes
+            && self.plain.len() < FRAMES_AT_ONCE * FRAME_BYTES
+        {
+            self.plain.push(byte);
+            return Ok(());
+        }
+        bytes.chunks(FRAME_BYTES).try_for_each(|bytes| self.write(bytes).map(drop))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let frame = |plain: &[u8]| {
+            let mut compressor = zstd::bulk::Compressor::new(self.level)?;
+            compressor.include_checksum(true).and_then(|()| compressor.compress(plain))
+        };
+        let frames: Vec<Vec<u8>> = self.plain.par_chunks(FRAME_BYTES).map(frame).collect::<io::Result<_>>()?;
+        self.plain.clear();
+        frames.iter().try_for_each(|frame| self.out.write_all(frame))
+    }
+}
+
+pub fn pack_to(out: &mut dyn Write, level: i32, value: &impl Serialize) -> io::Result<()> {
+    let mut packer = Packer { plain: Vec::new(), out, level };
+    rmp_serde::encode::write_named(&mut packer, value).map_err(|error| match error {
+        rmp_serde::encode::Error::InvalidValueWrite(error) => error.into(),
+        other => io::Error::other(other),
+    })?;
+    packer.flush()
+}
+
+/// What `write` writes, which cannot fail in memory.
+pub fn in_memory(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(&mut bytes).expect("profiles hold nothing that MessagePack lacks");
+    bytes
+}
 
 pub fn pack(value: &impl Serialize) -> Vec<u8> {
-    let plain = rmp_serde::to_vec_named(value).expect("profiles hold nothing that MessagePack lacks");
-    let mut compressor = zstd::bulk::Compressor::new(1).expect("the level is valid");
-    compressor.include_checksum(true).and_then(|()| compressor.compress(&plain)).expect("compression into memory works")
+    in_memory(|out| pack_to(out, QUICKLY, value))
 }
 
 pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
@@ -27,8 +91,8 @@ pub fn unpack<T: DeserializeOwned>(packed: &[u8]) -> Result<T, String> {
 }
 
 /// A row sample that is only unpacked when a detector asks for it. Most samples of earlier loads never are.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(into = "ByteBuf", from = "ByteBuf")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "ByteBuf")]
 pub struct LazySample {
     packed: Vec<u8>,
     sample: OnceLock<Sample>,
@@ -64,8 +128,8 @@ impl From<ByteBuf> for LazySample {
     }
 }
 
-impl From<LazySample> for ByteBuf {
-    fn from(sample: LazySample) -> Self {
-        sample.to_bytes().into()
+impl Serialize for LazySample {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.to_bytes())
     }
 }

@@ -1,31 +1,35 @@
 //! One streaming pass over a load. Each column sees its cells in file order on one thread at a
 //! time, so the profile is the same for any number of threads and any size of batch.
 
-use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::{
-    accumulator::{Accumulator, LONGEST_KEPT},
+    accumulator::Accumulator,
     batch::{Batch, Cell, Cells},
     cell::{Parsed, Reading},
     column::Column,
     load::{Profile, withheld_cells},
     options::{Key, Options},
-    personal::{self, WITHHELD},
-    rows::{RowDigest, SampleFacts},
+    personal,
+    rows::SampleFacts,
+    sampling::{Rows, add_to_rows},
     source_format::SourceFormat,
     spelling::{Spelling, consensus},
-    zeros::without_zeros,
 };
 use crate::{
     model::{ColumnType, Error, Result, suggestion},
-    sketch::{self, SampleColumn, SampledRow, Sampler, Texts, mix},
+    sketch::{self, BLOCK, RowCells, SampleColumn},
 };
 
 /// Below this many cells, waking other threads costs more than it saves.
 const PARALLEL_FROM: usize = 40_000;
+/// Fewer rows than this look at only a small part of a column's tables.
+const WARMED_FROM: usize = 768;
+/// The counters of so many columns fit no cache, so smaller ones cost no time.
+const WIDE_FROM: usize = 512;
 /// A guessed key must be filled and unique in this many rows.
 const KEY_PROBE_ROWS: usize = 256;
 
@@ -34,72 +38,13 @@ pub trait Observer: Send {
     fn observe(&mut self, names: &[String], batch: &Batch);
 }
 
-/// What is gathered about whole rows, as opposed to columns.
-#[derive(Default)]
-struct Rows {
-    count: u64,
-    malformed: u64,
-    digest: RowDigest,
-    salts: Vec<u64>,
-    key: Option<Vec<usize>>,
-    /// For each column, whether it is one of `Options::integers`.
-    is_integer: Vec<bool>,
-    sampler: Sampler,
-}
-
-impl Rows {
-    /// Hashes each row over `columns`, which are cells with their salts.
-    fn hashes<'a>(rows: usize, columns: impl Iterator<Item = (Cow<'a, [Cell]>, u64)>) -> Vec<u64> {
-        let mut sums = vec![0_u64; rows];
-        for (cells, salt) in columns {
-            for (sum, cell) in sums.iter_mut().zip(cells.iter()) {
-                let product = u128::from(cell.hash & u64::from(cell.is_filled()).wrapping_neg()) * u128::from(salt);
-                *sum = sum.wrapping_add(product as u64 ^ (product >> 64) as u64);
-            }
-        }
-        sums.iter_mut().for_each(|sum| *sum = mix(sum.wrapping_add(1)));
-        sums
-    }
-
-    /// The cells of one part of the key, with integers hashed as their digits alone.
-    fn key_cells<'a>(&self, batch: &'a Batch, at: usize) -> Cow<'a, [Cell]> {
-        let column = &batch.columns[at];
-        let plain =
-            |&cell: &Cell| without_zeros(column.text_of(cell)).map_or(cell, |digits| Cell::new(digits.as_bytes(), 0));
-        if self.is_integer[at] { column.cells.iter().map(plain).collect() } else { Cow::Borrowed(&column.cells) }
-    }
-
-    fn observe(&mut self, batch: &Batch) {
-        self.count += batch.rows as u64;
-        self.malformed += batch.malformed;
-        let columns = batch.columns.iter().map(|column| Cow::Borrowed(column.cells.as_slice()));
-        let row_hashes = Self::hashes(batch.rows, columns.zip(self.salts.iter().copied()));
-        // The salt is the position in the key and not the name, so that a renamed key still samples the same rows.
-        let key = self.key.as_ref().filter(|key| !key.is_empty());
-        let salted = |(&at, part): (&usize, u64)| (self.key_cells(batch, at), mix(part) | 1);
-        let ranks = key.map(|key| Self::hashes(batch.rows, key.iter().zip(1..).map(salted)));
-        for (row, &row_hash) in row_hashes.iter().enumerate() {
-            self.digest.add(row_hash);
-            let keyed = key.is_some_and(|key| key.iter().any(|&at| batch.columns[at].cells[row].is_filled()));
-            let rank = ranks.as_ref().filter(|_| keyed).map_or(row_hash, |ranks| ranks[row]);
-            if self.sampler.wants(rank, row_hash as u32) {
-                let mut cells = Texts::default();
-                for column in &batch.columns {
-                    let text = column.text_of(column.cells[row]);
-                    let kept = (text.len() <= LONGEST_KEPT).then(|| std::str::from_utf8(text).ok());
-                    cells.push(kept.flatten().unwrap_or(WITHHELD));
-                }
-                self.sampler.offer(SampledRow { rank, row_hash: row_hash as u32, cells });
-            }
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Profiler<'a> {
     options: Options,
     names: Vec<String>,
     columns: Vec<Accumulator>,
+    /// What each column's hashes are mixed with in those of the rows.
+    salts: Vec<u64>,
     rows: Rows,
     observer: Option<&'a mut dyn Observer>,
 }
@@ -125,7 +70,7 @@ impl<'a> Profiler<'a> {
     /// A column may be added at any time; the rows so far then lack it.
     pub fn add_column(&mut self, name: &str) {
         self.names.push(name.to_owned());
-        self.rows.salts.push(sketch::hash(name.as_bytes()) | 1);
+        self.salts.push(sketch::hash(name.as_bytes()) | 1);
         self.rows.is_integer.push(self.options.integers.contains(name));
         self.columns.push(Accumulator::new(name, &self.options, self.rows.count));
     }
@@ -137,22 +82,47 @@ impl<'a> Profiler<'a> {
         if let Some(first) = batches.iter().find(|batch| batch.rows > 0).filter(|_| self.rows.key.is_none()) {
             self.rows.key = Some(self.choose_key(Some(first)));
         }
-        let Self { names, columns, rows, observer, .. } = self;
-        let count =
-            |(at, column): (usize, &mut Accumulator)| batches.iter().for_each(|b| column.observe(&b.columns[at]));
-        let mut whole_rows = || {
-            for batch in batches {
-                rows.observe(batch);
-                observer.iter_mut().for_each(|observer| observer.observe(names, batch));
+        let Self { names, columns, salts, rows, observer, .. } = self;
+        let (row_count, width) = (batches.iter().map(|batch| batch.rows).sum(), columns.len());
+        let waiting = Mutex::new(columns.iter_mut().enumerate());
+        let count = |_| {
+            let (mut sums, mut unkept) = (vec![0; row_count], [Cell::BLANK; BLOCK]);
+            // Threads start from both ends, so that a column mostly stays in the cache of one core.
+            let is_from_end = rayon::current_thread_index().is_some_and(|thread| thread % 2 == 1);
+            let next = || {
+                let mut waiting = waiting.lock().unwrap_or_else(PoisonError::into_inner);
+                if is_from_end { waiting.next_back() } else { waiting.next() }
+            };
+            for (at, column) in std::iter::from_fn(next) {
+                let mut first = 0;
+                if width >= WIDE_FROM {
+                    column.spare_memory();
+                }
+                if row_count >= WARMED_FROM {
+                    column.warm();
+                }
+                for batch in batches {
+                    add_to_rows(&mut sums[first..], batch.columns[at].cells.iter().copied(), salts[at]);
+                    column.observe(&batch.columns[at], &mut unkept);
+                    first += batch.rows;
+                }
             }
+            sums
         };
-        if batches.iter().map(|batch| batch.rows * batch.columns.len()).sum::<usize>() < PARALLEL_FROM {
-            whole_rows();
-            columns.iter_mut().enumerate().for_each(count);
+        let added = |mut sums: Vec<u64>, others: Vec<u64>| {
+            sums.iter_mut().zip(others).for_each(|(sum, other)| *sum = sum.wrapping_add(other));
+            sums
+        };
+        let mut show =
+            || observer.iter_mut().for_each(|observer| batches.iter().for_each(|batch| observer.observe(names, batch)));
+        let sums = if row_count * width < PARALLEL_FROM {
+            show();
+            Some(count(0))
         } else {
-            // Columns are the longer tasks, and starting them first leaves a core idle for less time at the end.
-            rayon::join(|| columns.par_iter_mut().enumerate().with_max_len(1).for_each(count), whole_rows);
-        }
+            let threads = (0..rayon::current_num_threads().min(width)).into_par_iter().with_max_len(1);
+            rayon::join(show, || threads.map(count).reduce_with(added)).1
+        };
+        rows.observe(batches, &sums.unwrap_or_default());
     }
 
     fn choose_key(&self, first: Option<&Batch>) -> Vec<usize> {
@@ -189,10 +159,13 @@ impl<'a> Profiler<'a> {
             let lacking = Column { absent: part.rows, ..Column::default() };
             accumulator.absorb(at.map_or(&lacking, |at| &part.columns[at]));
         }
-        for row in part.sample().rows() {
-            let mut cells = Texts::default();
-            order.iter().for_each(|at| cells.push(at.map_or("", |at| row.cells.get(at))));
-            self.rows.sampler.offer(SampledRow { cells, ..row });
+        let sample = part.sample();
+        for (row, (&rank, &row_hash)) in sample.ranks.iter().zip(&sample.row_hashes).enumerate() {
+            if let Some(place) = self.rows.sampler.place_for(rank, row_hash) {
+                let mut cells = RowCells::default();
+                order.iter().for_each(|at| cells.push(at.map_or("", |at| sample.columns[at].text(row)).as_bytes()));
+                self.rows.sampler.put(place, cells);
+            }
         }
     }
 
@@ -205,24 +178,24 @@ impl<'a> Profiler<'a> {
             return Err(Error::invalid(format!("the key {name:?} is not a column{hint}")));
         }
         let key = self.rows.key.take().unwrap_or_else(|| self.choose_key(None));
-        let mut sample = self.rows.sampler.finish(self.names.len());
-        self.columns.iter_mut().for_each(Accumulator::keep_to_cap);
-        let evidence: Vec<_> = self.columns.iter().map(Accumulator::evidence).collect();
+        let columns_a_task = PARALLEL_FROM.div_ceil(self.rows.count.max(1) as usize);
+        let last_look = |column: &mut Accumulator| {
+            column.keep_to_cap();
+            column.evidence()
+        };
+        let evidence: Vec<_> = self.columns.par_iter_mut().with_min_len(columns_a_task).map(last_look).collect();
         let neighbours = consensus(&evidence);
-        let finish = |((accumulator, evidence), sampled): ((Accumulator, _), &mut SampleColumn)| {
-            let (column, masking) = accumulator.finish(evidence, neighbours);
-            if column.withheld.is_some() {
-                *sampled = withheld_cells(sampled);
-            } else if !column.complete || column.values.iter().any(|(text, _)| personal::is_mask(text)) {
-                *sampled = masking.cells(sampled);
+        let accumulators = self.columns.into_par_iter().zip(evidence).with_min_len(columns_a_task);
+        let (mut columns, maskings): (Vec<Column>, Vec<_>) =
+            accumulators.map(|(accumulator, evidence)| accumulator.finish(evidence, neighbours)).unzip();
+        let screened = |at: usize, sampled: SampleColumn| match &columns[at] {
+            column if column.withheld.is_some() => withheld_cells(&sampled),
+            column if !column.complete || column.values.iter().any(|(text, _)| personal::is_mask(text)) => {
+                maskings[at].cells(sampled)
             }
-            column
+            _ => sampled,
         };
-        let mut columns: Vec<Column> = if self.rows.count as usize * self.names.len() < PARALLEL_FROM {
-            self.columns.into_iter().zip(evidence).zip(&mut sample.columns).map(finish).collect()
-        } else {
-            self.columns.into_par_iter().zip(evidence).zip(&mut sample.columns).map(finish).collect()
-        };
+        let mut sample = self.rows.sampler.finish(columns.len(), screened);
         // In JSON, `"address": null` is no column beside `address.city`.
         for at in (0..columns.len()).rev().filter(|_| source.is_unordered()) {
             let is_parent =

@@ -2,19 +2,35 @@
 //!
 //! Fields go by name, so a later version may add one with a default. Hashes and seeds are pinned.
 
+use std::io::{self, Write};
+
 use serde_bytes::ByteBuf;
 
 use super::{
     load::Profile,
-    packing::{LazySample, pack, unpack},
+    packing::{LazySample, QUICKLY, TIGHTLY, in_memory, pack_to, unpack},
 };
 
 pub const MAGIC: &[u8] = b"semdrift profile\n";
 const VERSION: u8 = 1;
 
 impl Profile {
+    fn write_at(&self, level: i32, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(&[MAGIC, &[VERSION]].concat())?;
+        pack_to(out, level, self)
+    }
+
+    pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_at(QUICKLY, out)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
-        [MAGIC, &[VERSION], &pack(self)].concat()
+        in_memory(|out| self.write_to(out))
+    }
+
+    /// For a profile that will be kept for years.
+    pub fn encode_tightly(&self) -> Vec<u8> {
+        in_memory(|out| self.write_at(TIGHTLY, out))
     }
 
     pub fn decode(bytes: &[u8]) -> Result<Self, String> {

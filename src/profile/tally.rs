@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     cell::{Parsed, is_error_word},
     form,
-    number::{SIDE_FIRST, SIDE_LAST},
+    number::{Decimal, SIDE_FIRST, SIDE_LAST, plain_form},
+    runs::Numbers,
 };
 use crate::{
     model::ColumnType,
@@ -224,6 +225,42 @@ impl Tallier {
         self.add_spelling(parsed.form(text), characters(text), count);
     }
 
+    #[inline(always)]
+    pub fn observe_numbers(&mut self, numbers: &Numbers, decimal: Decimal) {
+        let [first, ..] = *numbers.values() else { return };
+        let mut moments = self.numbers.unwrap_or(Moments::of(first, 0));
+        // The sums go in the order of the rows, so that they do not depend on where a run ends.
+        for &value in numbers.values() {
+            moments.min = if value < moments.min { value } else { moments.min };
+            moments.max = if value > moments.max { value } else { moments.max };
+            (moments.sum, moments.squares) = (moments.sum + value, moments.squares + value * value);
+        }
+        moments.negative += numbers.values().iter().filter(|&&value| value < 0.0).count() as u64;
+        moments.zero += numbers.values().iter().filter(|&&value| value == 0.0).count() as u64;
+        self.numbers = Some(moments);
+        let fractions = numbers.len() as u64 - numbers.whole;
+        self.classes.integer += numbers.whole;
+        self.classes.decimal += fractions;
+        for is_whole in [numbers.starts_whole, !numbers.starts_whole] {
+            match if is_whole { numbers.whole } else { fractions } {
+                0 => {}
+                count => self.add_to_run(plain_form(is_whole, decimal), count),
+            }
+        }
+        numbers.lengths[..numbers.len()].iter().for_each(|&length| self.add_length(length.into(), 1));
+    }
+
+    #[inline(always)]
+    pub fn observe_timestamps(&mut self, moments: &[i64], form: u128, characters: usize) {
+        self.add_span(moments.iter().fold((i64::MAX, i64::MIN), |span, &at| (span.0.min(at), span.1.max(at))));
+        for seconds in moments {
+            self.add_day(seconds.div_euclid(86_400) as i32, 1);
+            self.hours[(seconds.rem_euclid(86_400) / 3600) as usize] += 1;
+        }
+        self.classes.timestamp += moments.len() as u64;
+        self.add_spelling(form, characters, moments.len() as u64);
+    }
+
     /// Counts text whose form and length are already known.
     #[inline(always)]
     pub fn observe_text(&mut self, text: &[u8], form: u128, characters: usize, count: u64) {
@@ -236,13 +273,18 @@ impl Tallier {
 
     #[inline(always)]
     fn add_spelling(&mut self, form: u128, characters: usize, count: u64) {
+        self.add_to_run(form, count);
+        self.add_length(characters, count);
+    }
+
+    #[inline(always)]
+    fn add_to_run(&mut self, form: u128, count: u64) {
         if form == self.run.0 {
             self.run.1 += count;
         } else {
             let (ended, cells) = std::mem::replace(&mut self.run, (form, count));
             self.add_form(ended, cells);
         }
-        self.add_length(characters, count);
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The usual spellings of dates and times. The order of day and month comes from the column.
 
-mod days;
+pub(super) mod days;
 mod zones;
 
 use serde::{Deserialize, Serialize};

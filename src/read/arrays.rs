@@ -1,22 +1,24 @@
 //! Arrow arrays as cells. Structs become dotted paths.
 
 pub mod fields;
+mod numbers;
 pub mod scalars;
 
 use std::sync::Arc;
 
 use arrow::{
-    array::{Array, ArrayRef, AsArray, GenericByteArray},
+    array::{Array, ArrayRef, AsArray, GenericByteArray, StringViewArray},
     buffer::{Buffer, NullBuffer},
-    compute::cast,
-    datatypes::{ArrowNativeType, ByteArrayType, DataType, Decimal128Type, Field, Float64Type, Int64Type, TimeUnit},
+    datatypes::{ArrowNativeType, ByteArrayType, DataType, Field},
     error::ArrowError,
     util::display::{ArrayFormatter, FormatOptions},
 };
 use bytes::Bytes;
-use chrono::{Datelike, NaiveDate};
 
-use self::scalars::{duration, uuid};
+use self::{
+    numbers::spelled_numbers,
+    scalars::{duration, uuid},
+};
 use super::{
     lists::write_json,
     room::{ColumnText, Room},
@@ -116,7 +118,10 @@ impl Speller {
             return Ok(leaf);
         }
         match array.data_type() {
-            DataType::Utf8View => copied(array.as_string_view().iter().map(|text| text.map(str::as_bytes)), true, room),
+            DataType::Utf8View => match side_by_side(array.as_string_view(), room)? {
+                Some(cells) => Ok(Leaf { cells, in_hex: Vec::new() }),
+                None => copied(array.as_string_view().iter().map(|text| text.map(str::as_bytes)), true, room),
+            },
             DataType::BinaryView => copied(array.as_binary_view().iter(), false, room),
             DataType::Binary => copied(array.as_binary::<i32>().iter(), false, room),
             DataType::LargeBinary => copied(array.as_binary::<i64>().iter(), false, room),
@@ -132,27 +137,12 @@ impl Speller {
 
 /// Spells out an array that has no dictionary, no views and no binary data at its top.
 fn spell_plain(array: &ArrayRef, field: &Field, room: &Room) -> Result<Cells, ArrowError> {
-    if let Some(cells) = spelled_decimals(array) {
+    if let Some(cells) = spelled_numbers(array)? {
         return Ok(cells);
     }
     match array.data_type() {
         DataType::Utf8 => Ok(in_place(array.as_string::<i32>())),
         DataType::LargeUtf8 => Ok(in_place(array.as_string::<i64>())),
-        DataType::Boolean => {
-            let truths = array.as_boolean().values().iter().map(i64::from);
-            Ok(spelled(truths, |truth, text| text.extend_from_slice([&b"false"[..], b"true"][truth as usize])))
-        }
-        DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
-            spelled_whole(array, |number, text| text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()))
-        }
-        DataType::Float64 => {
-            let bits = array.as_primitive::<Float64Type>().values().iter().map(|number| number.to_bits() as i64);
-            Ok(spelled(bits, |bits, text| write_float(f64::from_bits(bits as u64), text)))
-        }
-        DataType::Date32 | DataType::Date64 => spelled_whole(&cast(array, &DataType::Date32)?, write_date),
-        DataType::Timestamp(unit, zone) => {
-            spelled_whole(array, |ticks, text| write_timestamp(ticks, *unit, zone.is_some(), text))
-        }
         data_type => {
             let (mut text, mut cells) = (ColumnText::new(room), Vec::with_capacity(array.len()));
             let formatter = ArrayFormatter::try_new(array, &FormatOptions::default())?;
@@ -174,6 +164,55 @@ fn spell_plain(array: &ArrayRef, field: &Field, room: &Room) -> Result<Cells, Ar
 #[inline]
 fn slot_of(bits: u64) -> usize {
     (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - REMEMBERED.ilog2())) as usize
+}
+
+/// Makes cells of views whose texts lie side by side, as those of a page do, by copying the stretches that they cover.
+fn side_by_side(array: &StringViewArray, room: &Room) -> Result<Option<Cells>, ArrowError> {
+    const VIEW_BYTES: usize = 16;
+    let (views, buffers) = (array.views(), array.data_buffers());
+    // A view has a length, and then its text, or else a buffer and an offset. A short one counts as of one more buffer.
+    let parts = |view: u128| {
+        let is_short = view as u32 as usize <= LONGEST_UNSHARED;
+        (
+            view as u32,
+            std::hint::select_unpredictable(is_short, buffers.len(), (view >> 64) as u32 as usize),
+            (view >> 96) as u32,
+        )
+    };
+    let (mut stretches, mut bytes) = (vec![(u32::MAX, 0); buffers.len() + 1], 0);
+    for (length, buffer, offset) in views.iter().map(|&view| parts(view)) {
+        let stretch = &mut stretches[buffer];
+        *stretch = (stretch.0.min(offset), stretch.1.max(offset.saturating_add(length)));
+        bytes += length as usize;
+    }
+    let covered: usize = stretches[..buffers.len()].iter().map(|(from, to)| to.saturating_sub(*from) as usize).sum();
+    let own = VIEW_BYTES * views.len();
+    // Views of the same bytes are hashed once by `copied`.
+    if covered > bytes + own || bytes > 2 * (covered + own) {
+        return Ok(None);
+    }
+    room.take(own + covered.max(bytes))?;
+    let mut text = vec![0; own];
+    text.reserve_exact(covered);
+    for (stretch, buffer) in stretches.iter_mut().zip(buffers.iter()).filter(|(stretch, _)| stretch.0 < stretch.1) {
+        let start = text.len() as u32;
+        text.extend_from_slice(&buffer[stretch.0 as usize..stretch.1 as usize]);
+        stretch.0 = start.wrapping_sub(stretch.0);
+    }
+    let cell = |(row, (&view, own)): (usize, (&u128, &mut [u8; VIEW_BYTES]))| {
+        let (length, buffer, offset) = parts(view);
+        let is_short = buffer == buffers.len();
+        *own = std::hint::select_unpredictable(is_short, view >> 32, 0).to_le_bytes();
+        let start = std::hint::select_unpredictable(
+            is_short,
+            (VIEW_BYTES * row) as u32,
+            stretches[buffer].0.wrapping_add(offset),
+        );
+        Cell::unhashed(start, length)
+    };
+    let mut cells: Vec<Cell> = views.iter().zip(text.as_chunks_mut().0).enumerate().map(cell).collect();
+    Cell::hash_all(&mut cells, &text, &[]);
+    Ok(Some(Cells { text: text.into(), cells, stored_as_text: None }))
 }
 
 /// Makes cells of bytes, in hex where they are not text. Views of the same bytes mostly share one copy.
@@ -223,105 +262,10 @@ fn in_place<T: ByteArrayType>(array: &GenericByteArray<T>) -> Cells {
         }
     }
     let text = array.value_data();
-    let cell = |ends: &[T::Offset]| Cell::new(&text[ends[0].as_usize()..ends[1].as_usize()], ends[0].as_usize());
-    let cells = array.value_offsets().windows(2).map(cell).collect();
+    let cell = |ends: &[T::Offset]| Cell::unhashed(ends[0].as_usize() as u32, (ends[1] - ends[0]).as_usize() as u32);
+    let mut cells: Vec<Cell> = array.value_offsets().windows(2).map(cell).collect();
+    Cell::hash_all(&mut cells, text, &[]);
     Cells { text: Bytes::from_owner(Shared(array.values().clone())), cells, stored_as_text: None }
-}
-
-/// Makes cells of the values that `write` spells out. A value that soon repeats is spelled and hashed only once.
-#[inline]
-fn spelled(values: impl ExactSizeIterator<Item = i64>, write: impl Fn(i64, &mut Vec<u8>)) -> Cells {
-    let (mut text, mut ends) = (Vec::with_capacity(values.len() * 12), Vec::with_capacity(values.len() + 1));
-    ends.push(0);
-    let mut recent = [(0, u32::MAX); REMEMBERED];
-    let code = |value: i64| {
-        let known = &mut recent[slot_of(value as u64)];
-        if known.0 != value || known.1 == u32::MAX {
-            *known = (value, ends.len() as u32 - 1);
-            write(value, &mut text);
-            ends.push(text.len());
-        }
-        known.1
-    };
-    let codes: Vec<u32> = values.map(code).collect();
-    let mut cells: Vec<Cell> = ends.windows(2).map(|ends| Cell::new(&text[ends[0]..ends[1]], ends[0])).collect();
-    if cells.len() < codes.len() {
-        cells = codes.iter().map(|&code| cells[code as usize]).collect();
-    }
-    Cells { text: text.into(), cells, stored_as_text: None }
-}
-
-#[inline]
-fn spelled_whole(array: &ArrayRef, write: impl Fn(i64, &mut Vec<u8>)) -> Result<Cells, ArrowError> {
-    Ok(spelled(cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().values().iter().copied(), write))
-}
-
-/// Gives `None` unless the array is of decimals that fit 64 bits, as nearly all do.
-fn spelled_decimals(array: &ArrayRef) -> Option<Cells> {
-    let decimals = array.as_primitive_opt::<Decimal128Type>()?;
-    let scale = usize::try_from(decimals.scale()).ok()?;
-    let units: Vec<i64> = decimals.values().iter().map(|&units| units.try_into().ok()).collect::<Option<_>>()?;
-    Some(spelled(units.into_iter(), |units, text| {
-        let mut buffer = itoa::Buffer::new();
-        let digits = buffer.format(units.unsigned_abs()).as_bytes();
-        text.extend((units < 0).then_some(b'-'));
-        text.resize(text.len() + (scale + 1).saturating_sub(digits.len()), b'0');
-        text.extend_from_slice(digits);
-        if scale > 0 {
-            text.insert(text.len() - scale, b'.');
-        }
-    }))
-}
-
-#[inline]
-fn write_float(number: f64, text: &mut Vec<u8>) {
-    // Most floats are amounts in cents, which are quick to spell.
-    let cents = (number.abs() * 100.0 + 0.5) as u64;
-    if cents >= 100_000_000_000_000 || cents as f64 / 100.0 != number.abs() {
-        return text.extend_from_slice(ryu::Buffer::new().format(number).as_bytes());
-    }
-    text.extend((number < 0.0).then_some(b'-'));
-    text.extend_from_slice(itoa::Buffer::new().format(cents / 100).as_bytes());
-    let [tens, ones] = pair((cents % 100) as u32);
-    text.extend_from_slice(&[b'.', tens, ones]);
-    text.truncate(text.len() - usize::from(ones == b'0'));
-}
-
-#[inline]
-fn pair(value: u32) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
-}
-
-#[inline]
-fn write_date(days: i64, text: &mut Vec<u8>) {
-    let date = i32::try_from(days).ok().and_then(NaiveDate::from_epoch_days);
-    match date.filter(|date| (0..=9999).contains(&date.year())) {
-        Some(date) => {
-            let [c, y, m, d] = [date.year() as u32 / 100, date.year() as u32 % 100, date.month(), date.day()].map(pair);
-            text.extend_from_slice(&[c[0], c[1], y[0], y[1], b'-', m[0], m[1], b'-', d[0], d[1]]);
-        }
-        None => text.extend_from_slice(format!("day {days}").as_bytes()),
-    }
-}
-
-#[inline]
-fn write_timestamp(ticks: i64, unit: TimeUnit, is_utc: bool, text: &mut Vec<u8>) {
-    let split =
-        |per_second: i64| (ticks.div_euclid(per_second), ticks.rem_euclid(per_second) * (1_000_000_000 / per_second));
-    let (seconds, nanos) = match unit {
-        TimeUnit::Second => split(1),
-        TimeUnit::Millisecond => split(1000),
-        TimeUnit::Microsecond => split(1_000_000),
-        TimeUnit::Nanosecond => split(1_000_000_000),
-    };
-    let of_day = seconds.rem_euclid(86_400) as u32;
-    let [h, m, s] = [of_day / 3600, of_day / 60 % 60, of_day % 60].map(pair);
-    write_date(seconds.div_euclid(86_400), text);
-    text.extend_from_slice(&[b'T', h[0], h[1], b':', m[0], m[1], b':', s[0], s[1]]);
-    if nanos > 0 {
-        text.extend_from_slice(format!(".{nanos:09}").trim_end_matches('0').as_bytes());
-    }
-    text.extend(is_utc.then_some(b'Z'));
 }
 
 #[cfg(test)]

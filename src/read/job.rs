@@ -20,6 +20,8 @@ use crate::{
     profile::{self, Observer, Options, Profile, Profiler},
 };
 
+const LARGER_THAN_BUFFERS: usize = 8 << 20;
+
 /// One file of a load.
 pub struct Input<'a> {
     pub name: String,
@@ -66,6 +68,8 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Profiles the rows that `fill` puts into a sink.
     pub fn profile(mut self, fill: impl FnOnce(&mut Sink<'_>) -> Result<profile::SourceFormat>) -> Result<Profile> {
+        // glibc hands freed buffers back to the system, which costs a tenth of the time, until it has seen a larger one.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(LARGER_THAN_BUFFERS)));
         self.options.forced = self.settings.spelling();
         let observer = self.observer.map(|observer| observer as &mut dyn Observer);
         let mut sink = Sink::new(Profiler::new(self.options, observer), &self.settings);

@@ -17,6 +17,7 @@ mod lists;
 mod manifest;
 mod pgp;
 mod pieces;
+mod plain_rows;
 mod replay;
 mod rewrite;
 mod room;

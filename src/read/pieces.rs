@@ -10,6 +10,10 @@ const PIECE_BYTES: usize = 512 << 10;
 const HELD_BACK: usize = 8 << 10;
 /// A column is counted a piece at a time, which only pays with some hundreds of its cells in the piece.
 const BYTES_A_COLUMN: usize = 3000;
+/// This bounds the text in memory on a machine with many cores.
+const MOST_PIECES_AT_ONCE: usize = 16;
+/// Pieces with long rows are long too, so a round also ends at this many bytes.
+const MOST_BYTES_AT_ONCE: usize = 2 * limits::ROW_BYTES;
 /// DOS programs end a file with this byte.
 pub const END_OF_FILE: u8 = 0x1a;
 
@@ -32,6 +36,15 @@ impl<R: Read> Pieces<R> {
     /// Gives a wide table longer pieces.
     pub fn suit_width(&mut self, columns: usize) {
         self.piece_bytes = (columns * BYTES_A_COLUMN).clamp(PIECE_BYTES, 6 * PIECE_BYTES);
+    }
+
+    /// The pieces to split side by side. There are none after the last.
+    pub fn next_round(&mut self) -> Result<Vec<Vec<u8>>, Fault> {
+        let (mut round, most) = (Vec::new(), (2 * rayon::current_num_threads()).min(MOST_PIECES_AT_ONCE));
+        while round.len() < most && round.iter().map(Vec::len).sum::<usize>() < MOST_BYTES_AT_ONCE && !self.finished {
+            round.push(self.next()?);
+        }
+        Ok(round)
     }
 
     pub fn next(&mut self) -> Result<Vec<u8>, Fault> {

@@ -174,6 +174,7 @@ impl RowWriter {
     }
 
     /// Sets a cell of the current row. If a column is set twice, the first value is kept.
+    #[inline]
     pub fn set(&mut self, at: usize, text: &[u8], is_string: bool) {
         if at >= self.columns.len() {
             self.columns.resize_with(at + 1, CellWriter::default);
@@ -195,15 +196,20 @@ impl RowWriter {
         self.set(at, decimal.respell(text).as_deref().unwrap_or(text), false);
     }
 
-    pub fn end_row(&mut self, malformed: bool, sink: &mut Sink<'_>) {
+    /// Ends a row, and leaves it to the caller to `take` the batch.
+    pub fn count_row(&mut self, malformed: bool) {
         self.rows += 1;
         self.malformed += u64::from(malformed);
+    }
+
+    pub fn end_row(&mut self, malformed: bool, sink: &mut Sink<'_>) {
+        self.count_row(malformed);
         if self.is_full(sink.width()) {
             self.flush(sink);
         }
     }
 
-    fn is_full(&self, width: usize) -> bool {
+    pub fn is_full(&self, width: usize) -> bool {
         self.bytes + 16 * self.rows * width.max(1) > BATCH_BYTES
     }
 
@@ -212,7 +218,7 @@ impl RowWriter {
         sink.rows(vec![batch]);
     }
 
-    fn take(&mut self, width: usize) -> Batch {
+    pub fn take(&mut self, width: usize) -> Batch {
         let Self { mut columns, rows, malformed, is_untyped, .. } = std::mem::take(self);
         self.is_untyped = is_untyped;
         columns.resize_with(width, CellWriter::default);

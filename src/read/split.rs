@@ -4,14 +4,13 @@ use bytes::Bytes;
 
 use super::{
     layout::{Layout, Piece, Role},
-    tokens::{Record, Span, Tokens},
+    plain_rows::Places,
+    tokens::{Record, Span},
 };
 use crate::profile::{Batch, Cell, Cells};
 
 /// A batch's cells are bounded too, since short rows in a wide table cost more than their text.
 const MOST_CELLS: usize = 1 << 19;
-/// So many cells stay in the cache between being split and being hashed.
-const BLOCK_CELLS: usize = 4096;
 /// So much text holds enough lines to show their usual length.
 const SAMPLED_BYTES: usize = 32 << 10;
 
@@ -69,19 +68,25 @@ impl Splitter<'_> {
         let mut records = layout.cut.records(&text, is_last);
         (records.tokens.width, records.tokens.data_columns) = (layout.width(), layout.data_columns());
         let (mut spans, mut rows, mut malformed, mut furniture) = (Vec::new(), 0, 0, 0);
-        let (mut block, mut short_rows): (Vec<Span>, Vec<(usize, usize)>) = (Vec::new(), Vec::new());
-        // A column's cells tend to be of one length, which the processor predicts, so they are hashed together.
-        let mut hash_block = |block: &mut Vec<Span>, tokens: &Tokens<'_>| {
-            for (at, column) in columns.iter_mut().enumerate() {
-                column.extend(block.chunks_exact(width).map(|row| Cell::new(tokens.cell(row[at]), row[at].start)));
-            }
-            block.clear();
-        };
+        let (mut places, mut short_rows) = (Places::new(width), Vec::new());
+        let is_row = |first: &[u8], bytes: usize| bytes <= longest_row && layout.is_plainly_row(width, first);
         let (consumed, stop) = loop {
-            let start = records.tokens.position;
-            if rows * width >= MOST_CELLS {
-                break (start, Stop::Full);
+            let tokens = &mut records.tokens;
+            if places.is_full() {
+                places.move_to(&mut columns, &text, &tokens.unescaped);
             }
+            if rows * width >= MOST_CELLS {
+                break (tokens.position, Stop::Full);
+            }
+            if let Some(delimiter) = layout.plain_delimiter() {
+                let (taken, position) =
+                    places.take_plain((&text, tokens.position), delimiter, &mut tokens.unescaped, &is_row);
+                (rows, tokens.position) = (rows + taken, position);
+                if places.is_full() {
+                    continue;
+                }
+            }
+            let start = tokens.position;
             let record = records.next(&mut spans);
             let tokens = &records.tokens;
             if tokens.position - start > longest_row && is_longer(&text[start..tokens.position], longest_row) {
@@ -114,7 +119,7 @@ impl Splitter<'_> {
                     }
                     Role::Break { to, lines } => {
                         furniture += lines;
-                        records.tokens.go_on_at(to.max(records.tokens.position));
+                        records.tokens.position = to.max(records.tokens.position);
                         continue;
                     }
                     Role::NextTable(header) => break (start, Stop::NextTable(header)),
@@ -138,12 +143,9 @@ impl Splitter<'_> {
                 short_rows.extend((!is_sound).then_some((rows - 1, spans.len())));
                 spans.resize(width, Span { start: 0, end: 0 });
             }
-            block.extend_from_slice(&spans);
-            if block.len() >= BLOCK_CELLS.max(16 * width) {
-                hash_block(&mut block, tokens);
-            }
+            places.push(&spans);
         };
-        hash_block(&mut block, &records.tokens);
+        places.move_to(&mut columns, &text, &records.tokens.unescaped);
         for (row, cells) in short_rows {
             columns[cells..].iter_mut().for_each(|column| column[row] = Cell::ABSENT);
         }

@@ -16,11 +16,6 @@ use super::{
 };
 use crate::profile::Batch;
 
-/// This bounds the text in memory on a machine with many cores.
-const MOST_PIECES_AT_ONCE: usize = 16;
-/// Pieces with long rows are long too, so a round also ends at this many bytes.
-const MOST_BYTES_AT_ONCE: usize = 2 * limits::ROW_BYTES;
-
 /// What there was to a table besides its rows.
 pub struct TableEnd {
     pub closing: Closing,
@@ -46,12 +41,32 @@ pub fn check_lines(text: &[u8], longest: usize) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_ahead(pieces: &mut Pieces<impl Read>) -> Result<Vec<Vec<u8>>, Fault> {
-    let (mut round, most) = (Vec::new(), (2 * rayon::current_num_threads()).min(MOST_PIECES_AT_ONCE));
-    while round.len() < most && round.iter().map(Vec::len).sum::<usize>() < MOST_BYTES_AT_ONCE && !pieces.finished {
-        round.push(pieces.next()?);
+/// The pieces that are split together, while the rows of the round before are counted.
+struct Round {
+    splits: Vec<Split>,
+    /// Which of them ends the text.
+    last: Option<usize>,
+    closing: Closing,
+    /// The text from any totals row or closing note on.
+    tail: Vec<u8>,
+}
+
+impl Round {
+    fn of(mut pieces: Vec<Vec<u8>>, is_last: bool, splitter: Splitter<'_>) -> Result<Self, Fault> {
+        let last = is_last.then(|| pieces.len() - 1);
+        let (mut closing, mut tail) = (Closing::default(), Vec::new());
+        if let Some(text) = last.map(|last| &mut pieces[last]) {
+            closing = splitter.layout.closing_of_file(text);
+            tail = text.split_off(closing.end);
+            check_lines(&tail, splitter.longest_row)?;
+        }
+        let split = |(at, text): (usize, Vec<u8>)| splitter.split(text, Some(at) == last);
+        let splits = match pieces.len() {
+            1 => pieces.into_iter().enumerate().map(split).collect(),
+            _ => pieces.into_par_iter().enumerate().with_max_len(1).map(split).collect(),
+        };
+        Ok(Self { splits, last, closing, tail })
     }
-    Ok(round)
 }
 
 /// The splits that have not been handed on. The last one waits, since it may hold the totals of a table that ends
@@ -96,23 +111,13 @@ pub fn read_rows(
 ) -> Result<TableEnd, Fault> {
     let Splitter { layout, longest_row, .. } = splitter;
     let mut waiting = Waiting { splits: Vec::new(), take, rows: rows_before, furniture: 0 };
-    // A round is the pieces that are split together. `carried` is what a piece left unfinished.
-    let (mut round, mut carried, mut later_bytes) = (vec![head], Vec::new(), None);
+    let mut round = Round::of(vec![head], pieces.finished, splitter)?;
+    // `carried` is what a piece left unfinished.
+    let (mut carried, mut later_bytes) = (Vec::new(), None);
     loop {
-        let last = pieces.finished.then(|| round.len() - 1);
-        let (mut closing, mut tail) = (Closing::default(), Vec::new());
-        if let Some(text) = last.map(|last| &mut round[last]) {
-            closing = layout.closing_of_file(text);
-            tail = text.split_off(closing.end);
-            check_lines(&tail, longest_row)?;
-        }
-        let later_bytes =
-            *later_bytes.insert(later_bytes.map_or(0, |bytes| bytes + round.iter().map(Vec::len).sum::<usize>()));
-        let split_piece = |(at, text): (usize, Vec<u8>)| splitter.split(text, Some(at) == last);
-        let splits: Vec<Split> = match round.len() {
-            1 => round.into_iter().enumerate().map(split_piece).collect(),
-            _ => round.into_par_iter().enumerate().map(split_piece).collect(),
-        };
+        let Round { splits, last, closing, mut tail } = round;
+        let length = splits.iter().map(|split| split.text.len()).sum::<usize>();
+        let later_bytes = *later_bytes.insert(later_bytes.map_or(0, |bytes| bytes + length));
         let mut splits = splits.into_iter().enumerate();
         while let Some((at, mut found)) = splits.next() {
             if !carried.is_empty() {
@@ -152,6 +157,7 @@ pub fn read_rows(
             waiting.hand_on(0);
             return Ok(TableEnd { closing, furniture: waiting.furniture, later_bytes, next: None });
         }
-        round = rayon::join(|| waiting.hand_on(1), || read_ahead(pieces)).1?;
+        let next = || Round::of(pieces.next_round()?, pieces.finished, splitter);
+        round = rayon::join(next, || waiting.hand_on(1)).0?;
     }
 }

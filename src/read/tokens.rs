@@ -1,10 +1,11 @@
-//! Splitting delimited text into records, in place.
+//! Splitting delimited text into records, in place, however it is written. `plain_rows` is faster for most.
 //!
 //! A quote opens a cell only at the cell's start, so `27" monitor` is text. A quote that is never
 //! properly closed costs one malformed row: reading goes on at the next line.
 
-use memchr::{memchr, memchr2};
-use wide::u8x16;
+use memchr::{memchr, memchr2, memchr3};
+
+use super::plain_rows::unescape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dialect {
@@ -50,30 +51,12 @@ pub struct Tokens<'a> {
     pub data_columns: &'a [usize],
     pub position: usize,
     pub unescaped: Vec<u8>,
-    /// One bit for each delimiter or line end in the 64 bytes from `block`.
-    stops: u64,
-    /// One bit for each quote or line end in those bytes. Before the next of them, every stop is a delimiter.
-    quotes_and_ends: u64,
-    block: usize,
 }
 
 impl<'a> Tokens<'a> {
     /// Unless `is_last`, `text` ends at a line end.
     pub fn new(text: &'a [u8], dialect: Dialect, is_last: bool) -> Self {
-        let mut tokens = Self {
-            text,
-            dialect,
-            is_last,
-            width: 0,
-            data_columns: &[],
-            position: 0,
-            unescaped: Vec::new(),
-            stops: 0,
-            quotes_and_ends: 0,
-            block: 0,
-        };
-        tokens.scan(0);
-        tokens
+        Self { text, dialect, is_last, width: 0, data_columns: &[], position: 0, unescaped: Vec::new() }
     }
 
     #[inline]
@@ -88,69 +71,10 @@ impl<'a> Tokens<'a> {
         spans.iter().map(|&span| String::from_utf8_lossy(self.cell(span)).into_owned()).collect()
     }
 
-    #[inline(always)]
-    fn scan(&mut self, from: usize) {
-        let rest = &self.text[from.min(self.text.len())..];
-        let mut padded = [b'\n'; 64];
-        let block = rest.first_chunk::<64>().unwrap_or_else(|| {
-            padded[..rest.len()].copy_from_slice(rest);
-            &padded
-        });
-        let [delimiter, quote, feed, back] = [self.dialect.delimiter, b'"', b'\n', b'\r'].map(u8x16::splat);
-        (self.block, self.stops, self.quotes_and_ends) = (from, 0, 0);
-        for (lane, bytes) in block.as_chunks::<16>().0.iter().enumerate() {
-            let bytes = u8x16::from_array(*bytes);
-            let ends = bytes.simd_eq(feed) | bytes.simd_eq(back);
-            self.stops |= u64::from((ends | bytes.simd_eq(delimiter)).to_bitmask()) << (16 * lane);
-            self.quotes_and_ends |= u64::from((ends | bytes.simd_eq(quote)).to_bitmask()) << (16 * lane);
-        }
-    }
-
-    /// The bits of `quotes_and_ends` from a place in the text on.
-    #[inline]
-    fn quotes_and_ends_from(&self, from: usize) -> u64 {
-        self.quotes_and_ends & u64::MAX.unbounded_shl(from.saturating_sub(self.block).min(64) as u32)
-    }
-
-    /// Takes the cells that end before the next quote or line end, and gives the start of the one that follows.
-    /// Most cells are of this kind, and their text need not be looked at.
-    #[inline]
-    fn plain_cells(&mut self, mut start: usize, spans: &mut Vec<Span>) -> usize {
-        let mut ahead = self.quotes_and_ends_from(start);
-        loop {
-            let before = ahead.wrapping_sub(1) & !ahead;
-            let (block, mut delimiters) = (self.block, self.stops & before);
-            spans.extend((0..delimiters.count_ones()).map(|_| {
-                let end = block + delimiters.trailing_zeros() as usize;
-                delimiters &= delimiters - 1;
-                Span { start: std::mem::replace(&mut start, end + 1), end }
-            }));
-            if ahead != 0 {
-                self.stops &= !before;
-                return start;
-            }
-            self.scan(block + 64);
-            ahead = self.quotes_and_ends;
-        }
-    }
-
     /// The next delimiter or line end, or the end of the text.
     #[inline]
-    fn next_stop(&mut self) -> usize {
-        while self.stops == 0 {
-            self.scan(self.block + 64);
-        }
-        let stop = self.block + self.stops.trailing_zeros() as usize;
-        self.stops &= self.stops - 1;
-        stop
-    }
-
-    #[inline]
-    fn seek(&mut self, to: usize) {
-        match to.checked_sub(self.block) {
-            Some(offset @ 0..64) => self.stops &= u64::MAX << offset,
-            _ => self.scan(to),
-        }
+    fn next_stop(&self, from: usize) -> usize {
+        memchr3(self.dialect.delimiter, b'\n', b'\r', &self.text[from..]).map_or(self.text.len(), |stop| from + stop)
     }
 
     #[inline]
@@ -164,8 +88,6 @@ impl<'a> Tokens<'a> {
         let stop = loop {
             if self.dialect.skips_spaces {
                 start += text[start..].iter().take_while(|&&byte| byte == b' ').count();
-            } else if text.get(start) != Some(&b'"') {
-                start = self.plain_cells(start, spans);
             }
             let (span, stop) = if text.get(start) == Some(&b'"') {
                 match self.quoted(start, &mut spans_lines) {
@@ -174,7 +96,7 @@ impl<'a> Tokens<'a> {
                     Err(other) => return other,
                 }
             } else {
-                let stop = self.next_stop();
+                let stop = self.next_stop(start);
                 (Span { start, end: stop }, stop)
             };
             spans.push(span);
@@ -198,16 +120,9 @@ impl<'a> Tokens<'a> {
         Some(Span { start, end })
     }
 
-    /// Passes over whole lines.
-    pub fn go_on_at(&mut self, position: usize) {
-        self.position = position;
-        self.scan(position);
-    }
-
     #[inline]
     fn end_line(&mut self, stop: usize) {
         self.position = (stop + if self.text[stop..].starts_with(b"\r\n") { 2 } else { 1 }).min(self.text.len());
-        self.seek(self.position);
     }
 
     #[cold]
@@ -215,7 +130,6 @@ impl<'a> Tokens<'a> {
         let rest = &self.text[self.position..];
         let stop = self.position + memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
         spans.clear();
-        self.scan(stop);
         self.end_line(stop);
         Record::Unclosed
     }
@@ -241,20 +155,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The cell that opens at `open`, and the stop that follows it.
-    #[inline]
     fn quoted(&mut self, open: usize, spans_lines: &mut bool) -> Result<(Span, usize), Record> {
-        // Most quoted cells are short, and hold no quote and no line end.
-        let ahead = self.quotes_and_ends_from(open + 1);
-        let close = self.block + ahead.trailing_zeros() as usize;
-        if ahead != 0 && self.text.get(close..close + 2) == Some(&[b'"', self.dialect.delimiter]) {
-            self.seek(close + 2);
-            return Ok((Span { start: open + 1, end: close }, close + 1));
-        }
-        self.any_quoted(open, spans_lines)
-    }
-
-    /// Like `quoted`, without the shortcut.
-    fn any_quoted(&mut self, open: usize, spans_lines: &mut bool) -> Result<(Span, usize), Record> {
         let text = self.text;
         let (mut close, mut has_escapes) = (open + 1, false);
         loop {
@@ -266,8 +167,7 @@ impl<'a> Tokens<'a> {
             (close, has_escapes) = (close + 2, true);
         }
         let has_line_end = memchr2(b'\n', b'\r', &text[open..close]).is_some();
-        self.seek(close + 1);
-        let stop = self.next_stop();
+        let stop = self.next_stop(close + 1);
         if !text[close + 1..stop].iter().all(|&byte| byte == b' ') {
             if has_line_end {
                 return Err(Record::Unclosed);
@@ -281,13 +181,7 @@ impl<'a> Tokens<'a> {
             return Ok((Span { start: open + 1, end: close }, stop));
         }
         let start = text.len() + self.unescaped.len();
-        let mut bytes = text[open + 1..close].iter().copied();
-        while let Some(byte) = bytes.next() {
-            if byte == b'"' {
-                bytes.next();
-            }
-            self.unescaped.push(byte);
-        }
+        unescape(&text[open + 1..close], &mut self.unescaped);
         Ok((Span { start, end: text.len() + self.unescaped.len() }, stop))
     }
 }

@@ -45,7 +45,7 @@ impl BuildHasher for Unhashed {
 #[serde(transparent)]
 pub struct Distinct {
     sketch: HyperLogLogPlus<u64, Unhashed>,
-    /// A dense sketch notes the highest rank of each register here, to skip hashes that would change nothing.
+    /// A dense sketch notes the highest rank of each register here, and tells the crate when it is counted.
     #[serde(skip)]
     ranks: Vec<u8>,
 }
@@ -59,32 +59,45 @@ impl Default for Distinct {
 }
 
 impl Distinct {
-    /// A sketch for many values. It skips the sparse stage, which costs 3 ms and which the crate can only be
-    /// told to leave out through its stored form.
+    /// A sketch for many values.
     pub fn dense() -> Self {
+        Self { ranks: vec![0; REGISTERS], ..Self::default() }
+    }
+
+    pub fn warm(&self) {
+        super::warm(&self.ranks);
+    }
+
+    #[inline(always)]
+    pub fn extend(&mut self, hashes: impl IntoIterator<Item = u64>) {
+        let Some(ranks) = self.ranks.first_chunk_mut::<REGISTERS>() else {
+            return hashes.into_iter().for_each(|hash| self.sketch.insert(&hash));
+        };
+        for hash in hashes {
+            let rank = &mut ranks[(hash >> (64 - PRECISION)) as usize];
+            *rank = (*rank).max((hash << PRECISION | 1 << (PRECISION - 1)).leading_zeros() as u8 + 1);
+        }
+    }
+
+    /// Gives the crate one hash for each register. That skips its sparse stage, which costs 3 ms and which it can only be
+    /// told to leave out through its stored form.
+    fn settle(&mut self) {
         static EMPTY: LazyLock<Distinct> = LazyLock::new(|| {
             let mut stored = json!(Distinct::default());
             stored["registers"] =
                 json!({"buf": vec![0; REGISTERS.div_ceil(5)], "count": REGISTERS, "zeros": REGISTERS});
             serde_json::from_value(stored).expect("the stored form is part of the profile format")
         });
-        Self { ranks: vec![0; REGISTERS], ..EMPTY.clone() }
-    }
-
-    #[inline]
-    pub fn extend(&mut self, hashes: impl IntoIterator<Item = u64>) {
-        let ranks = self.ranks.as_mut_slice();
-        for hash in hashes {
-            let tail = hash << PRECISION | 1 << (PRECISION - 1);
-            match ranks.get_mut((hash >> (64 - PRECISION)) as usize) {
-                Some(known) if tail > u64::MAX >> *known => continue,
-                Some(known) => *known = tail.leading_zeros() as u8 + 1,
-                None => {}
+        if !self.ranks.is_empty() {
+            let earlier = std::mem::replace(self, EMPTY.clone());
+            for (register, &rank) in (0_u64..).zip(&earlier.ranks).filter(|(_, rank)| **rank > 0) {
+                self.sketch.insert(&(register << (64 - PRECISION) | 1 << (64 - PRECISION) >> rank));
             }
-            self.sketch.insert(&hash);
+            self.merge(&earlier);
         }
     }
 
+    /// `other` has been counted.
     pub fn merge(&mut self, other: &Self) {
         // Merging only fails between different precisions, and every sketch has the same.
         let _ = self.sketch.merge(&other.sketch);
@@ -92,6 +105,7 @@ impl Distinct {
 
     /// Counting also settles the sketch's unordered buffer, so call it before serialising.
     pub fn count(&mut self) -> u64 {
+        self.settle();
         self.sketch.count().round() as u64
     }
 }

@@ -3,55 +3,98 @@
 use std::collections::BinaryHeap;
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::values::Texts;
 
 /// A share among this many rows has a standard error of about one point at most.
 const ROWS: usize = 2000;
+/// Rows are turned into columns this many at a time, so that each row's text is fetched into the cache once.
+const COLUMNS_A_TASK: usize = 32;
 
-#[derive(Debug)]
-pub struct SampledRow {
-    /// The hash of the key, or of the whole row where there is none.
-    pub rank: u64,
-    pub row_hash: u32,
-    pub cells: Texts,
+/// The cells of a sampled row, one after the other. The text is UTF-8.
+#[derive(Debug, Default)]
+pub struct RowCells {
+    lengths: Vec<u16>,
+    text: Vec<u8>,
 }
 
+impl RowCells {
+    pub fn with_capacity(cells: usize, bytes: usize) -> Self {
+        Self { lengths: Vec::with_capacity(cells), text: Vec::with_capacity(bytes) }
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) {
+        let length = u16::try_from(text.len()).unwrap_or(u16::MAX);
+        self.lengths.push(length);
+        self.text.extend_from_slice(&text[..length.into()]);
+    }
+
+    /// The lengths and the text of each run of `COLUMNS_A_TASK` cells.
+    fn runs(&self) -> Vec<(&[u16], &str)> {
+        let mut rest = self.text.as_slice();
+        let run = |lengths: &[u16]| {
+            let text = rest.split_off(..lengths.iter().map(|&length| usize::from(length)).sum::<usize>());
+            simdutf8::basic::from_utf8(text.unwrap_or_default()).unwrap_or_default()
+        };
+        self.lengths.chunks(COLUMNS_A_TASK).zip(self.lengths.chunks(COLUMNS_A_TASK).map(run)).collect()
+    }
+}
+
+/// Rows go by their rank, which is the hash of the key or else of the whole row, and then by the row's own hash.
 #[derive(Debug, Default)]
 pub struct Sampler {
     highest_first: BinaryHeap<(u64, u32, usize)>,
-    cells: Vec<Texts>,
+    cells: Vec<RowCells>,
 }
 
 impl Sampler {
+    pub fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Where to `put` a row's cells, if it is sampled. The place may be that of an earlier row.
     #[inline]
-    pub fn wants(&self, rank: u64, row_hash: u32) -> bool {
-        self.cells.len() < ROWS || self.highest_first.peek().is_some_and(|top| (rank, row_hash) < (top.0, top.1))
-    }
-
-    pub fn offer(&mut self, row: SampledRow) {
+    pub fn place_for(&mut self, rank: u64, row_hash: u32) -> Option<usize> {
         if self.cells.len() < ROWS {
-            self.highest_first.push((row.rank, row.row_hash, self.cells.len()));
-            self.cells.push(row.cells);
-        } else if self.wants(row.rank, row.row_hash)
-            && let Some(mut top) = self.highest_first.peek_mut()
-        {
-            self.cells[top.2] = row.cells;
-            *top = (row.rank, row.row_hash, top.2);
+            self.highest_first.push((rank, row_hash, self.cells.len()));
+            self.cells.push(RowCells::default());
+            return Some(self.cells.len() - 1);
         }
+        let mut top = self.highest_first.peek_mut().filter(|top| (rank, row_hash) < (top.0, top.1))?;
+        *top = (rank, row_hash, top.2);
+        self.cells[top.2] = RowCells::default();
+        Some(top.2)
     }
 
-    pub fn finish(self, width: usize) -> Sample {
+    pub fn put(&mut self, place: usize, cells: RowCells) {
+        self.cells[place] = cells;
+    }
+
+    /// `screened` is given each column with its position, and says what to keep of it.
+    pub fn finish(self, width: usize, screened: impl Fn(usize, SampleColumn) -> SampleColumn + Sync) -> Sample {
         let order = self.highest_first.into_sorted_vec();
-        let column = |at: usize| {
-            let rows = order.iter().map(|&(_, _, slot)| &self.cells[slot]);
-            rows.map(|cells| if at < cells.len() { cells.get(at) } else { "" }).collect()
+        let rows: Vec<_> = order.iter().map(|row| self.cells[row.2].runs()).collect();
+        let columns_of = |run: usize| {
+            // A row from before a column was added lacks it.
+            let mut rests: Vec<_> = rows.iter().map(|runs| runs.get(run).copied().unwrap_or_default()).collect();
+            let column = |at: usize| {
+                let cells = rests.iter_mut().map(|(lengths, rest)| {
+                    let (length, text) = (lengths.get(at % COLUMNS_A_TASK).copied().unwrap_or(0), *rest);
+                    let (text, after) = text.split_at_checked(length.into()).unwrap_or_default();
+                    *rest = after;
+                    text
+                });
+                screened(at, cells.collect())
+            };
+            (run * COLUMNS_A_TASK..width).take(COLUMNS_A_TASK).map(column).collect::<Vec<_>>()
         };
         Sample {
             ranks: order.iter().map(|row| row.0).collect(),
             row_hashes: order.iter().map(|row| row.1).collect(),
-            columns: (0..width).map(column).collect(),
+            columns: (0..width.div_ceil(COLUMNS_A_TASK)).into_par_iter().flat_map_iter(columns_of).collect(),
         }
     }
 }
@@ -66,14 +109,6 @@ pub struct Sample {
 impl Sample {
     pub fn len(&self) -> usize {
         self.ranks.len()
-    }
-
-    pub fn rows(&self) -> impl Iterator<Item = SampledRow> {
-        (0..self.len()).map(|row| {
-            let mut cells = Texts::default();
-            self.columns.iter().for_each(|column| cells.push(column.text(row)));
-            SampledRow { rank: self.ranks[row], row_hash: self.row_hashes[row], cells }
-        })
     }
 
     /// Whether a decoded sample can be indexed safely.
@@ -110,8 +145,10 @@ impl SampleColumn {
 
 impl<'a> FromIterator<&'a str> for SampleColumn {
     fn from_iter<I: IntoIterator<Item = &'a str>>(cells: I) -> Self {
-        let mut column = Self::default();
-        let mut known: HashMap<&str, u16> = HashMap::from([("", 0)]);
+        let (cells, mut column) = (cells.into_iter(), Self::default());
+        let mut known: HashMap<&str, u16> = HashMap::with_capacity(cells.size_hint().0);
+        column.codes.reserve_exact(cells.size_hint().0);
+        known.insert("", 0);
         column.texts.push("");
         for cell in cells {
             let code = *known.entry(cell).or_insert_with(|| {
@@ -120,6 +157,7 @@ impl<'a> FromIterator<&'a str> for SampleColumn {
             });
             column.codes.push(code);
         }
+        column.texts.shrink_to_fit();
         column
     }
 }

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// So much of a text fits into a key of 16 bytes, beside its position.
+const SORTED_BYTES: usize = 12;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "(String, Vec<u32>)", try_from = "(String, Vec<u32>)")]
 pub struct Texts {
@@ -15,17 +18,24 @@ impl Texts {
         self.ends.push(self.text.len() as u32);
     }
 
+    pub fn shrink_to_fit(&mut self) {
+        self.text.shrink_to_fit();
+        self.ends.shrink_to_fit();
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
+    #[inline]
     pub fn get(&self, at: usize) -> &str {
         let start = if at == 0 { 0 } else { self.ends[at - 1] };
         &self.text[start as usize..self.ends[at] as usize]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        (0..self.len()).map(|at| self.get(at))
+        let mut start = 0;
+        self.ends.iter().map(move |&end| &self.text[std::mem::replace(&mut start, end as usize)..end as usize])
     }
 }
 
@@ -116,12 +126,26 @@ impl Values {
 /// Sorts, and adds up the counts of equal texts.
 impl<T: AsRef<str>> FromIterator<(T, u64)> for Values {
     fn from_iter<I: IntoIterator<Item = (T, u64)>>(pairs: I) -> Self {
-        let mut pairs: Vec<_> = pairs.into_iter().filter(|(_, count)| *count > 0).collect();
-        pairs.sort_unstable_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
+        let pairs: Vec<_> = pairs.into_iter().filter(|(_, count)| *count > 0).collect();
+        let text_at = |at: usize| pairs[at].0.as_ref();
+        // Integers sort several times as fast as text. Each holds a text's start, and below that its position.
+        let key = |at: usize| {
+            let (mut key, text) = ([0; 16], text_at(at).as_bytes());
+            key[..SORTED_BYTES].iter_mut().zip(text).for_each(|(slot, &byte)| *slot = byte);
+            u128::from_be_bytes(key) | at as u128
+        };
+        let (mut keys, position) = ((0..pairs.len()).map(key).collect::<Vec<_>>(), |key: &u128| *key as u32 as usize);
+        keys.sort_unstable();
         let mut values = Self::default();
-        for equal in pairs.chunk_by(|a, b| a.0.as_ref() == b.0.as_ref()) {
-            values.texts.push(equal[0].0.as_ref());
-            values.counts.push(equal.iter().map(|(_, count)| count).sum());
+        values.texts.text.reserve_exact((0..pairs.len()).map(|at| text_at(at).len()).sum());
+        values.texts.ends.reserve_exact(pairs.len());
+        values.counts.reserve_exact(pairs.len());
+        for alike in keys.chunk_by_mut(|a, b| a >> u32::BITS == b >> u32::BITS) {
+            alike.sort_unstable_by_key(|key| text_at(position(key)));
+            for equal in alike.chunk_by(|a, b| text_at(position(a)) == text_at(position(b))) {
+                values.texts.push(text_at(position(&equal[0])));
+                values.counts.push(equal.iter().map(|key| pairs[position(key)].1).sum());
+            }
         }
         values
     }

@@ -145,7 +145,10 @@ impl Masking {
         Some(values.iter().enumerate().map(masked).collect())
     }
 
-    pub fn cells(self, sampled: &SampleColumn) -> SampleColumn {
+    pub fn cells(self, sampled: SampleColumn) -> SampleColumn {
+        if sampled.texts.iter().all(|text| self.mask(text).is_none()) {
+            return sampled;
+        }
         sampled.map(|text| self.mask(text).unwrap_or(text)).into_iter().collect()
     }
 }

@@ -46,7 +46,7 @@ impl Profile {
         } else {
             self.columns[at] = masked?;
             let mut sample = self.sample().clone();
-            sample.columns.get_mut(at).into_iter().for_each(|cells| *cells = masking.cells(cells));
+            sample.columns.get_mut(at).into_iter().for_each(|cells| *cells = masking.cells(std::mem::take(cells)));
             self.sample = sample.into();
         }
         Some(Exposed { column: name, is_withheld, values })

@@ -4,6 +4,7 @@
 mod number_format;
 
 use std::{
+    borrow::Cow,
     fs::File,
     io::{self, BufReader, BufWriter, Read, Seek, Write},
     path::Path,
@@ -86,14 +87,14 @@ fn measure(mut entry: impl Read, tag_end: Option<&str>) -> Result<u64, Fault> {
     Ok(bytes)
 }
 
-fn spell(value: &DataRef<'_>, format: &NumberFormat, decimal: Decimal) -> String {
-    match value {
+fn spell<'a>(value: &'a DataRef<'_>, format: &NumberFormat, decimal: Decimal) -> Cow<'a, str> {
+    Cow::Owned(match value {
         DataRef::Empty => String::new(),
         DataRef::Int(whole) if *format == NumberFormat::Plain => whole.to_string(),
         DataRef::Int(whole) => format.spell(*whole as f64, decimal),
         DataRef::Float(number) => format.spell(*number, decimal),
-        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
-        DataRef::SharedString(text) => (*text).to_owned(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => return text.into(),
+        DataRef::SharedString(text) => return (*text).into(),
         DataRef::Bool(truth) => truth.to_string(),
         DataRef::Error(error) => error.to_string(),
         DataRef::DateTime(length) if length.is_duration() => format.spell(length.as_f64(), decimal),
@@ -103,7 +104,7 @@ fn spell(value: &DataRef<'_>, format: &NumberFormat, decimal: Decimal) -> String
             Some(time) => time.to_string(),
             None => NumberFormat::Plain.spell(moment.as_f64(), decimal),
         },
-    }
+    })
 }
 
 /// The sheet as text in a temporary file, and its number of filled cells.
@@ -136,8 +137,10 @@ fn spell_sheet(
             return Err(Fault::Content(limits::row_too_long(u64::from(row) + 1)));
         }
         expansion.allow_sheet(total)?;
-        text.write_all(&[SEPARATOR].repeat(cell_column.saturating_sub(column) as usize))?;
-        write!(text, "\"{}\"", value.replace('"', "\"\""))?;
+        (column..cell_column).try_for_each(|_| text.write_all(&[SEPARATOR]))?;
+        for part in value.split('"') {
+            [b"\"", part.as_bytes(), b"\""].iter().try_for_each(|bytes| text.write_all(bytes))?;
+        }
         (column, filled) = (cell_column, filled + 1);
     }
     text.write_all(b"\n")?;

@@ -66,6 +66,12 @@ impl Layout {
         cells == self.plain_cells && !self.repeats.first_bytes[usize::from(first.first().copied().unwrap_or(0))]
     }
 
+    /// The delimiter, where rows can take the short way.
+    pub fn plain_delimiter(&self) -> Option<u8> {
+        let dialect = self.cut.dialect().filter(|_| !self.cut.is_printed() && self.margin == 0)?;
+        (!dialect.skips_spaces && self.plain_cells == self.names.len()).then_some(dialect.delimiter)
+    }
+
     /// The role of the record that `tokens` has just read from `start` in `text`. `is_sound` says that it has the
     /// table's cells.
     pub fn role(&self, piece: Piece<'_>, start: usize, tokens: &Tokens<'_>, spans: &[Span], is_sound: bool) -> Role {

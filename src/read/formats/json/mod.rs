@@ -2,11 +2,13 @@
 
 mod document;
 mod envelope;
+mod lines;
 
 use std::{borrow::Cow, fmt, io::Read};
 
 use envelope::Envelope;
 use hashbrown::HashMap;
+use lines::read_lines;
 use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
@@ -15,14 +17,13 @@ use serde_json::value::RawValue;
 
 use super::records::{kept, shown};
 use crate::{
-    profile::{SourceFormat, composed, personal},
+    profile::{Decimal, SourceFormat, composed, personal},
     read::{
         RowWriter,
         content::Content,
         fault::Fault,
         format::{Clue, Format},
         limits,
-        pieces::Pieces,
         replay::Replay,
         sink::Sink,
     },
@@ -68,6 +69,16 @@ pub struct Field<'a> {
     pub path: Cow<'a, str>,
     pub text: Cow<'a, str>,
     pub json_type: JsonType,
+}
+
+impl Field<'_> {
+    #[inline]
+    fn write(&self, at: usize, writer: &mut RowWriter, decimal: Decimal) {
+        match self.json_type {
+            JsonType::Number => writer.set_number(at, self.text.as_bytes(), decimal),
+            other => writer.set(at, self.text.as_bytes(), matches!(other, JsonType::String | JsonType::Array)),
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -215,12 +226,7 @@ impl Records {
                 Some(&at) => at,
                 None => self.place(&field.path, sink)?,
             };
-            match field.json_type {
-                JsonType::Number => self.writer.set_number(at, field.text.as_bytes(), sink.decimal()),
-                other => {
-                    self.writer.set(at, field.text.as_bytes(), matches!(other, JsonType::String | JsonType::Array))
-                }
-            }
+            field.write(at, &mut self.writer, sink.decimal());
         }
         self.parsed += u64::from(fields.is_some());
         self.writer.end_row(fields.is_none(), sink);
@@ -282,19 +288,8 @@ fn shape_of(head: &str) -> Shape {
     }
 }
 
-fn read_lines(text: impl Read, records: &mut Records, sink: &mut Sink<'_>) -> Result<SourceFormat, Fault> {
-    let mut pieces = Pieces::new(text, limits::ROW_BYTES);
-    while !pieces.finished {
-        let piece = pieces.next()?;
-        for line in String::from_utf8_lossy(&piece).split(['\n', '\r']).filter(|line| !line.trim().is_empty()) {
-            records.push(line, sink)?;
-        }
-    }
-    Ok(SourceFormat::named("jsonl"))
-}
-
 fn read_surveyed(
-    text: impl Read,
+    text: impl Read + Send,
     shape: Shape,
     records: &mut Records,
     sink: &mut Sink<'_>,
