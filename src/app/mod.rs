@@ -34,6 +34,7 @@ mod notices;
 mod pages;
 mod pass;
 mod privacy;
+mod pruning;
 mod purge;
 mod quiet;
 mod readers;

@@ -1,9 +1,6 @@
 //! Putting loads on record. A load, its findings and its news are one transaction.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     StoredFeed,
@@ -15,20 +12,12 @@ use crate::{
     detect::Signal,
     model::{Class, Report, Result, Stamp},
     profile::{LinkedKeys, READER},
-    repair::needs_sample,
-    sketch::stats::latest,
     store::FileRecord,
     track::{Load, News, Profiles},
 };
 
 /// Loads that are judged and not yet stored have ids from here on, above those of all that are.
 const UNSTORED: i64 = i64::MAX / 2;
-/// However seldom a feed delivers, so many of its latest loads keep their row samples for the next to be compared with.
-const LATEST_SAMPLES_KEPT: usize = 7;
-/// A baseline keeps the samples of its last four weeks of loads, which show every weekday.
-const APPROVED_SAMPLES_KEPT: usize = 28;
-/// A load that opened an episode keeps its sample, and so do the two that it was compared with.
-const WITNESS_SAMPLES_KEPT: usize = 3;
 
 /// What is left to store of an arrival, once its load is in the ledger.
 struct Unstored {
@@ -174,32 +163,5 @@ impl StoredFeed<'_> {
             finding.change = finding.change.filter(|&change| change < first_unstored);
         }
         Ok(report)
-    }
-
-    /// Drops an instance's old row samples, but for those that a replay needs to find the same witnesses again,
-    /// and those that a change's impact is worked out from.
-    pub fn prune(&self, instance: &str) -> Result<()> {
-        let loads = self.ledger.loads_up_to(instance, self.horizon());
-        let Some(newest) = loads.last().filter(|_| self.ledger.latest_baseline(instance).is_some()) else {
-            return Ok(());
-        };
-        let before = Stamp::from(newest.stamp.time() - self.context.config.keep_samples)
-            .min(latest(loads, LATEST_SAMPLES_KEPT)[0].stamp);
-        let approved =
-            self.ledger.baselines.of(instance).flat_map(|baseline| latest(&baseline.loads, APPROVED_SAMPLES_KEPT));
-        let opens_something =
-            |load: &Load| load.judgement.findings.iter().any(|finding| finding.is_new && finding.holds);
-        let witnesses = (0..loads.len())
-            .filter(|&at| opens_something(&loads[at]))
-            .flat_map(|at| latest(&loads[..=at], WITNESS_SAMPLES_KEPT));
-        let shows_impact = |load: &&Load| {
-            let baseline = load.judgement.baseline.and_then(|id| self.ledger.baselines.with_id(id));
-            baseline.is_some_and(|baseline| {
-                load.judgement.findings.iter().any(|finding| needs_sample(finding, &baseline.learned))
-            })
-        };
-        let evidence = witnesses.chain(loads.iter().filter(shows_impact));
-        let kept: BTreeSet<i64> = approved.map(|load| load.0).chain(evidence.map(|load| load.id)).collect();
-        self.context.store.prune_samples(&self.feed.name, instance, before, &Vec::from_iter(kept))
     }
 }

@@ -248,15 +248,4 @@ impl Store {
     pub fn update_baseline(&self, baseline: &Baseline) -> Result<()> {
         self.execute("UPDATE baselines SET body = ?2 WHERE id = ?1", (baseline.id, to_json(baseline))).map(drop)
     }
-
-    /// Drops the row samples of an instance's loads before `before`, but for those in `kept`.
-    pub fn prune_samples(&self, feed: &str, instance: &str, before: Stamp, kept: &[i64]) -> Result<()> {
-        let old = "SELECT id FROM loads JOIN samples ON load = id WHERE feed = ?1 AND instance = ?2 AND stamp < ?3";
-        let query =
-            format!("DELETE FROM samples WHERE load IN ({old}) AND load NOT IN (SELECT value FROM json_each(?4))");
-        if self.execute(&query, (feed, instance, before.to_string(), to_json(&kept)))? > 0 {
-            self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
-        }
-        Ok(())
-    }
 }

@@ -2,14 +2,15 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeSet,
     sync::Arc,
 };
 
 use hashlink::LruCache;
 
-use super::Store;
+use super::{Store, to_json};
 use crate::{
-    model::{Error, Result},
+    model::{Error, Result, Stamp},
     profile::Profile,
     track::Profiles,
 };
@@ -25,6 +26,38 @@ impl Store {
         self.execute("INSERT OR REPLACE INTO profiles VALUES (?1, ?2)", (load, &summary))?;
         self.execute("INSERT OR REPLACE INTO samples VALUES (?1, ?2)", (load, &sample))?;
         Ok(summary.len() + sample.len())
+    }
+
+    /// Empties the row samples of an instance's loads before `before`, but for those in `kept`.
+    pub fn prune_samples(&self, feed: &str, instance: &str, before: Stamp, kept: &[i64]) -> Result<()> {
+        let old = "SELECT id FROM loads JOIN samples ON load = id WHERE feed = ?1 AND instance = ?2 AND stamp < ?3";
+        let spare = "length(sample) > 0 AND load NOT IN (SELECT value FROM json_each(?4))";
+        let query = format!("UPDATE samples SET sample = x'' WHERE load IN ({old}) AND {spare}");
+        if self.execute(&query, (feed, instance, before.to_string(), to_json(&kept)))? > 0 {
+            self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
+        }
+        Ok(())
+    }
+
+    /// An empty sample marks a load that has yet to be thinned.
+    pub fn loads_to_thin(&self, feed: &str, instance: &str) -> Result<BTreeSet<i64>> {
+        let query =
+            "SELECT id FROM loads JOIN samples ON load = id WHERE feed = ?1 AND instance = ?2 AND length(sample) = 0";
+        Ok(self.rows(query, (feed, instance), |row| row.get(0))?.into_iter().collect())
+    }
+
+    /// `thin` says whether it has changed the profile.
+    pub fn thin_profile(&self, load: i64, thin: impl FnOnce(&mut Profile) -> bool) -> Result<()> {
+        let summary = self.packed_profile(load)?.0;
+        if let Ok(mut profile) = Profile::decode(&summary)
+            && thin(&mut profile)
+        {
+            // A purge may have taken values out of it meanwhile, and those must not come back.
+            let query = "UPDATE profiles SET summary = ?2 WHERE load = ?1 AND summary = ?3";
+            self.execute(query, (load, profile.encode_tightly(), summary))?;
+            self.rows("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
+        }
+        self.execute("DELETE FROM samples WHERE load = ?1 AND length(sample) = 0", [load]).map(drop)
     }
 
     /// A profile's summary and its sample, as stored.

@@ -11,9 +11,9 @@ use crate::{
 };
 
 /// Five weeks of a baseline show every weekday and a turn of the month.
-const APPROVED_LOADS: usize = 35;
+pub const APPROVED_LOADS: usize = 35;
 /// Six weeks of later loads follow the season, and bound the profiles that one judgement reads.
-const LATER_LOADS: usize = 42;
+pub const LATER_LOADS: usize = 42;
 /// Loads from just before an open change stay in view, however long it lasts.
 const LOADS_BEFORE_A_CHANGE: usize = 10;
 /// After this many loads in a row, growth is the new size.

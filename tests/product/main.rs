@@ -31,6 +31,7 @@ mod personal_kinds;
 mod privacy;
 mod project;
 mod properties;
+mod pruning;
 mod readers;
 mod reading;
 mod renaming;

@@ -23,8 +23,11 @@ pub fn everything(site: &Site) -> String {
     ];
     let mut all: String = commands.iter().map(|line| site.run(line)).map(|ran| ran.out + &ran.err).collect();
     let store = rusqlite::Connection::open(site.path("semdrift.db")).unwrap();
-    let mut query =
-        store.prepare("SELECT substr(summary, 19) FROM profiles UNION ALL SELECT sample FROM samples").unwrap();
+    let mut query = store
+        .prepare(
+            "SELECT substr(summary, 19) FROM profiles UNION ALL SELECT sample FROM samples WHERE length(sample) > 0",
+        )
+        .unwrap();
     for packed in query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap() {
         all += &String::from_utf8_lossy(&zstd::decode_all(packed.unwrap().as_slice()).unwrap());
     }
