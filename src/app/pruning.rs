@@ -8,7 +8,7 @@ use crate::{
     profile::Column,
     repair::needs_sample,
     sketch::stats::latest,
-    track::{APPROVED_LOADS, LATER_LOADS, Load},
+    track::{APPROVED_LOADS, LATER_LOADS, LOADS_BEFORE_A_CHANGE, Load},
 };
 
 /// However seldom a feed delivers, so many of its latest loads keep their row samples for the next to be compared with.
@@ -19,6 +19,8 @@ const APPROVED_SAMPLES_KEPT: usize = 28;
 const WITNESS_SAMPLES_KEPT: usize = 3;
 /// A measure with this many rows to a value is a list of prices, whose recurring is evidence. One with fewer is free.
 const ROWS_A_LISTED_VALUE: u64 = 5;
+/// Where so many of a column's cells differ, it is a key of something else, and its kept values are a chance few.
+const KEY_LIKE_PERCENT: u64 = 80;
 
 impl StoredFeed<'_> {
     /// Drops an instance's old row samples, but for those that a replay needs to find the same witnesses again,
@@ -57,7 +59,11 @@ impl StoredFeed<'_> {
         let (store, approved) = (self.context.store, BTreeSet::from_iter(approved.map(|load| load.0)));
         let unthinned = store.loads_to_thin(&self.feed.name, instance)?;
         let is_due = |(_, load): &(usize, &Load)| unthinned.contains(&load.id) && !approved.contains(&load.id);
+        let open = || loads.last().into_iter().flat_map(|newest| &newest.judgement.findings);
         for (at, load) in older.iter().enumerate().filter(is_due) {
+            if open().any(|finding| (load.stamp..=loads[at + LOADS_BEFORE_A_CHANGE].stamp).contains(&finding.opened)) {
+                continue;
+            }
             let baseline = load.judgement.baseline.and_then(|id| self.ledger.baselines.with_id(id));
             let Some(baseline) = baseline.or(self.ledger.latest_baseline(instance)) else { continue };
             // A replay must come to each finding from the same values: those of its load, and of the loads before it.
@@ -68,10 +74,12 @@ impl StoredFeed<'_> {
             let is_spare = |column: &Column| {
                 let original_name = load.judgement.renames.original_of(&column.name);
                 let is_free = column.rows() < ROWS_A_LISTED_VALUE * column.distinct;
+                let is_like_key = column.distinct * 100 >= column.tally.classes.filled() * KEY_LIKE_PERCENT;
                 !named.contains(original_name)
                     && match baseline.learned.column(original_name).map(|column| column.role) {
                         Some(Role::Key | Role::Time) => true,
                         Some(Role::Measure) => is_free,
+                        Some(Role::Entity) => is_like_key,
                         _ => false,
                     }
             };

@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments, console: &Console) -> Result<Exit> {
             }
         }
         text += &format!("\n{} showed nothing new.\n", counted(quiet, "load"));
-        text + &terminal::next_step(&format!("semdrift init {} --feed NAME --vendor NAME", shell_word(&arguments.path)))
+        text + &terminal::next_step(&format!("semdrift init {} --vendor NAME", shell_word(&arguments.path)))
     })?;
     // A timeline is about the past, so it stops nothing.
     Ok(Exit::Fine)

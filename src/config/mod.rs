@@ -277,7 +277,7 @@ impl Config {
         if !path.exists() {
             let path = path.display();
             return Err(Error::invalid(format!(
-                "there is no {path}; make one with `semdrift init PATH --feed NAME --vendor NAME`, or pass --config"
+                "there is no {path}; make one with `semdrift init PATH --vendor NAME`, or pass --config"
             )));
         }
         Self::parse_with(&read_text(path)?, path, published)

@@ -101,6 +101,9 @@ pub struct Rule {
     pub severity: Severity,
 }
 
+/// So many digits are a number under any reading.
+const SAFE_DIGITS: usize = 15;
+
 impl CellType {
     pub fn is_temporal(&self) -> bool {
         matches!(self.logical, Some(Logical::Date | Logical::Timestamp | Logical::Time))
@@ -151,7 +154,15 @@ impl Rule {
     #[inline]
     pub fn may_fail(&self, text: &[u8]) -> bool {
         match self.test {
-            Test::Type => !matches!(self.cell_type.logical, None | Some(Logical::String)),
+            Test::Type => match self.cell_type.logical {
+                None | Some(Logical::String) => false,
+                Some(Logical::Integer | Logical::Number) if self.cell_type.date_format.is_none() => {
+                    !(matches!(text, [b'1'..=b'9', ..])
+                        && text.len() <= SAFE_DIGITS
+                        && text.iter().all(u8::is_ascii_digit))
+                }
+                _ => true,
+            },
             Test::Required => !text.first().is_some_and(u8::is_ascii_graphic) || is_null_word(text),
             Test::MaxLength(most) => text.len() > most,
             _ => true,

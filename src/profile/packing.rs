@@ -16,7 +16,7 @@ const MOST_BYTES: u64 = 512 << 20;
 /// The profile of a wide table is packed in frames of this size, on all cores, and is never held unpacked.
 const FRAME_BYTES: usize = 1 << 20;
 const FRAMES_AT_ONCE: usize = 8;
-/// Levels of zstd. The tight one saves a tenth, and takes milliseconds for a load.
+/// Levels of zstd. The tight one saves a quarter, and takes milliseconds for a load.
 pub const QUICKLY: i32 = 1;
 pub const TIGHTLY: i32 = 15;
 

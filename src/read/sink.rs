@@ -15,12 +15,18 @@ const DATES_PROBED: usize = 50;
 /// Rows are handed on once they take about this much memory.
 const BATCH_BYTES: usize = 4 << 20;
 
+/// How many of a column's first cells were tried in the configured date format, and how many fitted.
+#[derive(Clone, Copy, Default)]
+struct DateProbes {
+    tried: usize,
+    fitting: usize,
+}
+
 pub struct Sink<'a> {
     pub profiler: Profiler<'a>,
     pub settings: &'a ReadSettings,
     pub rows: u64,
-    /// Whether each column is in the configured date format. The first filled batch decides.
-    dated: Vec<Option<bool>>,
+    dated: Vec<DateProbes>,
     objects: Option<Objects>,
 }
 
@@ -91,7 +97,7 @@ impl<'a> Sink<'a> {
     fn observe(&mut self, mut batches: Vec<Batch>) {
         batches.par_iter_mut().for_each(Batch::compose_accents);
         if let Some(format) = self.settings.unusual_date_format() {
-            self.dated.resize(self.profiler.names().len(), None);
+            self.dated.resize(self.profiler.names().len(), DateProbes::default());
             for batch in &mut batches {
                 for (cells, dated) in batch.columns.iter_mut().zip(&mut self.dated) {
                     respell_dates(cells, format, dated);
@@ -131,18 +137,17 @@ fn check_name(name: &str) -> Result<(), Fault> {
 }
 
 /// Rewrites a column in the configured format as ISO dates, which the profiler recognises.
-fn respell_dates(cells: &mut Cells, format: &str, dated: &mut Option<bool>) {
+fn respell_dates(cells: &mut Cells, format: &str, probes: &mut DateProbes) {
     let in_iso = |text: &[u8]| {
         let text = std::str::from_utf8(text).ok()?;
         let with_time = NaiveDateTime::parse_from_str(text, format).map(|time| time.to_string());
         with_time.or_else(|_| NaiveDate::parse_from_str(text, format).map(|date| date.to_string())).ok()
     };
-    if dated.is_none() {
-        let probes: Vec<_> = cells.cells.iter().filter(|cell| cell.is_filled()).take(DATES_PROBED).collect();
-        let fitting = probes.iter().filter(|cell| in_iso(cells.text_of(***cell)).is_some()).count();
-        *dated = (!probes.is_empty()).then_some(fitting * 10 >= probes.len() * 9);
+    for &cell in cells.cells.iter().filter(|cell| cell.is_filled()).take(DATES_PROBED - probes.tried) {
+        probes.tried += 1;
+        probes.fitting += usize::from(in_iso(cells.text_of(cell)).is_some());
     }
-    if *dated == Some(true) {
+    if probes.tried > 0 && probes.fitting * 10 >= probes.tried * 9 {
         let mut writer = CellWriter::default();
         for &cell in &cells.cells {
             let text = cells.text_of(cell);

@@ -19,7 +19,9 @@ const FIRST_VALUE: usize = 3;
 /// This bit of a slot says that a value which belongs there had to go further.
 const CROWDED: u16 = 1 << 15;
 /// A counter is cut down before it is further past the cap than this, since a wide table has thousands of full ones.
-const MOST_PAST_CAP: usize = 192;
+const MOST_PAST_CAP: usize = 128;
+/// From this many values on, it takes all its memory in one step. Doubling would leave holes in the heap.
+const LIKELY_TO_FILL: usize = 160;
 
 /// Values are told apart by their 64-bit hash, so counting a known one never touches its text.
 #[derive(Clone, Debug)]
@@ -58,11 +60,13 @@ impl Default for Counter {
     }
 }
 
-/// Makes room for a full counter at once, and for a sixteenth more where that is not enough.
+/// Makes room for `full` items at once, or for a sixteenth more where that is not enough.
 #[cold]
-fn make_room<T>(items: &mut Vec<T>, values: usize) {
-    let full = items.len() * (CAP + MOST_PAST_CAP) / values;
-    items.reserve_exact(full.saturating_sub(items.len()).max(items.len() / 16));
+fn make_room<T>(items: &mut Vec<T>, full: usize) {
+    // A vector that grows stays in the heap of the thread that made it, where no worker could use its memory later.
+    let mut larger = Vec::with_capacity(full.max(items.len() + items.len() / 16));
+    larger.append(items);
+    *items = larger;
 }
 
 impl Counter {
@@ -165,15 +169,17 @@ impl Counter {
     /// Adds the first cell of an unknown value. The caller evicts long before an entry's number outgrows a slot.
     pub fn insert(&mut self, hash: u64, text: &[u8]) {
         let text = &text[..text.len().min(u16::MAX.into())];
-        let values = self.len();
-        if values >= CAP / 8 {
+        if self.len() >= LIKELY_TO_FILL {
+            let full = FIRST_VALUE + CAP + MOST_PAST_CAP;
             if self.text.capacity() - self.text.len() < text.len() {
-                make_room(&mut self.text, values);
+                // Later values may be a little longer.
+                let bytes = self.text.len() * (full + MOST_PAST_CAP / 2) / self.len();
+                make_room(&mut self.text, bytes);
             }
             if self.hashes.len() == self.hashes.capacity() {
-                make_room(&mut self.lengths, values);
-                make_room(&mut self.hashes, values);
-                make_room(&mut self.counts, values);
+                make_room(&mut self.lengths, full);
+                make_room(&mut self.hashes, full);
+                make_room(&mut self.counts, full);
             }
         }
         self.text.extend_from_slice(text);

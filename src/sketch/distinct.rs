@@ -93,12 +93,13 @@ impl Distinct {
             for (register, &rank) in (0_u64..).zip(&earlier.ranks).filter(|(_, rank)| **rank > 0) {
                 self.sketch.insert(&(register << (64 - PRECISION) | 1 << (64 - PRECISION) >> rank));
             }
-            self.merge(&earlier);
+            let _ = self.sketch.merge(&earlier.sketch);
         }
     }
 
     /// `other` has been counted.
     pub fn merge(&mut self, other: &Self) {
+        debug_assert!(other.ranks.is_empty());
         // Merging only fails between different precisions, and every sketch has the same.
         let _ = self.sketch.merge(&other.sketch);
     }

@@ -33,7 +33,7 @@ impl Stored {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Digest {
-    /// Each digest comes with the number of values that it stands for.
+    /// Each digest comes with the number of values that it stands for. This one is given all of its own.
     #[serde(rename = "first")]
     whole: (Stored, u64),
     thinned: (Stored, u64),
@@ -85,8 +85,9 @@ impl Digest {
     fn thin_run(&mut self) {
         self.run.sort_unstable();
         let (digest, total) = &mut self.thinned;
-        // The start goes round all places in long strides, so that neither end of the runs is favoured.
-        let start = (THINNING / 2 + *total as usize / RUN * (THINNING / 2 - 1)) % THINNING;
+        // The start goes out from the middle to each side in turn, so that neither end of the runs is favoured.
+        let turn = *total as usize / RUN % THINNING;
+        let start = if turn.is_multiple_of(2) { (THINNING + turn) / 2 } else { (THINNING - turn) / 2 };
         self.run[start..].iter().step_by(THINNING).for_each(|&ordered| digest.give(value_of(ordered)));
         *total += RUN as u64;
         self.run.clear();
@@ -95,6 +96,7 @@ impl Digest {
 
     /// `other` has given its points.
     pub fn merge(&mut self, other: &Self) {
+        debug_assert!(other.run.is_empty());
         for (ours, theirs) in [(&mut self.whole, &other.whole), (&mut self.thinned, &other.thinned)] {
             ours.0.0.merge(&theirs.0.0);
             ours.1 += theirs.1;
@@ -107,7 +109,9 @@ impl Digest {
         std::mem::take(&mut self.run).into_iter().for_each(|ordered| self.whole.0.0.update(value_of(ordered)));
         let stand_ins = |(digest, total): &mut (Stored, u64)| {
             // This gives up its buffers.
-            *digest = Stored(TDigestMut::deserialize(&digest.0.serialize()).unwrap_or_default());
+            if let Ok(smaller) = TDigestMut::deserialize(&digest.0.serialize()) {
+                digest.0 = smaller;
+            }
             let count = (*total).min(MOST_POINTS);
             let ranks: Vec<f64> = (0..count).map(|at| (at as f64 + 0.5) / count as f64).collect();
             let (values, weight) = (digest.0.quantiles(&ranks).ok().flatten(), *total as f64 / count as f64);

@@ -15,7 +15,7 @@ pub const APPROVED_LOADS: usize = 35;
 /// Six weeks of later loads follow the season, and bound the profiles that one judgement reads.
 pub const LATER_LOADS: usize = 42;
 /// Loads from just before an open change stay in view, however long it lasts.
-const LOADS_BEFORE_A_CHANGE: usize = 10;
+pub const LOADS_BEFORE_A_CHANGE: usize = 10;
 /// After this many loads in a row, growth is the new size.
 const SUSTAINED: u64 = 7;
 /// A feed that has been short or doubled this many times in a row is that way, and its cells are a guide again.

@@ -25,7 +25,7 @@ pub use baseline::{Baseline, Baselines, Lending};
 pub use entry::{Act, Entry};
 pub use episode::{Episode, EpisodeId};
 pub use excuses::{Event, is_rest_day};
-pub use history::{APPROVED_LOADS, LATER_LOADS};
+pub use history::{APPROVED_LOADS, LATER_LOADS, LOADS_BEFORE_A_CHANGE};
 pub use judging::NEEDS_APPROVAL;
 pub use ledger::{FeedLedger, Judgement, JudgingContext, Load, OnArrival, Profiles};
 pub use news::{NewFinding, News};

@@ -118,6 +118,41 @@ fn the_profile_is_the_same_for_any_threads_and_merge_refuses_misfits() {
 }
 
 #[test]
+fn json_lines_with_late_columns_give_one_profile_for_any_threads() {
+    let line = |row: usize| {
+        let day = match row {
+            9000 => r#","day":"soon""#.to_owned(),
+            30_000.. => format!(r#","day":"{}|03|2026""#, 1 + row % 28),
+            _ => String::new(),
+        };
+        let late = if row >= 45_000 { format!(r#","late{}":{row}"#, row / 5000) } else { String::new() };
+        format!(r#"{{"id":{row},"note":"{}"{day}{late}}}{}"#, "x".repeat(60 + row % 50), "\n")
+    };
+    let site = Site::new("");
+    site.write("rows.jsonl", (0..60_000).map(line).collect::<String>());
+    for threads in [1, 2, 7] {
+        let profile = site
+            .done(&format!("profile rows.jsonl --date-format %d|%m|%Y --threads {threads} --out {threads}.profile"));
+        assert_eq!(profile["rows"], 60_000);
+        assert_eq!(profile["columns"][2]["type"], "date");
+        assert_eq!(profile["columns"][5]["absent"], 55_000);
+        assert!(site.read(&format!("{threads}.profile")) == site.read("1.profile"));
+    }
+}
+
+#[test]
+fn a_column_has_the_same_profile_in_a_wide_table() {
+    let table = |width: usize| {
+        let header: Vec<String> = (0..width).map(|at| if at == 0 { "id".into() } else { format!("c{at}") }).collect();
+        let cell = |row: usize, at: usize| if at < 2 { row * 7919 % [3001, 99_991][at] } else { row % 2 }.to_string();
+        Export::of(&header.join(","), 0, 7000, |_, row| (0..width).map(|at| cell(row, at)).collect()).csv()
+    };
+    let [narrow, wide] = [2, 600].map(|width| json(&read(&table(width)))["columns"].take());
+    assert_eq!((&narrow[0]["distinct"], &narrow[1]["exact"]), (&3001.into(), &false.into()));
+    assert_eq!((&narrow[0], &narrow[1]), (&wide[0], &wide[1]));
+}
+
+#[test]
 fn damaged_files_give_an_error_or_a_profile_and_never_a_panic() {
     let mut random = Random::seed_from_u64(3);
     let table = Export::sized(0, 20).csv();

@@ -33,11 +33,11 @@ fn parse(piece: &[u8], positions: &HashMap<String, usize>, width: usize, decimal
     // Most records have the fields of the one before, in the same order.
     let mut usual: Vec<(&String, &usize)> = Vec::new();
     'lines: for (start, line) in lines(piece) {
-        let outcome = if line.len() > limits::ROW_BYTES { Err(BadRecord::TooDeep) } else { flatten(line, &mut fields) };
-        if outcome == Err(BadRecord::TooDeep) || writer.is_full(width) {
+        let outcome = (line.len() <= limits::ROW_BYTES && !writer.is_full(width)).then(|| flatten(line, &mut fields));
+        let Some(outcome) = outcome.filter(|outcome| *outcome != Err(BadRecord::TooDeep)) else {
             consumed = start;
             break;
-        }
+        };
         let fields = if outcome.is_ok() { fields.as_slice() } else { &[] };
         for (turn, field) in fields.iter().enumerate() {
             if usual.get(turn).is_none_or(|known| **known.0 != *field.path) {
@@ -59,16 +59,20 @@ pub fn read_lines(text: impl Read + Send, records: &mut Records, sink: &mut Sink
     let mut pieces = Pieces::new(text, limits::ROW_BYTES);
     let (mut waiting, mut round) = (Vec::new(), vec![pieces.next()?]);
     while !round.is_empty() {
-        let (width, decimal) = (sink.width(), sink.decimal());
+        let (width, paths, decimal) = (sink.width(), records.positions.len(), sink.decimal());
         let parse_round =
             || round.par_iter().with_max_len(1).map(|piece| parse(piece, &records.positions, width, decimal)).collect();
         let count = || sink.rows(std::mem::take(&mut waiting));
         let (parsed, (next, ())): (Vec<Parsed>, _) =
             rayon::join(parse_round, || rayon::join(|| pieces.next_round(), count));
-        for (piece, Parsed { batch, mut consumed }) in round.iter().zip(parsed) {
-            // Rows that were parsed before a column came are parsed again, since filling them up could take any memory.
+        for (piece, mut parsed) in round.iter().zip(parsed) {
+            // With this, batches end at the same rows however many pieces a round has.
+            if records.positions.len() != paths || sink.width() != width {
+                parsed = parse(piece, &records.positions, sink.width(), decimal);
+            }
+            let Parsed { batch, mut consumed } = parsed;
             // The first batch is a full one, since the key is guessed from it.
-            if sink.width() == width && sink.rows > 0 {
+            if sink.rows > 0 {
                 records.parsed += batch.rows as u64 - batch.malformed;
                 if records.writer.rows() > 0 {
                     records.flush(sink);
