@@ -3,7 +3,7 @@
 use arrow::{
     array::{ArrayRef, AsArray},
     compute::cast,
-    datatypes::{DataType, Decimal128Type, Float64Type, Int64Type, TimeUnit},
+    datatypes::{DataType, Decimal128Type, Float32Type, Float64Type, Int32Type, Int64Type, TimeUnit},
     error::ArrowError,
 };
 use chrono::{Datelike, NaiveDate};
@@ -26,8 +26,10 @@ type Space = [u8; LONGEST];
 
 /// Gives `None` for the types that have no short way.
 pub fn spelled_numbers(array: &ArrayRef) -> Result<Option<Cells>, ArrowError> {
-    let whole = |array: &ArrayRef| {
-        cast(array, &DataType::Int64).map(|whole| whole.as_primitive::<Int64Type>().values().clone())
+    let whole = |array: &ArrayRef| match array.as_primitive_opt::<Int32Type>() {
+        // arrow's casts are built for size, so the commonest is done here.
+        Some(narrow) => Ok(narrow.values().iter().map(|&number| i64::from(number)).collect()),
+        None => cast(array, &DataType::Int64).map(|whole| whole.as_primitive::<Int64Type>().values().clone()),
     };
     Ok(Some(match array.data_type() {
         DataType::Boolean => {
@@ -35,12 +37,22 @@ pub fn spelled_numbers(array: &ArrayRef) -> Result<Option<Cells>, ArrowError> {
             let cells = array.as_boolean().values().iter().map(|truth| truths[usize::from(truth)]).collect();
             Cells { text: "falsetrue".into(), cells, stored_as_text: None }
         }
-        DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
-            spelled(&whole(array)?, |number, space| write_decimal(number, 0, space))
-        }
+        DataType::Int8
+        | DataType::Int16
+        | DataType::Int32
+        | DataType::Int64
+        | DataType::UInt8
+        | DataType::UInt16
+        | DataType::UInt32 => spelled(&whole(array)?, |number, space| write_decimal(number, 0, space)),
         DataType::Float64 => {
             let bits = array.as_primitive::<Float64Type>().values().inner().typed_data();
             spelled(bits, |bits, space| write_float(f64::from_bits(bits as u64), space))
+        }
+        DataType::Float32 => {
+            let bits = array.as_primitive::<Float32Type>().values().iter().map(|number| number.to_bits().into());
+            let write =
+                |bits, space: &mut Space| write_text(ryu::Buffer::new().format(f32::from_bits(bits as u32)), space);
+            spelled(&Vec::from_iter(bits), write)
         }
         DataType::Decimal128(_, places) => {
             let units = array.as_primitive::<Decimal128Type>().values().iter().map(|&units| units.try_into().ok());
@@ -48,7 +60,9 @@ pub fn spelled_numbers(array: &ArrayRef) -> Result<Option<Cells>, ArrowError> {
             let Some((units, places)) = units.collect::<Option<Vec<i64>>>().zip(places) else { return Ok(None) };
             spelled(&units, |units, space| write_decimal(units, places, space))
         }
-        DataType::Date32 | DataType::Date64 => spelled(&whole(&cast(array, &DataType::Date32)?)?, write_date),
+        DataType::Date32 | DataType::Date64 => {
+            spelled(&whole(&cast(&cast(array, &DataType::Date32)?, &DataType::Int32)?)?, write_date)
+        }
         DataType::Timestamp(unit, zone) => {
             let mut dates = Dates::for_rows(array.len());
             spelled(&whole(array)?, |ticks, space| dates.write_timestamp(ticks, *unit, zone.is_some(), space))
@@ -236,6 +250,20 @@ mod tests {
             let time = chrono::DateTime::from_timestamp_nanos(nanos).format("%FT%T%.9f").to_string();
             let found = text_of(|space| Dates::for_rows(1).write_timestamp(nanos, TimeUnit::Nanosecond, true, space));
             prop_assert_eq!(found, format!("{}Z", time.trim_end_matches('0').trim_end_matches('.')));
+        }
+
+        #[test]
+        fn narrow_types_are_spelled_as_arrow_spells_them(bits: u32) {
+            use arrow::{array::*, util::display::array_value_to_string};
+            let arrays: [ArrayRef; 3] = [
+                std::sync::Arc::new(Float32Array::from(vec![f32::from_bits(bits)])),
+                std::sync::Arc::new(Int32Array::from(vec![bits as i32])),
+                std::sync::Arc::new(UInt32Array::from(vec![bits])),
+            ];
+            for array in arrays {
+                let cells = spelled_numbers(&array).unwrap().unwrap();
+                prop_assert_eq!(String::from_utf8_lossy(cells.text_of(cells.cells[0])), array_value_to_string(&array, 0).unwrap());
+            }
         }
 
         #[test]
