@@ -121,6 +121,6 @@ def summary(bench: Bench) -> None:
         "Memory for a column of distinct numbers": f"{column:.2f} MiB",
         f"Memory for {MOST_COLUMNS:,} of them": f"{widest:,.0f} MiB",
         "The store, for a load past keep_samples": f"{load:.0f} KB",
-        "The binary": f"{binary.stat().st_size / 1e6:.0f} MB",
+        "The binary": f"{binary.stat().st_size / 1e6:.1f} MB",
     }
     print("", *(f"{name:50}{figure}" for name, figure in rows.items()), sep="\n")

@@ -36,10 +36,10 @@ impl Cell {
         }
     }
 
-    /// The same, to be given its hash by `hash_all`.
+    /// The same, to be given its hash by `hash_all`. An empty one has no place, so it fits any buffer, as `BLANK` does.
     #[inline(always)]
     pub fn unhashed(start: u32, length: u32) -> Self {
-        Self { hash: BLANK, start, length }
+        Self { hash: BLANK, start: start * u32::from(length > 0), length }
     }
 
     /// Hashes cells whose text is in `text` or, past its end, in `more`.

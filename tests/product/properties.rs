@@ -141,6 +141,21 @@ fn json_lines_with_late_columns_give_one_profile_for_any_threads() {
 }
 
 #[test]
+fn empty_cells_stay_empty_in_a_column_whose_accents_are_composed() {
+    let town = |row: usize, accented: &str| if row % 3 == 2 { String::new() } else { accented.to_owned() };
+    let csv =
+        |accented| (0..300).fold("id,town\n".to_owned(), |text, row| format!("{text}{row},{}\n", town(row, accented)));
+    let lines =
+        |accented| (0..300).map(|row| format!("{{\"id\":{row},\"town\":\"{}\"}}\n", town(row, accented))).collect();
+    let spellings: [&dyn Fn(&'static str) -> String; 2] = [&csv, &lines];
+    for spell in spellings {
+        let [apart, joined] = ["Zu\u{308}rich", "Zürich"].map(|accented| json(&read(spell(accented).as_bytes())));
+        assert_eq!(apart["columns"][1]["nulls"], 100);
+        assert_eq!(apart, joined);
+    }
+}
+
+#[test]
 fn a_column_has_the_same_profile_in_a_wide_table() {
     let table = |width: usize| {
         let header: Vec<String> = (0..width).map(|at| if at == 0 { "id".into() } else { format!("c{at}") }).collect();
